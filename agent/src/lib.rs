@@ -1,0 +1,3 @@
+//! The JVMTI agent.
+
+pub mod output;

@@ -1,0 +1,1 @@
+//! Compares analyses with each other and with budgets.

@@ -1,0 +1,1 @@
+//! Adds to the recorded events those that follow from them.

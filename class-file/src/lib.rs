@@ -1,0 +1,2 @@
+//! Reads, patches and generates class files.
+#![forbid(unsafe_code)]

@@ -1,0 +1,1 @@
+//! Replaces functions that libjvm imports.

@@ -1,0 +1,4 @@
+//! What HotSpot allows beyond JVMTI.
+
+pub mod imports;
+pub mod vm_log;

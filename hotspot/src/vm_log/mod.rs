@@ -1,0 +1,1 @@
+//! The JVM's own log of safepoints and monitor inflation.

@@ -1,0 +1,1 @@
+//! Safe JNI and JVMTI for agents.

@@ -1,0 +1,5 @@
+//! Renders an analysis. Every format draws on the same numbers.
+#![forbid(unsafe_code)]
+
+pub mod dump;
+pub mod share;

@@ -1,0 +1,1 @@
+//! The HTML page, exports, diffs and check results.

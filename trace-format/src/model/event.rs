@@ -1,0 +1,235 @@
+//! Events: the evidence that the agent records. The analysis decides what it means.
+
+use bincode::{Decode, Encode};
+
+use super::{LockId, MethodId, Nanos, StackId, TextId, ThreadId};
+
+/// One thing that happened.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Event {
+    /// When it happened.
+    pub time: Nanos,
+    /// The thread that it happened on or to; none for events of the VM or the agent.
+    pub thread: Option<ThreadId>,
+    /// What happened.
+    pub kind: EventKind,
+}
+
+/// What happened. A `stack` is absent when stacks are off or could not be taken.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum EventKind {
+    /// A thread started, was alive when tracing began, or is virtual and first had something to
+    /// say. A virtual thread's start may repeat; only the first counts.
+    ThreadStart,
+    /// A platform thread ended.
+    ThreadExit,
+    /// The event's thread got a new name.
+    ThreadNameChange { name: TextId },
+    /// The event's thread interrupted `target`.
+    ThreadInterrupt { target: ThreadId },
+    /// The thread entered `Thread.sleep`.
+    SleepBegin {
+        stack: Option<StackId>,
+        timeout: Nanos,
+    },
+    /// The thread left `Thread.sleep`.
+    SleepEnd,
+
+    /// The thread is about to park.
+    ParkBegin {
+        /// The blocker; for a condition, its lock.
+        lock: Option<LockId>,
+        stack: Option<StackId>,
+        /// The lock's exclusive owner at that moment.
+        owner: Option<ThreadId>,
+        /// 0 for none. Nanoseconds, or milliseconds since 1970 with [`WaitFlags::ABSOLUTE`].
+        timeout: u64,
+        flags: WaitFlags,
+    },
+    /// The park returned. `interrupted` is never set on JDK 8 and 11.
+    ParkEnd { interrupted: bool },
+    /// The thread is about to unpark `target`, whose blocker is `lock` (for a condition, its lock).
+    Unpark {
+        target: ThreadId,
+        lock: Option<LockId>,
+        stack: Option<StackId>,
+    },
+    /// The thread, which holds `lock`, moved `target` from a condition to the lock's queue.
+    ConditionSignal {
+        lock: LockId,
+        target: ThreadId,
+        stack: Option<StackId>,
+    },
+
+    /// The thread blocks on a monitor that `owner` holds.
+    MonitorEnter {
+        lock: LockId,
+        stack: Option<StackId>,
+        owner: Option<ThreadId>,
+        flags: WaitFlags,
+    },
+    /// The thread has the monitor; `slept` is absent when the agent cannot tell.
+    /// After a [`WaitFlags::REENTRY`] it only woke, and may block [`WaitFlags::AGAIN`].
+    MonitorEntered { lock: LockId, slept: Option<bool> },
+    /// The thread released a monitor and woke a waiter. Releases that wake nobody are not seen.
+    MonitorExit {
+        lock: LockId,
+        stack: Option<StackId>,
+        /// 0 if the stack is exact. Otherwise the code predates the attach and lacks debug
+        /// information here, so its innermost frames may be wrong; equal numbers are one place.
+        uncertain_site: u32,
+    },
+    /// The thread calls `Object.wait`, and so releases the monitor. A `timeout` of 0 is none.
+    MonitorWait {
+        lock: LockId,
+        stack: Option<StackId>,
+        timeout: Nanos,
+        flags: WaitFlags,
+    },
+    /// The thread woke from `Object.wait`, and has yet to take the monitor again.
+    MonitorWaited { lock: LockId, timed_out: bool },
+    /// The thread, which holds the monitor, notifies its longest waiter or all of them.
+    MonitorNotify {
+        lock: LockId,
+        stack: Option<StackId>,
+        all: bool,
+    },
+    /// The JVM gave an object of `class` a full monitor.
+    MonitorInflate { class: TextId },
+    /// The JVM took a full monitor back.
+    MonitorDeflate { class: TextId },
+
+    /// A look at the owner of a lock that has waiters. The event has no thread.
+    HolderSample {
+        lock: LockId,
+        owner: Owner,
+        stack: Option<StackId>,
+        source: SampleSource,
+    },
+    /// A snapshot was asked for, or the recording ends. The waits open now are its content, and
+    /// the [`SampleSource::Dump`] samples since the previous one name the owners.
+    MonitorDump,
+
+    /// The JVM began to stop all threads for `operation`.
+    SafepointBegin { operation: TextId },
+    /// The safepoint ended. `operations` is how many ran in it, or 0 if the JVM does not tell.
+    SafepointEnd { operation: TextId, operations: u32 },
+    /// A collection pause began.
+    GcStart,
+    /// The pause ended. The heap's bytes were read soon after, and are 0 if they could not be.
+    GcFinish { used: u64, committed: u64 },
+    /// A class was loaded. `loader` numbers the defining loader; 0 is the boot loader.
+    ClassLoad {
+        class: TextId,
+        loader: u32,
+        loader_class: Option<TextId>,
+    },
+    /// A class was unloaded.
+    ClassUnload {
+        class: TextId,
+        loader: u32,
+        loader_class: Option<TextId>,
+    },
+    /// A class loader was collected.
+    ClassLoaderUnload { loader: u32, loader_class: TextId },
+    /// The JIT installed code.
+    CompiledMethodLoad {
+        method: MethodId,
+        address: u64,
+        size: u32,
+    },
+    /// Compiled code was discarded. `method` is absent if its load was not recorded.
+    CompiledMethodUnload {
+        method: Option<MethodId>,
+        address: u64,
+        size: u32,
+    },
+
+    /// The user marked this moment.
+    Marker { name: TextId },
+    /// The agent emptied its caches. Nothing later refers to a definition from before.
+    MetadataReset,
+    /// `count` events were dropped between the event's time and `until`. They belong to the event's
+    /// thread, or, if it has none, to any thread.
+    Lost { count: u64, until: Nanos },
+    /// A mechanism stopped, or something else happened that limits the answer. One sentence.
+    Notice { text: TextId },
+    /// The agent's account of itself since the recording began.
+    AgentCost {
+        /// Processor time of the agent's own threads.
+        background: Nanos,
+        /// Time in probes on application threads, estimated from a timed share of them.
+        probes: Nanos,
+        /// Stacks found by their raw frame key.
+        stack_hits: u64,
+        /// Stacks that had to be decoded.
+        stack_misses: u64,
+    },
+    /// The JVM is exiting.
+    VmEnd,
+}
+
+/// Facts about the beginning of a wait.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Encode, Decode)]
+pub struct WaitFlags(pub u8);
+
+impl WaitFlags {
+    /// Nothing special.
+    pub const NONE: Self = Self(0);
+    /// The thread woke, did not get the lock, and goes on with the acquisition of its last wait.
+    pub const AGAIN: Self = Self(1);
+    /// The thread was already waiting: before the attach, or in an earlier epoch or file. A reader
+    /// that has this thread's wait open ignores the event.
+    pub const ONGOING: Self = Self(2);
+    /// The park awaits a condition of the lock, not the lock.
+    pub const CONDITION: Self = Self(4);
+    /// The timeout is a wall-clock deadline.
+    pub const ABSOLUTE: Self = Self(8);
+    /// A virtual thread keeps its carrier while it waits.
+    pub const PINNED: Self = Self(16);
+    /// The thread takes the monitor back after `Object.wait`.
+    pub const REENTRY: Self = Self(32);
+
+    /// Whether all of `flags` are set.
+    #[inline]
+    pub const fn has(self, flags: Self) -> bool {
+        self.0 & flags.0 == flags.0
+    }
+
+    /// These flags, and `flags` too if `set`.
+    #[inline]
+    #[must_use]
+    pub const fn with(self, flags: Self, set: bool) -> Self {
+        if set { Self(self.0 | flags.0) } else { self }
+    }
+}
+
+/// Who had a lock when it was sampled.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Encode, Decode)]
+pub enum Owner {
+    /// Nobody: the next owner has not woken yet.
+    Free,
+    /// Somebody whom the lock does not name, such as readers or the takers of permits.
+    Unnamed,
+    /// A thread that was running Java code, or ready to.
+    Running(ThreadId),
+    /// A thread that was asleep, blocked or in native code, or whose state is not known.
+    Resting(ThreadId),
+}
+
+/// How a sample came about, which says what it is evidence of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Encode, Decode)]
+pub enum SampleSource {
+    /// The sampler read the owner at a random moment. These are a fair sample of who holds the
+    /// lock, and have no stack.
+    Read,
+    /// A CPU-time signal found the thread holding the lock. These are a fair sample of where that
+    /// thread is while it runs with the lock, but not of which thread holds it.
+    Signal,
+    /// The sampler asked the JVM for the stack of a thread that held the lock before and after.
+    /// These favour long holds.
+    Walk,
+    /// A walk for a `MonitorDump`, or for a wait that began before the attach.
+    Dump,
+}
