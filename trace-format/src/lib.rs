@@ -3,7 +3,16 @@
 #![forbid(unsafe_code)]
 
 pub mod control;
+pub mod limits;
 mod model;
 pub mod options;
+mod read;
+mod reference;
+mod wire;
+mod write;
 
 pub use model::*;
+pub use read::*;
+pub use reference::Reference;
+pub use wire::FORMAT_VERSION;
+pub use write::TraceWriter;

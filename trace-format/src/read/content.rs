@@ -1,0 +1,88 @@
+//! What the chunks of a recording add up to: its definitions, and its events in order.
+
+use super::audit::Audit;
+use super::block::Block;
+use super::definitions::Definitions;
+use super::merge::Merge;
+use super::problem::Problem;
+use crate::wire::compression::Unpacker;
+use crate::wire::record::take_record;
+use crate::wire::{Invalid, definition};
+use crate::{Event, EventKind, Nanos};
+
+#[derive(Default)]
+pub(super) struct Content {
+    pub definitions: Definitions,
+    pub merge: Merge,
+    /// Every event before this has been read.
+    pub watermark: Nanos,
+    /// The time of the latest event in a flush that has been read only in part.
+    pub latest: Nanos,
+    pub audit: Option<Audit>,
+    pub unpacker: Unpacker,
+    /// Problems in the last chunk, for the caller to take.
+    pub problems: Vec<Problem>,
+    met_unknown: bool,
+}
+
+impl Content {
+    pub fn add_definitions(&mut self, payload: &[u8]) -> Result<(), Invalid> {
+        let records = self.unpacker.unpack(payload)?;
+        let mut rest = records.as_slice();
+        while !rest.is_empty() {
+            match definition::decode(take_record(&mut rest)?) {
+                Ok(Some(definition)) => {
+                    if let Some(audit) = &mut self.audit {
+                        audit.define(&definition);
+                    }
+                    self.definitions.insert(definition)?;
+                }
+                Ok(None) | Err(Invalid::Malformed) => self.note_unknown(),
+                Err(over) => return Err(over),
+            }
+        }
+        Ok(())
+    }
+
+    pub fn add_events(&mut self, payload: &[u8], ends_flush: bool) -> Result<(), Invalid> {
+        if payload.is_empty() {
+            return Ok(());
+        }
+        let (block, runs) = Block::decode(payload, &mut self.unpacker)?;
+        if block.records.iter().any(Option::is_none) {
+            self.note_unknown();
+        }
+        if let Some(audit) = &mut self.audit {
+            self.problems
+                .extend(audit.check(&block, &runs, self.watermark.0));
+        }
+        if !ends_flush {
+            self.latest = runs
+                .iter()
+                .map(|run| block.end_time(run))
+                .fold(self.latest, Nanos::max);
+        }
+        self.merge.add(block, &runs);
+        Ok(())
+    }
+
+    /// Tells the reader of the events that any thread may have lost some in this time.
+    pub fn add_gap(&mut self, from: Nanos, until: Nanos) {
+        let kind = EventKind::Lost {
+            count: 0,
+            until: until.max(from),
+        };
+        let (block, runs) = Block::single(Event {
+            time: from,
+            thread: None,
+            kind,
+        });
+        self.merge.add(block, &runs);
+    }
+
+    pub fn note_unknown(&mut self) {
+        if !std::mem::replace(&mut self.met_unknown, true) {
+            self.problems.push(Problem::UnknownRecords);
+        }
+    }
+}

@@ -1,0 +1,104 @@
+//! What the ids of a recording stand for, gathered over all its epochs and files.
+
+use std::collections::hash_map::Entry;
+use std::hash::Hash;
+
+use rustc_hash::FxHashMap;
+
+use crate::limits::{self, Limit};
+use crate::wire::definition::names;
+use crate::{
+    ClassDef, ClassId, Definition, LockDef, LockId, MethodDef, MethodId, StackDef, StackId, TextId,
+    ThreadDef, ThreadId,
+};
+
+/// What a map's entry and the allocator take beyond a definition's text and frames, with room for
+/// the map's growth.
+const ENTRY_BYTES: usize = 128;
+
+/// The definitions read so far. An id that an event uses is absent only in a damaged trace.
+#[derive(Clone, Debug, Default)]
+pub struct Definitions {
+    threads: FxHashMap<ThreadId, ThreadDef>,
+    locks: FxHashMap<LockId, LockDef>,
+    stacks: FxHashMap<StackId, StackDef>,
+    methods: FxHashMap<MethodId, MethodDef>,
+    classes: FxHashMap<ClassId, ClassDef>,
+    texts: FxHashMap<TextId, String>,
+    bytes: usize,
+}
+
+impl Definitions {
+    /// A thread, with the first name that it had in the recording.
+    #[inline]
+    pub fn thread(&self, id: ThreadId) -> Option<&ThreadDef> {
+        self.threads.get(&id)
+    }
+
+    /// A lock.
+    #[inline]
+    pub fn lock(&self, id: LockId) -> Option<&LockDef> {
+        self.locks.get(&id)
+    }
+
+    /// A stack.
+    #[inline]
+    pub fn stack(&self, id: StackId) -> Option<&StackDef> {
+        self.stacks.get(&id)
+    }
+
+    /// A method.
+    #[inline]
+    pub fn method(&self, id: MethodId) -> Option<&MethodDef> {
+        self.methods.get(&id)
+    }
+
+    /// A class.
+    #[inline]
+    pub fn class(&self, id: ClassId) -> Option<&ClassDef> {
+        self.classes.get(&id)
+    }
+
+    /// A piece of text.
+    #[inline]
+    pub fn text(&self, id: TextId) -> Option<&str> {
+        self.texts.get(&id).map(String::as_str)
+    }
+
+    /// An id's first definition stands. Definitions are read ahead of events, so a later epoch's
+    /// would otherwise rename a thread too early.
+    pub(super) fn insert(&mut self, definition: Definition) -> Result<(), Limit> {
+        let mut bytes = ENTRY_BYTES + names(&definition).map(str::len).iter().sum::<usize>();
+        let is_new = match definition {
+            Definition::Thread(id, def) => insert_new(&mut self.threads, id, def),
+            Definition::Lock(id, def) => insert_new(&mut self.locks, id, def),
+            Definition::Stack(id, def) => {
+                bytes += size_of_val(def.frames.as_slice());
+                insert_new(&mut self.stacks, id, def)
+            }
+            Definition::Method(id, def) => insert_new(&mut self.methods, id, def),
+            Definition::Class(id, def) => insert_new(&mut self.classes, id, def),
+            Definition::Text(id, text) => insert_new(&mut self.texts, id, text),
+        };
+        if is_new {
+            self.bytes += bytes;
+        }
+        if self.stacks.len() > limits::STACKS {
+            Err(Limit::Stacks)
+        } else if self.bytes > limits::DEFINITION_BYTES {
+            Err(Limit::Definitions)
+        } else {
+            Ok(())
+        }
+    }
+}
+
+fn insert_new<K: Eq + Hash, V>(map: &mut FxHashMap<K, V>, id: K, value: V) -> bool {
+    match map.entry(id) {
+        Entry::Occupied(_) => false,
+        Entry::Vacant(entry) => {
+            entry.insert(value);
+            true
+        }
+    }
+}

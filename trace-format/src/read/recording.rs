@@ -1,0 +1,200 @@
+//! One recording, as a stream of events in time order.
+
+use std::cmp::Reverse;
+use std::fmt;
+use std::path::PathBuf;
+
+use super::audit::Audit;
+use super::content::Content;
+use super::definitions::Definitions;
+use super::discover::Part;
+use super::parts::{Parts, Step};
+use super::problem::Warning;
+use crate::{EndReason, Event, Header, Nanos};
+
+/// What one JVM recorded between a start and a stop, from one file or from rolled ones.
+pub struct Recording {
+    header: Header,
+    paths: Vec<PathBuf>,
+    total_bytes: Option<u64>,
+    parts: Parts,
+    content: Content,
+    batch: Vec<Event>,
+    position: usize,
+}
+
+/// The answer to [`Recording::poll_event`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Next {
+    /// The next event.
+    Event(Event),
+    /// The trace is being followed, and has no further event yet.
+    Pending,
+    /// There are no more events.
+    End,
+}
+
+/// How much of a recording's files has been read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Progress {
+    /// Bytes read, as they are on disk.
+    pub read: u64,
+    /// Bytes in all; absent for a stream, and for a trace that is being followed.
+    pub total: Option<u64>,
+}
+
+/// How a recording ended, and what was wrong with it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Outcome {
+    /// False if it has no proper end, stopped at `maxsize` or a fault, or misses something between
+    /// its start and its end.
+    pub complete: bool,
+    /// When it ended, or the last moment that it tells of. No event is later.
+    pub end: Nanos,
+    /// Why it ended, if it says so.
+    pub reason: Option<EndReason>,
+    /// For the user to see.
+    pub warnings: Vec<Warning>,
+}
+
+impl Recording {
+    /// `parts` is not empty.
+    pub(super) fn new(mut parts: Vec<Part>, warnings: Vec<Warning>, following: bool) -> Self {
+        // Of two copies of a part, the longer is read.
+        parts.sort_by_key(|part| (part.number(), Reverse(part.len)));
+        let has_header = parts[0].header.is_some();
+        let header = parts[0].header.clone().unwrap_or_default();
+        let mut recording = Self {
+            paths: parts.iter().map(|part| part.path.clone()).collect(),
+            total_bytes: parts.iter().map(|part| part.len).sum(),
+            parts: Parts::new(parts, Nanos(header.start_ns), following),
+            header,
+            content: Content::default(),
+            batch: Vec::new(),
+            position: 0,
+        };
+        for warning in warnings {
+            recording.parts.warnings.push(warning);
+        }
+        if !has_header {
+            recording.header.start_ns = match recording.refill() {
+                Next::Event(first) => first.time.0,
+                Next::Pending | Next::End => recording.content.watermark.0,
+            };
+            recording.position = 0;
+        }
+        recording
+    }
+
+    /// The header of the first file. If that is damaged, only `start_ns` is filled in.
+    pub fn header(&self) -> &Header {
+        &self.header
+    }
+
+    /// The files that were opened, in order; there is at least one.
+    pub fn paths(&self) -> &[PathBuf] {
+        &self.paths
+    }
+
+    /// What ids stand for, including all that the events so far have used.
+    #[inline]
+    pub fn definitions(&self) -> &Definitions {
+        &self.content.definitions
+    }
+
+    /// The next event, or `None` if there is none, or none yet. Times never go backwards. Where
+    /// the trace is damaged, there is a `Lost` event with no thread and a count of 0.
+    #[inline]
+    pub fn next_event(&mut self) -> Option<Event> {
+        match self.poll_event() {
+            Next::Event(event) => Some(event),
+            Next::Pending | Next::End => None,
+        }
+    }
+
+    /// Like [`next_event`](Self::next_event), but tells "not yet" from the end.
+    #[inline]
+    pub fn poll_event(&mut self) -> Next {
+        match self.batch.get(self.position) {
+            Some(&event) => {
+                self.position += 1;
+                Next::Event(event)
+            }
+            None => self.refill(),
+        }
+    }
+
+    #[inline(never)]
+    fn refill(&mut self) -> Next {
+        self.batch.clear();
+        self.position = 0;
+        let mut finished = false;
+        while self.batch.is_empty() {
+            let watermark = (!finished).then_some(self.content.watermark.0);
+            if self.content.merge.fill(&mut self.batch, watermark) {
+                continue;
+            }
+            match self.parts.step(&mut self.content) {
+                Step::Advanced => {}
+                Step::Waiting => return Next::Pending,
+                Step::Finished if self.content.merge.is_empty() => return Next::End,
+                Step::Finished => finished = true,
+            }
+        }
+        self.position = 1;
+        Next::Event(self.batch[0])
+    }
+
+    /// After [`Next::Pending`], every event before this time has been given out.
+    pub fn watermark(&self) -> Nanos {
+        self.content.watermark
+    }
+
+    /// Takes what has been written by now as all that there is, as when the JVM has died.
+    pub fn stop_following(&mut self) {
+        self.parts.following = false;
+    }
+
+    /// Also warns of ids without a definition in their epoch, and of events that come after their
+    /// watermark. Call it before the first event.
+    pub fn audit(&mut self) {
+        self.content.audit = Some(Audit::default());
+    }
+
+    /// How far reading has come.
+    pub fn progress(&self) -> Progress {
+        let read = self.parts.bytes_read();
+        Progress {
+            read,
+            total: self.total_bytes.map(|total| total.max(read)),
+        }
+    }
+
+    /// How the recording ended. Before the last event, it tells of what has been read so far.
+    pub fn outcome(&self) -> Outcome {
+        let end = self.parts.end;
+        let known = [
+            self.header.start_ns,
+            self.content.watermark.0,
+            self.content.merge.now,
+        ];
+        Outcome {
+            complete: end.is_some() && !self.parts.warnings.incomplete,
+            end: Nanos(
+                known
+                    .into_iter()
+                    .fold(end.map_or(0, |end| end.end_ns), u64::max),
+            ),
+            reason: end.map(|end| end.reason),
+            warnings: self.parts.warnings.list().to_vec(),
+        }
+    }
+}
+
+impl fmt::Debug for Recording {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Recording")
+            .field("paths", &self.paths)
+            .finish_non_exhaustive()
+    }
+}
