@@ -1,1 +1,133 @@
-//! Replaces functions that libjvm imports.
+//! Redirects the calls that one loaded library makes to a function of another.
+//!
+//! A hook is never removed: a thread may be inside it, and another tool may have chained to it.
+
+mod elf;
+mod slot;
+
+use std::ffi::{CStr, c_void};
+use std::io;
+use std::sync::atomic::{AtomicPtr, Ordering};
+use std::sync::{Mutex, PoisonError};
+
+use elf::Library;
+use slot::Slot;
+
+/// Why an import could not be replaced.
+#[derive(Debug, thiserror::Error)]
+pub enum ImportError {
+    /// Relocations are only understood for x86-64.
+    #[error("import hooks need x86-64")]
+    UnsupportedCpu,
+    /// The address lies in no library with a dynamic section.
+    #[error("no loaded library contains the address {0:#x}")]
+    NoLibrary(usize),
+    /// The library has no slot for the symbol.
+    #[error("the library does not import {0}")]
+    NotImported(String),
+    /// The slot is not bound yet, and no library defines the symbol.
+    #[error("no loaded library defines {0}")]
+    Undefined(String),
+    /// The system refused to make the slot writable.
+    #[error("cannot write to the import of {0}: {1}")]
+    Protected(String, #[source] io::Error),
+}
+
+/// An import that was replaced.
+#[derive(Debug)]
+pub struct Hooked {
+    slots: Vec<Slot>,
+    hook: usize,
+}
+
+impl Hooked {
+    /// Whether something has since overwritten the hook. It may or may not pass calls on.
+    pub fn is_displaced(&self) -> bool {
+        self.slots
+            .iter()
+            .any(|slot| slot.target().addr() != self.hook)
+    }
+}
+
+/// Makes the library that contains the address `inside_library` call `hook` in place of `symbol`.
+///
+/// `original` receives the function to chain to before any thread can reach the hook. That is an
+/// earlier hook of another tool, if there is one. When `original` is already set, nothing is
+/// patched again, since a tool that came in between would then call us in a circle.
+///
+/// # Safety
+///
+/// `hook` must have the signature of `symbol` and be fit to run wherever the library calls it.
+/// Neither the library nor the hook may ever be unloaded.
+pub unsafe fn replace(
+    inside_library: *const c_void,
+    symbol: &CStr,
+    hook: *const c_void,
+    original: &AtomicPtr<c_void>,
+) -> Result<Hooked, ImportError> {
+    // Slots share pages, whose protection one caller must not restore under another.
+    static PATCHING: Mutex<()> = Mutex::new(());
+
+    if !cfg!(target_arch = "x86_64") {
+        return Err(ImportError::UnsupportedCpu);
+    }
+    let name = || symbol.to_string_lossy().into_owned();
+    let address = inside_library.addr();
+    // SAFETY: the caller keeps the library loaded.
+    let library = unsafe { Library::containing(address) }.ok_or(ImportError::NoLibrary(address))?;
+    let import = library
+        .import(symbol)
+        .ok_or_else(|| ImportError::NotImported(name()))?;
+
+    let _alone = PATCHING.lock().unwrap_or_else(PoisonError::into_inner);
+    if original.load(Ordering::Acquire).is_null() {
+        // A lazily bound slot leads back into the library, to a resolver that would overwrite us.
+        let mut targets = import.slots.iter().map(Slot::target);
+        let bound = targets.find(|target| !target.is_null() && !library.contains(target.addr()));
+        let next = bound.or_else(|| definition(symbol, import.version));
+        original.store(
+            next.ok_or_else(|| ImportError::Undefined(name()))?,
+            Ordering::SeqCst,
+        );
+        for slot in &import.slots {
+            // SAFETY: the caller vouches for `hook`, and `original` is ready for it.
+            unsafe { slot.redirect(hook) }
+                .map_err(|error| ImportError::Protected(name(), error))?;
+        }
+    }
+    Ok(Hooked {
+        slots: import.slots,
+        hook: hook.addr(),
+    })
+}
+
+/// The function that the dynamic linker would bind.
+fn definition(symbol: &CStr, version: Option<&CStr>) -> Option<*mut c_void> {
+    // SAFETY: `symbol` is a C string.
+    let default = unsafe { libc::dlsym(libc::RTLD_DEFAULT, symbol.as_ptr()) };
+    // glibc has two `pthread_cond_wait`s, for two layouts of the condition. A preloaded library
+    // without versions comes before either, but only `dlsym` finds it.
+    let exact = version.and_then(|version| versioned(symbol, version));
+    let exact = exact.filter(|&exact| default.is_null() || base_of(exact) == base_of(default));
+    exact.or((!default.is_null()).then_some(default))
+}
+
+#[cfg(target_env = "gnu")]
+fn versioned(symbol: &CStr, version: &CStr) -> Option<*mut c_void> {
+    // SAFETY: both are C strings.
+    let found = unsafe { libc::dlvsym(libc::RTLD_DEFAULT, symbol.as_ptr(), version.as_ptr()) };
+    (!found.is_null()).then_some(found)
+}
+
+#[cfg(not(target_env = "gnu"))]
+fn versioned(_symbol: &CStr, _version: &CStr) -> Option<*mut c_void> {
+    None
+}
+
+fn base_of(function: *mut c_void) -> *mut c_void {
+    // SAFETY: the struct is four pointers, which may be null.
+    let mut info: libc::Dl_info = unsafe { std::mem::zeroed() };
+    // SAFETY: `dladdr` only looks the address up, and leaves `info` alone when it fails.
+    unsafe { libc::dladdr(function, &mut info) };
+    info.dli_fbase
+}
