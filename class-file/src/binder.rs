@@ -1,0 +1,30 @@
+//! A class from which the JDK's native methods can be rebound in silence.
+//!
+//! JDK 17 and later print a warning on stdout when `RegisterNatives` changes a class of the boot
+//! loader, unless the Java method below the calling native method belongs to that loader too.
+//! Define this class there, bind `bind` to the code that rebinds, and call `run`:
+//!
+//! ```java
+//! final class EvtraceBinder {
+//!     static void run() { bind(); }
+//!     static native void bind();
+//! }
+//! ```
+
+use crate::assembler::Assembler;
+use crate::bytecode::op;
+use crate::constants::Member;
+
+/// The class's internal name.
+pub const CLASS: &str = "java/util/concurrent/locks/EvtraceBinder";
+
+/// The class file.
+pub fn generate() -> Vec<u8> {
+    let bind = Member::new(CLASS, "bind", "()V");
+    let mut class = Assembler::new(CLASS);
+    class.native_method(bind);
+    class.method(Member::new(CLASS, "run", "()V"), |code| {
+        code.call(op::INVOKESTATIC, bind).op(op::RETURN);
+    });
+    class.finish()
+}

@@ -1,0 +1,79 @@
+//! Hooks for the two things in `java.util.concurrent` that never reach a native method: the signal
+//! of a condition, and the park and unpark of a virtual thread.
+//!
+//! [`patch`] swaps a few calls in the JDK's classes for calls to the class that [`generate`] writes,
+//! which must be defined in the boot loader first. It offers the agent these members:
+//!
+//! ```java
+//! static volatile boolean on;
+//! static native void signalled(Object sync, Thread target);
+//! static native void parking(long nanos); // 0 if the park has no timeout
+//! static native void parked();
+//! static native void unparking(Thread target);
+//! ```
+//!
+//! No native is called unless `on` is set. One is skipped when the stack has no room for it, and
+//! `on` may change during a park, so `parking` and `parked` do not always come in pairs.
+
+mod class;
+mod sites;
+
+use crate::ClassError;
+use crate::bytecode::{instructions, op};
+use crate::class::{Class, POOL_COUNT};
+use crate::constants::{NewConstants, tag};
+
+pub use class::generate;
+use sites::SITES;
+
+/// The internal name of the generated class. Its package gives it access to the queues' nodes.
+pub const CLASS: &str = "java/util/concurrent/locks/EvtraceHooks";
+
+/// The classes to patch for `signalled`.
+pub const CONDITION_CLASSES: [&str; 2] = [
+    "java/util/concurrent/locks/AbstractQueuedSynchronizer$ConditionObject",
+    "java/util/concurrent/locks/AbstractQueuedLongSynchronizer$ConditionObject",
+];
+
+/// The class to patch for `parking`, `parked` and `unparking`.
+pub const LOCK_SUPPORT: &str = "java/util/concurrent/locks/LockSupport";
+
+/// The class with its hooks in place, or `None` if it has nothing to hook or is hooked already.
+///
+/// Constants are only appended and each call keeps its length, so no offset or stack map moves.
+pub fn patch(class_name: &str, bytes: &[u8]) -> Result<Option<Vec<u8>>, ClassError> {
+    let is_condition = CONDITION_CLASSES.contains(&class_name);
+    if !is_condition && class_name != LOCK_SUPPORT {
+        return Ok(None);
+    }
+    let class = Class::parse(bytes)?;
+    let mut constants = NewConstants::after(class.pool_count());
+    let mut patched = bytes.to_vec();
+    for method in &class.methods {
+        if is_condition && !matches!(method.name, "doSignal" | "doSignalAll") {
+            continue;
+        }
+        for call in instructions(method.code) {
+            let callee = call.constant().and_then(|index| class.method(index));
+            let site = SITES.iter().find(|site| {
+                site.is_signal() == is_condition
+                    && site.opcode == call.opcode
+                    && Some(site.callee) == callee
+            });
+            if let Some(site) = site {
+                let [high, low] = constants.member(tag::METHOD, site.hook()).to_be_bytes();
+                let place = &mut patched[method.offset..][call.bci..call.end()];
+                place.fill(op::NOP);
+                place[..3].copy_from_slice(&[op::INVOKESTATIC, high, low]);
+            }
+        }
+    }
+    let appended = constants.bytes();
+    if appended.is_empty() {
+        return Ok(None);
+    }
+    let count = constants.count().ok_or(ClassError::PoolFull)?;
+    patched[POOL_COUNT].copy_from_slice(&count.to_be_bytes());
+    patched.splice(class.pool_end..class.pool_end, appended);
+    Ok(Some(patched))
+}

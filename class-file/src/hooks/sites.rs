@@ -1,0 +1,122 @@
+//! The calls that are hooked, in every form that a JDK has given them.
+//!
+//! A class is matched against this table rather than against a version number, since updates
+//! backport changes. A hook takes the JDK's internal types as `Object`, so that a JDK without them
+//! can still reflect on the hook class.
+
+use crate::bytecode::op::{INVOKEINTERFACE, INVOKESTATIC, INVOKEVIRTUAL};
+use crate::constants::Member;
+
+const QUEUED: &str = "java/util/concurrent/locks/AbstractQueuedSynchronizer";
+const LONG_QUEUED: &str = "java/util/concurrent/locks/AbstractQueuedLongSynchronizer";
+const VIRTUAL_THREADS: &str = "jdk/internal/misc/VirtualThreads";
+const LANG_ACCESS: &str = "jdk/internal/access/JavaLangAccess";
+
+/// One call, and the hook that stands in for it.
+pub(super) struct Site {
+    hook_name: &'static str,
+    pub opcode: u8,
+    pub callee: Member<'static>,
+    pub role: Role,
+}
+
+/// What a hooked call does.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Role {
+    /// Moves a node to the lock's queue unless it was cancelled, and says whether it did.
+    Transfer,
+    /// Moves a node to the lock's queue.
+    Enqueue,
+    Park,
+    ParkNanos,
+    /// Parks until a time in milliseconds since 1970.
+    ParkUntil,
+    Unpark,
+}
+
+#[rustfmt::skip]
+pub(super) const SITES: [Site; 14] = [
+    // JDK 8 to 13. From 9 on, both synchronizers use one class of node.
+    transfer("transfer", QUEUED, "(Ljava/util/concurrent/locks/AbstractQueuedSynchronizer$Node;)Z"),
+    transfer("transferLong", LONG_QUEUED, "(Ljava/util/concurrent/locks/AbstractQueuedLongSynchronizer$Node;)Z"),
+    transfer("transferLongShared", LONG_QUEUED, "(Ljava/util/concurrent/locks/AbstractQueuedSynchronizer$Node;)Z"),
+    // JDK 17.
+    enqueue("enqueueNode", QUEUED, "(Ljava/util/concurrent/locks/AbstractQueuedSynchronizer$Node;)V"),
+    enqueue("enqueueLongNode", LONG_QUEUED, "(Ljava/util/concurrent/locks/AbstractQueuedLongSynchronizer$Node;)V"),
+    // JDK 21 and 25.
+    enqueue("enqueue", QUEUED, "(Ljava/util/concurrent/locks/AbstractQueuedSynchronizer$ConditionNode;)V"),
+    enqueue("enqueueLong", LONG_QUEUED, "(Ljava/util/concurrent/locks/AbstractQueuedLongSynchronizer$ConditionNode;)V"),
+    // JDK 21.
+    site(INVOKESTATIC, VIRTUAL_THREADS, "park", "()V", Role::Park),
+    site(INVOKESTATIC, VIRTUAL_THREADS, "park", "(J)V", Role::ParkNanos),
+    site(INVOKESTATIC, VIRTUAL_THREADS, "parkUntil", "(J)V", Role::ParkUntil),
+    site(INVOKESTATIC, VIRTUAL_THREADS, "unpark", "(Ljava/lang/Thread;)V", Role::Unpark),
+    // JDK 25.
+    site(INVOKEINTERFACE, LANG_ACCESS, "parkVirtualThread", "()V", Role::Park),
+    site(INVOKEINTERFACE, LANG_ACCESS, "parkVirtualThread", "(J)V", Role::ParkNanos),
+    site(INVOKEINTERFACE, LANG_ACCESS, "unparkVirtualThread", "(Ljava/lang/Thread;)V", Role::Unpark),
+];
+
+const fn site(
+    opcode: u8,
+    class: &'static str,
+    name: &'static str,
+    descriptor: &'static str,
+    role: Role,
+) -> Site {
+    Site {
+        hook_name: name,
+        opcode,
+        callee: Member::new(class, name, descriptor),
+        role,
+    }
+}
+
+const fn transfer(hook_name: &'static str, class: &'static str, descriptor: &'static str) -> Site {
+    Site {
+        hook_name,
+        ..site(
+            INVOKEVIRTUAL,
+            class,
+            "transferForSignal",
+            descriptor,
+            Role::Transfer,
+        )
+    }
+}
+
+const fn enqueue(hook_name: &'static str, class: &'static str, descriptor: &'static str) -> Site {
+    Site {
+        hook_name,
+        ..site(INVOKEVIRTUAL, class, "enqueue", descriptor, Role::Enqueue)
+    }
+}
+
+impl Site {
+    pub fn is_signal(&self) -> bool {
+        matches!(self.role, Role::Transfer | Role::Enqueue)
+    }
+
+    pub fn has_receiver(&self) -> bool {
+        self.opcode != INVOKESTATIC
+    }
+
+    /// The static method that takes from the stack, and leaves on it, what the callee does.
+    pub fn hook(&self) -> Member<'static> {
+        let descriptor = match self.role {
+            _ if !self.has_receiver() => self.callee.descriptor,
+            Role::Transfer => "(Ljava/lang/Object;Ljava/lang/Object;)Z",
+            Role::Enqueue => "(Ljava/lang/Object;Ljava/lang/Object;)V",
+            Role::Park => "(Ljava/lang/Object;)V",
+            Role::ParkNanos | Role::ParkUntil => "(Ljava/lang/Object;J)V",
+            Role::Unpark => "(Ljava/lang/Object;Ljava/lang/Thread;)V",
+        };
+        Member::new(super::CLASS, self.hook_name, descriptor)
+    }
+
+    /// The class of a signal's one parameter.
+    pub fn node_class(&self) -> &'static str {
+        let parameter = self.callee.descriptor.trim_start_matches("(L");
+        parameter.split(';').next().unwrap_or(parameter)
+    }
+}
