@@ -1,1 +1,27 @@
 //! Support for tests that start real JVMs.
+//!
+//! A test picks a [`Jdk`], runs a [`Scenario`] of the Java harness on it, and compares the
+//! [`Trace`] with what the scenario knows for itself: its facts, or the [`Truth`] of its log.
+//! Everything here panics on failure, with the output that explains it.
+
+mod accuracy;
+mod artifacts;
+mod command;
+mod jdk;
+mod jvm;
+mod machine;
+mod optional;
+mod scenario;
+mod trace;
+mod truth;
+
+pub use accuracy::Accuracy;
+pub use artifacts::{agent_library, evtrace_binary, harness_jar, repository};
+pub use command::{Output, evtrace, evtrace_command, run_to_end};
+pub use jdk::{Jdk, jdk, jdks, jdks_from};
+pub use jvm::{Finished, Jvm};
+pub use machine::{Claim, exclusive};
+pub use optional::{async_profiler, debian_jars, skip};
+pub use scenario::Scenario;
+pub use trace::{Deadlock, Dump, Report, Row, Trace};
+pub use truth::{Hold, Truth};

@@ -1,0 +1,23 @@
+package harness;
+
+import java.lang.instrument.Instrumentation;
+import java.lang.instrument.UnmodifiableClassException;
+
+/** Plays another vendor's agent, when the harness's jar is also given as {@code -javaagent}. */
+public final class Retransformer {
+    private static volatile Instrumentation instrumentation;
+
+    private Retransformer() {}
+
+    public static void premain(String options, Instrumentation given) {
+        instrumentation = given;
+    }
+
+    /** Gives the classes new versions of their methods, and discards the code compiled from the old. */
+    public static void retransform(Class<?>... classes) throws UnmodifiableClassException {
+        if (instrumentation == null) {
+            throw new IllegalStateException("this scenario needs -javaagent:harness.jar");
+        }
+        instrumentation.retransformClasses(classes);
+    }
+}

@@ -1,0 +1,118 @@
+//! True blame, computed from a scenario's own log and sharing no code with the product.
+//!
+//! A thread waits from its request until it has the lock. Each moment of that goes to whoever holds
+//! the lock then, in equal parts if several share it, and to hand-off if nobody does.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::Path;
+
+/// One line of the log. Times are those of `System.nanoTime`.
+#[derive(Clone, Debug)]
+#[allow(missing_docs)]
+pub struct Hold {
+    pub lock: u32,
+    /// The method that took the lock, as a report names it.
+    pub site: String,
+    pub thread: String,
+    pub requested: u64,
+    pub acquired: u64,
+    pub released: u64,
+}
+
+/// What a perfect profiler would report. Times are nanoseconds.
+#[derive(Clone, Debug, Default)]
+pub struct Truth {
+    /// The log itself.
+    pub holds: Vec<Hold>,
+    /// All waiting.
+    pub blocked_ns: u64,
+    /// The waiting while the lock was free.
+    pub handoff_ns: u64,
+    /// The waiting that each site caused.
+    pub by_site: BTreeMap<String, u64>,
+    /// The waiting that each thread caused.
+    pub by_thread: BTreeMap<String, u64>,
+}
+
+/// In the order in which they apply at equal times.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Step {
+    Request,
+    Acquire,
+    Release,
+}
+
+impl Truth {
+    /// Reads the file that a scenario's `Journal` wrote.
+    pub fn read(path: &Path) -> Self {
+        let log =
+            fs::read_to_string(path).unwrap_or_else(|error| panic!("{}: {error}", path.display()));
+        Self::parse(&log)
+    }
+
+    /// Computes blame from lines of `LOCK SITE THREAD REQUESTED ACQUIRED RELEASED`.
+    pub fn parse(log: &str) -> Self {
+        let parse = |line| parse_hold(line).unwrap_or_else(|| panic!("not a hold: {line}"));
+        let holds: Vec<Hold> = log.lines().map(parse).collect();
+        let (caused, handoff_ns) = sweep(&holds);
+
+        let mut truth = Self {
+            handoff_ns,
+            ..Self::default()
+        };
+        for (hold, caused) in holds.iter().zip(caused) {
+            truth.blocked_ns += hold.acquired - hold.requested;
+            *truth.by_site.entry(hold.site.clone()).or_default() += caused;
+            *truth.by_thread.entry(hold.thread.clone()).or_default() += caused;
+        }
+        Self { holds, ..truth }
+    }
+}
+
+/// The waiting that each hold caused, and the hand-off time.
+fn sweep(holds: &[Hold]) -> (Vec<u64>, u64) {
+    let mut steps = Vec::with_capacity(3 * holds.len());
+    for (index, hold) in holds.iter().enumerate() {
+        steps.push((hold.lock, hold.requested, Step::Request, index));
+        steps.push((hold.lock, hold.acquired, Step::Acquire, index));
+        steps.push((hold.lock, hold.released, Step::Release, index));
+    }
+    steps.sort_unstable();
+
+    let mut caused = vec![0; holds.len()];
+    let mut holders: Vec<usize> = Vec::new();
+    let (mut handoff, mut waiters, mut before) = (0, 0, 0);
+    for (_, time, step, index) in steps {
+        // From one lock to the next the time steps back, but then nobody waits.
+        let waiting = waiters * time.saturating_sub(before);
+        if holders.is_empty() {
+            handoff += waiting;
+        }
+        for &holder in &holders {
+            caused[holder] += waiting / holders.len() as u64;
+        }
+        before = time;
+        match step {
+            Step::Request => waiters += 1,
+            Step::Acquire => {
+                waiters -= 1;
+                holders.push(index);
+            }
+            Step::Release => holders.retain(|&holder| holder != index),
+        }
+    }
+    (caused, handoff)
+}
+
+fn parse_hold(line: &str) -> Option<Hold> {
+    let mut fields = line.split_whitespace();
+    Some(Hold {
+        lock: fields.next()?.parse().ok()?,
+        site: fields.next()?.to_owned(),
+        thread: fields.next()?.to_owned(),
+        requested: fields.next()?.parse().ok()?,
+        acquired: fields.next()?.parse().ok()?,
+        released: fields.next()?.parse().ok()?,
+    })
+}
