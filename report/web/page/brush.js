@@ -1,0 +1,105 @@
+// Selects a range of time over the chart and the lanes, by dragging or with the arrow keys.
+
+import { holdersAt } from "./chart.js";
+import { data } from "./data.js";
+import { byId, el, onKey } from "./dom.js";
+import { lanesAt } from "./lanes.js";
+import { follow, selectRange, selection } from "./selection.js";
+import { across, rangeLabel, sliceAt, sliceStart } from "./slices.js";
+import { hideTooltip, showTooltip } from "./tooltip.js";
+
+/** A press that moves fewer pixels is a click, which clears the range. */
+const DRAG_PIXELS = 3;
+const KEY_STEPS = 20;
+
+/** @param {Slices | null} range */
+function drawBrush(range) {
+  const brush = byId("brush");
+  brush.hidden = range === null;
+  if (!range) return;
+  brush.style.left = across(sliceStart(range.from));
+  brush.style.width = across(sliceStart(range.to) - sliceStart(range.from));
+}
+
+/** @param {number} x */
+function sliceUnder(x) {
+  const { left, width } = byId("chart").getBoundingClientRect();
+  return sliceAt(((x - left) / width) * data.duration);
+}
+
+/**
+ * @param {number} x
+ * @param {number} otherX
+ */
+function rangeBetween(x, otherX) {
+  return { from: sliceUnder(Math.min(x, otherX)), to: sliceUnder(Math.max(x, otherX)) + 1 };
+}
+
+/**
+ * The plot that an event is on, unless it is on a button there.
+ * @param {PointerEvent} event
+ */
+function plotUnder({ target }) {
+  return target instanceof Element && !target.closest("button") ? target.closest(".track, #chart") : null;
+}
+
+/** @param {PointerEvent} event */
+function describeSlice(event) {
+  const under = plotUnder(event);
+  if (!under) return hideTooltip();
+  const slice = sliceUnder(event.clientX);
+  const thread = under.parentElement?.dataset.thread;
+  showTooltip(event.clientX, event.clientY, [
+    el("b", {}, rangeLabel({ from: slice, to: slice + 1 })),
+    ...(thread ? lanesAt(slice, Number(thread)) : [...holdersAt(slice), ...lanesAt(slice)]),
+  ]);
+}
+
+/** @param {HTMLElement} area */
+function listenToPointer(area) {
+  /** @type {number | null} */
+  let pressedAt = null;
+  area.addEventListener("pointerdown", (event) => {
+    if (event.button !== 0 || !plotUnder(event)) return;
+    pressedAt = event.clientX;
+    area.setPointerCapture(event.pointerId);
+    hideTooltip();
+  });
+  area.addEventListener("pointermove", (event) => {
+    if (pressedAt === null) describeSlice(event);
+    else drawBrush(rangeBetween(pressedAt, event.clientX));
+  });
+  area.addEventListener("pointerup", ({ clientX }) => {
+    if (pressedAt === null) return;
+    selectRange(Math.abs(clientX - pressedAt) < DRAG_PIXELS ? null : rangeBetween(pressedAt, clientX));
+  });
+  area.addEventListener("lostpointercapture", () => {
+    pressedAt = null;
+    drawBrush(selection.range);
+  });
+  area.addEventListener("pointerleave", hideTooltip);
+}
+
+/**
+ * Moves the range, or only its end. Without a range, it starts one at the beginning.
+ * @param {1 | -1} direction
+ * @param {boolean} resize
+ */
+function nudge(direction, resize) {
+  const step = Math.ceil(data.slices / KEY_STEPS);
+  if (!selection.range) return selectRange({ from: 0, to: step });
+  const { from, to } = selection.range;
+  const shift = Math.min(data.slices - to, Math.max(resize ? from + 1 - to : -from, direction * step));
+  selectRange({ from: resize ? from : from + shift, to: to + shift });
+}
+
+export function mountBrush() {
+  listenToPointer(byId("plots"));
+  byId("chart").addEventListener("keydown", (event) =>
+    onKey(event, {
+      ArrowLeft: () => nudge(-1, event.shiftKey),
+      ArrowRight: () => nudge(1, event.shiftKey),
+    }),
+  );
+  follow(() => drawBrush(selection.range));
+}

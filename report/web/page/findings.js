@@ -1,0 +1,22 @@
+// Colours the findings, which the template has already written, and links them to the views.
+
+import { data, sitesOf, shortFrame } from "./data.js";
+import { byId } from "./dom.js";
+import { toneOf } from "./palette.js";
+import { choose, clearSelection } from "./selection.js";
+
+export function mountFindings() {
+  for (const element of byId("findings").querySelectorAll("[data-method]")) {
+    const method = Number(element.getAttribute("data-method"));
+    element.classList.add(toneOf(method));
+    if (!(element instanceof HTMLButtonElement)) continue;
+    element.addEventListener("click", () => {
+      const lock = Number(element.dataset.lock);
+      clearSelection();
+      choose("lock", { label: data.locks[lock], ids: new Set([lock]) });
+      choose("holder", { label: shortFrame(method), ids: sitesOf(method) });
+      byId("flames").scrollIntoView();
+      byId("flames").focus({ preventScroll: true });
+    });
+  }
+}
