@@ -1,0 +1,98 @@
+//! References that outlive a call.
+//!
+//! Drop them only where JNI may be called: never in a collector's callback, an import hook or a
+//! signal handler. On a thread that the JVM does not know, a dropped reference is leaked.
+
+use std::ptr::NonNull;
+
+use jni::sys::_jobject;
+
+use crate::env::jni_call;
+use crate::{Error, Jni, Obj, Result, Vm};
+
+/// A reference that keeps its object alive.
+pub struct Global(NonNull<_jobject>);
+
+/// A reference that does not keep its object alive.
+pub struct Weak(NonNull<_jobject>);
+
+// SAFETY: global references are valid on every thread.
+unsafe impl Send for Global {}
+// SAFETY: as above.
+unsafe impl Sync for Global {}
+// SAFETY: as above.
+unsafe impl Send for Weak {}
+// SAFETY: as above.
+unsafe impl Sync for Weak {}
+
+fn created(jni: Jni<'_>, function: &'static str, raw: *mut _jobject) -> Result<NonNull<_jobject>> {
+    NonNull::new(raw).ok_or_else(|| {
+        jni.clear_exception();
+        Error::Threw(function)
+    })
+}
+
+fn release(delete: impl for<'a> FnOnce(Jni<'a>)) {
+    // SAFETY: the module's rule on where references are dropped.
+    Vm::known().and_then(|vm| unsafe { vm.with_jni(delete) });
+}
+
+impl Global {
+    /// A new reference to `object`.
+    pub fn new(jni: Jni<'_>, object: Obj<'_>) -> Result<Self> {
+        // SAFETY: `object` is live.
+        created(jni, "NewGlobalRef", unsafe {
+            jni_call!(jni, NewGlobalRef, object.as_raw())
+        })
+        .map(Self)
+    }
+
+    /// The object.
+    #[inline]
+    pub fn get(&self) -> Obj<'_> {
+        // SAFETY: the reference is not null, and lives as long as `self`.
+        unsafe { Obj::from_raw(self.0.as_ptr()).unwrap_unchecked() }
+    }
+}
+
+impl Drop for Global {
+    fn drop(&mut self) {
+        // SAFETY: we own the reference.
+        release(|jni| unsafe { jni_call!(jni, DeleteGlobalRef, self.0.as_ptr()) });
+    }
+}
+
+impl Weak {
+    /// A new reference to `object`.
+    pub fn new(jni: Jni<'_>, object: Obj<'_>) -> Result<Self> {
+        // SAFETY: `object` is live.
+        let raw = unsafe { jni_call!(jni, NewWeakGlobalRef, object.as_raw()) };
+        created(jni, "NewWeakGlobalRef", raw).map(Self)
+    }
+
+    /// Whether this refers to `object`.
+    #[inline]
+    pub fn is(&self, jni: Jni<'_>, object: Obj<'_>) -> bool {
+        // SAFETY: `IsSameObject` accepts a weak reference, cleared or not.
+        unsafe { jni_call!(jni, IsSameObject, self.0.as_ptr(), object.as_raw()) }
+    }
+
+    /// The object, unless it was collected.
+    #[inline]
+    pub fn upgrade<'a>(&self, jni: Jni<'a>) -> Option<Obj<'a>> {
+        // SAFETY: `NewLocalRef` accepts a weak reference, cleared or not.
+        jni.adopt(unsafe { jni_call!(jni, NewLocalRef, self.0.as_ptr()) })
+    }
+
+    /// The handle's bits.
+    pub fn handle(&self) -> usize {
+        self.0.as_ptr() as usize
+    }
+}
+
+impl Drop for Weak {
+    fn drop(&mut self) {
+        // SAFETY: we own the reference.
+        release(|jni| unsafe { jni_call!(jni, DeleteWeakGlobalRef, self.0.as_ptr()) });
+    }
+}
