@@ -1,1 +1,78 @@
-//! Events as JSON lines.
+//! Every event of a recording, as JSON lines. `docs/format.md` lists the fields.
+
+mod derived;
+mod events;
+mod fields;
+mod json;
+
+use std::io::{self, Write};
+
+use evtrace_analysis::narrate::{Fact, Glossary, Line, Narrator};
+use evtrace_format::{Definitions, EventKind, Recording};
+
+use self::fields::{Fields, Memory};
+use self::json::Json;
+
+/// Writes a line about the recording, and then its events in time order.
+pub fn write(recording: &mut Recording, out: impl Write) -> io::Result<()> {
+    let mut dump = Dump {
+        json: Json::new(out),
+        memory: Memory::default(),
+        glossary: Glossary::default(),
+    };
+    let mut narrator = Narrator::new(recording.header());
+    derived::write_header(
+        &mut dump.fields(recording.definitions()),
+        recording.header(),
+    );
+    dump.end_line()?;
+    loop {
+        let event = recording.next_event();
+        match &event {
+            Some(event) => narrator.hear(event, recording.definitions()),
+            None => narrator.finish(recording.outcome().end),
+        }
+        while let Some(line) = narrator.next_line() {
+            dump.write_line(&line, recording.definitions())?;
+        }
+        if event.is_none() {
+            return Ok(());
+        }
+    }
+}
+
+struct Dump<W> {
+    json: Json<W>,
+    memory: Memory,
+    glossary: Glossary,
+}
+
+impl<W: Write> Dump<W> {
+    fn write_line(&mut self, line: &Line, definitions: &Definitions) -> io::Result<()> {
+        if let (Some(thread), Fact::Event(EventKind::ThreadNameChange { name })) =
+            (line.thread, &line.fact)
+        {
+            self.memory.renames.insert(thread, *name);
+        }
+        for id in self.glossary.introduce(line, definitions) {
+            if derived::write_metadata(&mut self.fields(definitions), line.time, id) {
+                self.end_line()?;
+            }
+        }
+        derived::write_fact(&mut self.fields(definitions), line);
+        self.end_line()
+    }
+
+    fn fields<'a>(&'a mut self, definitions: &'a Definitions) -> Fields<'a, W> {
+        Fields {
+            json: &mut self.json,
+            memory: &mut self.memory,
+            definitions,
+        }
+    }
+
+    fn end_line(&mut self) -> io::Result<()> {
+        self.json.close(b'}');
+        self.json.end_line()
+    }
+}
