@@ -4,13 +4,14 @@
 //! emptied only once that lock is ours.
 
 use std::fs::{self, File, OpenOptions, Permissions};
-use std::io::{self, ErrorKind};
+use std::io::{self, ErrorKind, Read};
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::{FileTypeExt, OpenOptionsExt, PermissionsExt};
 use std::path::Path;
 
 use super::{Problem, names};
 
+const MAGIC: [u8; 8] = *b"EVTRACE\0";
 const OWNER_ONLY: u32 = 0o600;
 
 pub(super) struct Claimed {
@@ -56,8 +57,8 @@ pub(super) fn first_part(base: &Path, first: &Path) -> Result<Claimed, Problem> 
     if base.metadata().is_ok_and(|found| !found.is_file()) {
         return Err(Problem::CannotRoll);
     }
-    // A live recording may have dropped its first file long ago. Its newest one is tried last, and
-    // the list is made again in case it rolled in between.
+    // A live recording may have dropped its first file long ago. The list is made twice in case
+    // it rolls while we look.
     let is_live = |path: &_| {
         careful()
             .read(true)
@@ -84,12 +85,12 @@ pub(super) fn first_part(base: &Path, first: &Path) -> Result<Claimed, Problem> 
 }
 
 fn is_trace(path: &Path) -> bool {
-    let mut start = [0; 7];
+    let mut start = [0; MAGIC.len()];
     let read = careful()
         .read(true)
         .open(path)
-        .and_then(|mut file| io::Read::read_exact(&mut file, &mut start));
-    read.is_ok() && start.eq_ignore_ascii_case(b"evtrace")
+        .and_then(|mut file| file.read_exact(&mut start));
+    read.is_ok() && start == MAGIC
 }
 
 /// Follows no link, waits for no device, and adopts no terminal. `std` adds close-on-exec.

@@ -5,6 +5,8 @@
 
 mod claim;
 mod names;
+#[cfg(test)]
+mod tests;
 
 use std::collections::VecDeque;
 use std::fs::{self, File};

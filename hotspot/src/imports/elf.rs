@@ -69,6 +69,8 @@ struct NeededVersion {
 pub(super) struct Import {
     pub slots: Vec<Slot>,
     pub version: Option<&'static CStr>,
+    /// Where calls go now, unless no slot is bound yet.
+    pub bound: Option<*mut c_void>,
 }
 
 pub(super) struct Library {
@@ -96,7 +98,7 @@ impl Library {
         search.found
     }
 
-    pub(super) fn contains(&self, address: usize) -> bool {
+    fn contains(&self, address: usize) -> bool {
         self.segments
             .iter()
             .any(|segment| segment.contains(&address))
@@ -110,6 +112,7 @@ impl Library {
         let mut import = Import {
             slots: Vec::new(),
             version: None,
+            bound: None,
         };
         for relocation in calls.chain(self.relocations(DT_RELA, DT_RELASZ, relative)) {
             if !matches!(relocation.kind, R_X86_64_GLOB_DAT | R_X86_64_JUMP_SLOT) {
@@ -119,7 +122,14 @@ impl Library {
             let address = self.base + relocation.offset;
             if self.string(strings, entry.st_name)? == symbol && self.contains(address) {
                 // SAFETY: the relocation says that this is a slot, and the library stays loaded.
-                import.slots.push(unsafe { Slot::at(address) });
+                let slot = unsafe { Slot::at(address) };
+                // Until its first call, a lazily bound slot leads to a resolver in the library.
+                let target = slot.target();
+                let lazy = relocation.kind == R_X86_64_JUMP_SLOT && self.contains(target.addr());
+                if !lazy && !target.is_null() {
+                    import.bound.get_or_insert(target);
+                }
+                import.slots.push(slot);
                 import.version = self.version(relocation.symbol, strings);
             }
         }

@@ -4,6 +4,8 @@
 
 mod elf;
 mod slot;
+#[cfg(all(test, target_arch = "x86_64"))]
+mod tests;
 
 use std::ffi::{CStr, c_void};
 use std::io;
@@ -75,16 +77,14 @@ pub unsafe fn replace(
     let address = inside_library.addr();
     // SAFETY: the caller keeps the library loaded.
     let library = unsafe { Library::containing(address) }.ok_or(ImportError::NoLibrary(address))?;
+    let _alone = PATCHING.lock().unwrap_or_else(PoisonError::into_inner);
     let import = library
         .import(symbol)
         .ok_or_else(|| ImportError::NotImported(name()))?;
 
-    let _alone = PATCHING.lock().unwrap_or_else(PoisonError::into_inner);
     if original.load(Ordering::Acquire).is_null() {
-        // A lazily bound slot leads back into the library, to a resolver that would overwrite us.
-        let mut targets = import.slots.iter().map(Slot::target);
-        let bound = targets.find(|target| !target.is_null() && !library.contains(target.addr()));
-        let next = bound.or_else(|| definition(symbol, import.version));
+        // Chaining to the lazy resolver would let it overwrite the hook.
+        let next = import.bound.or_else(|| definition(symbol, import.version));
         original.store(
             next.ok_or_else(|| ImportError::Undefined(name()))?,
             Ordering::SeqCst,

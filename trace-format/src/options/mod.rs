@@ -3,6 +3,8 @@
 
 mod groups;
 mod syntax;
+#[cfg(test)]
+mod tests;
 mod units;
 
 use std::time::Duration;

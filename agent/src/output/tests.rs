@@ -1,0 +1,167 @@
+use std::ffi::CString;
+use std::io::Read;
+use std::os::unix::fs::{PermissionsExt, symlink};
+use std::time::Duration;
+
+use tempfile::{TempDir, tempdir};
+
+use super::*;
+
+const TRACE: &[u8] = b"EVTRACE\0 and so on";
+
+fn open(folder: &TempDir, options: &str) -> Result<Output, OutputError> {
+    Output::open(&Options::parse(&format!("out={}/{options}", folder.path().display())).unwrap())
+}
+
+fn listing(folder: &TempDir) -> Vec<String> {
+    let entries = folder.path().read_dir().unwrap();
+    let mut names: Vec<_> = entries
+        .map(|entry| entry.unwrap().file_name().into_string().unwrap())
+        .collect();
+    names.sort();
+    names
+}
+
+#[test]
+fn placeholders_are_filled_in() {
+    let time = SystemTime::UNIX_EPOCH + Duration::from_secs(86_400 + 3661);
+    assert_eq!(
+        names::expand("%p/%t-%%p-%x%", 42, time),
+        "42/19700102T010101Z-%p-%x%"
+    );
+}
+
+#[test]
+fn an_old_file_is_emptied_and_made_private() {
+    let folder = tempdir().unwrap();
+    let path = folder.path().join("t.bin");
+    fs::write(&path, "old").unwrap();
+    fs::set_permissions(&path, fs::Permissions::from_mode(0o666)).unwrap();
+    assert_eq!(
+        open(&folder, "t.bin").unwrap().files(),
+        std::slice::from_ref(&path)
+    );
+    let found = path.metadata().unwrap();
+    assert_eq!(
+        (found.len(), found.permissions().mode() & 0o777),
+        (0, 0o600)
+    );
+}
+
+#[test]
+fn a_live_recording_keeps_its_file_even_after_closing_it() {
+    let folder = tempdir().unwrap();
+    let mut first = open(&folder, "t.bin").unwrap();
+    first.take_file().write_all(TRACE).unwrap();
+    drop(open(&folder, "t.bin").unwrap());
+    drop(open(&folder, "t.bin").unwrap());
+    let pid = std::process::id();
+    assert_eq!(
+        listing(&folder),
+        [
+            format!("t-{pid}-2.bin"),
+            format!("t-{pid}.bin"),
+            "t.bin".into()
+        ]
+    );
+    assert_eq!(fs::read(first.current_path()).unwrap(), TRACE);
+}
+
+#[test]
+fn a_path_that_cannot_be_written_is_named_with_the_cause() {
+    let folder = tempdir().unwrap();
+    let precious = folder.path().join("precious");
+    fs::write(&precious, "keep").unwrap();
+    symlink(&precious, folder.path().join("link")).unwrap();
+    fs::create_dir(folder.path().join("sub")).unwrap();
+    for (name, cause) in [
+        ("link", "symbolic link"),
+        ("none/t.bin", "folder does not exist"),
+        ("sub", "is a folder"),
+    ] {
+        let message = open(&folder, name).unwrap_err().to_string();
+        assert!(
+            message.contains(folder.path().join(name).to_str().unwrap()),
+            "{message}"
+        );
+        assert!(message.contains(cause), "{message}");
+    }
+    assert_eq!(fs::read(precious).unwrap(), b"keep");
+}
+
+#[test]
+fn a_pipe_without_a_reader_opens_at_once_and_is_left_as_it_is() {
+    let folder = tempdir().unwrap();
+    let path = folder.path().join("pipe");
+    let name = CString::new(path.to_str().unwrap()).unwrap();
+    // SAFETY: `name` is a C string.
+    assert_eq!(unsafe { libc::mkfifo(name.as_ptr(), 0o700) }, 0);
+    let mut output = open(&folder, "pipe").unwrap();
+    let mut reader = File::open(&path).unwrap();
+    output.take_file().write_all(TRACE).unwrap();
+    let mut read = Vec::new();
+    reader.read_to_end(&mut read).unwrap();
+    assert_eq!(read, TRACE);
+    assert_eq!(path.metadata().unwrap().permissions().mode() & 0o777, 0o700);
+    assert!(
+        open(&folder, "pipe,roll=1m")
+            .unwrap_err()
+            .to_string()
+            .contains("cannot be rolled")
+    );
+}
+
+#[test]
+fn a_file_is_full_before_another_chunk_could_pass_maxsize() {
+    let folder = tempdir().unwrap();
+    let output = open(&folder, "t.bin,maxsize=64k").unwrap();
+    assert_eq!(output.after_flush(48 << 10), Room::Enough);
+    assert_eq!(
+        output.after_flush((64 << 10) - output.chunk_limit() as u64),
+        Room::Full
+    );
+}
+
+#[test]
+fn rolling_drops_the_oldest_files_and_still_keeps_other_jvms_off() {
+    let folder = tempdir().unwrap();
+    let mut output = open(&folder, "t.bin,roll=10k,maxsize=30k").unwrap();
+    assert_eq!(output.after_flush(10 << 10), Room::Roll);
+    for _ in 0..4 {
+        output.roll(10 << 10).unwrap();
+    }
+    assert_eq!(
+        listing(&folder),
+        ["t.000002.bin", "t.000003.bin", "t.000004.bin"]
+    );
+    assert_eq!(
+        output.files(),
+        listing(&folder)
+            .iter()
+            .map(|name| folder.path().join(name))
+            .collect::<Vec<_>>()
+    );
+    let other = open(&folder, "t.bin,roll=10k").unwrap();
+    assert!(
+        other
+            .current_path()
+            .ends_with(format!("t-{}.000000.bin", std::process::id()))
+    );
+}
+
+#[test]
+fn rolling_replaces_an_ended_recording_and_nothing_else() {
+    let folder = tempdir().unwrap();
+    for (name, content) in [
+        ("t.000007.bin", TRACE),
+        ("t.000008.bin", b"no trace"),
+        ("t.7.bin", TRACE),
+    ] {
+        fs::write(folder.path().join(name), content).unwrap();
+    }
+    open(&folder, "t.bin,roll=1m").unwrap();
+    assert_eq!(
+        listing(&folder),
+        ["t.000000.bin", "t.000008.bin", "t.7.bin"]
+    );
+}

@@ -1,0 +1,111 @@
+//! The test binary hooks its own imports. Each test takes a function that nothing else calls.
+
+use std::hint::black_box;
+use std::ptr;
+
+use super::*;
+
+type Getter = extern "C" fn() -> u32;
+
+fn here() -> *const c_void {
+    here as fn() -> _ as _
+}
+
+fn hook(
+    symbol: &CStr,
+    function: Getter,
+    original: &AtomicPtr<c_void>,
+) -> Result<Hooked, ImportError> {
+    // SAFETY: the tests only hook functions without parameters that return 32 bits.
+    unsafe { replace(here(), symbol, function as _, original) }
+}
+
+fn chain(original: &AtomicPtr<c_void>) -> u32 {
+    // SAFETY: `replace` stored a function of this type.
+    let original: Getter = unsafe { std::mem::transmute(original.load(Ordering::Acquire)) };
+    original()
+}
+
+#[test]
+fn hooks_chain_and_the_earlier_one_knows_that_it_is_displaced() {
+    static FIRST: AtomicPtr<c_void> = AtomicPtr::new(ptr::null_mut());
+    static SECOND: AtomicPtr<c_void> = AtomicPtr::new(ptr::null_mut());
+    extern "C" fn add_1() -> u32 {
+        chain(&FIRST) + 1
+    }
+    extern "C" fn add_10() -> u32 {
+        chain(&SECOND) + 10
+    }
+    // Out of line, so that the compiler reads the slot anew for each call.
+    #[inline(never)]
+    fn group() -> u32 {
+        // SAFETY: the function has no preconditions.
+        black_box(unsafe { libc::getpgrp() }) as u32
+    }
+
+    let real = group();
+    let first = hook(c"getpgrp", add_1, &FIRST).unwrap();
+    assert_eq!((group(), first.is_displaced()), (real + 1, false));
+    let second = hook(c"getpgrp", add_10, &SECOND).unwrap();
+    assert_eq!(
+        (group(), first.is_displaced(), second.is_displaced()),
+        (real + 11, true, false)
+    );
+    assert!(
+        second.slots.iter().all(Slot::is_read_only),
+        "RELRO is restored"
+    );
+
+    let again = hook(c"getpgrp", add_1, &FIRST).unwrap();
+    assert_eq!(
+        (group(), again.is_displaced()),
+        (real + 11, true),
+        "no circle of hooks"
+    );
+}
+
+#[test]
+fn a_writable_slot_stays_writable() {
+    let mut word = ptr::null_mut::<c_void>();
+    // SAFETY: the slot is dropped before `word`.
+    let slot = unsafe { Slot::at((&raw mut word).expose_provenance()) };
+    // SAFETY: nobody calls through this slot.
+    unsafe { slot.redirect(here()) }.unwrap();
+    assert_eq!(
+        (slot.target().cast_const(), slot.is_read_only()),
+        (here(), false)
+    );
+}
+
+#[test]
+fn a_missing_import_or_library_is_named() {
+    extern "C" fn unused() -> u32 {
+        0
+    }
+    let original = AtomicPtr::default();
+    let error = hook(c"no_such_function", unused, &original).unwrap_err();
+    assert_eq!(
+        error.to_string(),
+        "the library does not import no_such_function"
+    );
+    // SAFETY: no library is there, so nothing is patched.
+    let error = unsafe { replace(ptr::without_provenance(8), c"getpgrp", here(), &original) };
+    assert_eq!(
+        error.unwrap_err().to_string(),
+        "no loaded library contains the address 0x8"
+    );
+    assert!(original.into_inner().is_null());
+}
+
+#[test]
+#[cfg(target_env = "gnu")]
+fn an_unbound_slot_resolves_to_the_version_that_the_library_needs() {
+    let symbol = c"pthread_cond_wait";
+    let linked = black_box(libc::pthread_cond_wait as *mut c_void);
+    // SAFETY: the test binary stays loaded.
+    let library = unsafe { Library::containing(here().addr()) }.unwrap();
+    let version = library.import(symbol).unwrap().version;
+    assert_eq!(version, Some(c"GLIBC_2.3.2"));
+    assert_eq!(definition(symbol, version), Some(linked));
+    assert_ne!(definition(symbol, Some(c"GLIBC_2.2.5")), Some(linked));
+}
