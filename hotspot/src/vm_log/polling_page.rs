@@ -261,7 +261,9 @@ unsafe fn formatted(buffer: *const c_char, size: usize, format: *const c_char, l
         && let Ok(line) = text.to_str()
     {
         // SAFETY: a format is a C string.
-        let is_copy = !unsafe { CStr::from_ptr(format) }.to_bytes().starts_with(EXECUTING);
+        let is_copy = !unsafe { CStr::from_ptr(format) }
+            .to_bytes()
+            .starts_with(EXECUTING);
         update(|watch| watch.logged(line, is_copy));
     }
 }
