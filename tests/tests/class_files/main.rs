@@ -1,0 +1,79 @@
+//! The generated and patched classes, in place of the JDK's own and without the agent.
+
+use std::fs;
+
+use evtrace_class_file::{ClassError, binder, hooks};
+use evtrace_tests::{Finished, Jdk, Scenario, jdk, jdks};
+
+const PATCHED: [&str; 3] = [
+    hooks::CONDITION_CLASSES[0],
+    hooks::CONDITION_CLASSES[1],
+    hooks::LOCK_SUPPORT,
+];
+
+fn originals(jdk: &Jdk) -> Finished {
+    Scenario::new(jdk, "PatchedLocks")
+        .arg("copy", PATCHED.join(","))
+        .run()
+}
+
+#[test]
+fn patched_locks_pass_the_verifier_and_still_work() {
+    for jdk in jdks() {
+        let has_virtual_threads = jdk.version >= 21;
+        let classes = originals(jdk);
+        let file = |name: &str| classes.path(format!("{name}.class"));
+        for name in PATCHED {
+            let patched = hooks::patch(name, &fs::read(file(name)).unwrap()).unwrap();
+            let expected = has_virtual_threads || name != hooks::LOCK_SUPPORT;
+            assert_eq!(patched.is_some(), expected, "{name} on {jdk}");
+            if let Some(patched) = patched {
+                assert_eq!(
+                    hooks::patch(name, &patched),
+                    Ok(None),
+                    "{name} is patched once"
+                );
+                fs::write(file(name), patched).unwrap();
+            }
+        }
+        fs::write(file(hooks::CLASS), hooks::generate(jdk.version)).unwrap();
+        fs::write(file(binder::CLASS), binder::generate()).unwrap();
+
+        let prefix = if jdk.version == 8 {
+            "-Xbootclasspath/p:"
+        } else {
+            "--patch-module=java.base="
+        };
+        let run = Scenario::new(jdk, "PatchedLocks")
+            .flags(&[
+                "-Xverify:all",
+                &format!("{prefix}{}", classes.path("").display()),
+            ])
+            .arg("load", [hooks::CLASS, binder::CLASS].join(","))
+            .arg("virtual", has_virtual_threads)
+            .run();
+        let hooked = run.facts::<String>("hooked").len();
+        assert_eq!(hooked, if has_virtual_threads { 3 } else { 0 }, "{run}");
+    }
+}
+
+#[test]
+fn a_damaged_class_is_refused_or_patched_in_place() {
+    let name = PATCHED[0];
+    let bytes = fs::read(originals(jdk()).path(format!("{name}.class"))).unwrap();
+    assert_eq!(hooks::patch(name, &bytes[1..]), Err(ClassError::NotAClass));
+    for length in 4..bytes.len() / 2 {
+        assert!(matches!(
+            hooks::patch(name, &bytes[..length]),
+            Err(ClassError::Truncated(_))
+        ));
+    }
+    let growth = hooks::patch(name, &bytes).unwrap().unwrap().len() - bytes.len();
+    for at in 0..bytes.len() {
+        let mut damaged = bytes.clone();
+        damaged[at] ^= 0xff;
+        if let Ok(Some(patched)) = hooks::patch(name, &damaged) {
+            assert_eq!(patched.len(), bytes.len() + growth, "byte {at}");
+        }
+    }
+}
