@@ -34,7 +34,8 @@ pub(crate) fn take<T: Decode<()>>(bytes: &mut &[u8]) -> Result<T, Invalid> {
             *bytes = &bytes[used..];
             Ok(value)
         }
-        Err(DecodeError::LimitExceeded) => Err(Limit::Chunk.into()),
+        // A stack's depth is checked beforehand, which leaves only text with a length.
+        Err(DecodeError::LimitExceeded) => Err(Limit::Name.into()),
         Err(_) => Err(Invalid::Malformed),
     }
 }

@@ -1,0 +1,255 @@
+//! Files, folders, gzip, rolled parts, and a trace that is still being written.
+
+use std::fs::{self, File};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use evtrace_format::*;
+use tempfile::tempdir;
+
+use crate::samples::*;
+
+/// Writes a part with one event, at `100 * part + 10`.
+fn write_part(folder: &Path, recording: u64, part: u32, reason: EndReason) -> PathBuf {
+    let path = folder.join(format!("trace-{recording}.{part}.bin"));
+    let start_ns = 100 * u64::from(part);
+    let mut writer = TraceWriter::new(
+        File::create(&path).unwrap(),
+        &Header {
+            start_ns,
+            ..header(recording, part)
+        },
+    )
+    .unwrap();
+    writer.append(&[event(start_ns + 10, 0, EventKind::GcStart)]);
+    writer.flush(Nanos(start_ns + 50)).unwrap();
+    writer.finish(reason, Nanos(start_ns + 100)).unwrap();
+    path
+}
+
+fn read_one(paths: &[PathBuf]) -> (Vec<u64>, Outcome) {
+    let [mut recording] = open(paths).unwrap().try_into().unwrap();
+    let times = drain(&mut recording)
+        .iter()
+        .map(|event| event.time.0)
+        .collect();
+    (times, recording.outcome())
+}
+
+fn gzip(bytes: &[u8]) -> Vec<u8> {
+    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::none());
+    encoder.write_all(bytes).unwrap();
+    encoder.finish().unwrap()
+}
+
+#[test]
+fn a_folder_gives_one_recording_for_each_jvm_with_its_parts_in_order() {
+    let folder = tempdir().unwrap();
+    for part in 0..12 {
+        write_part(
+            folder.path(),
+            1,
+            part,
+            if part < 11 {
+                EndReason::Rolled
+            } else {
+                EndReason::VmExit
+            },
+        );
+    }
+    write_part(folder.path(), 2, 0, EndReason::Stopped);
+    fs::write(folder.path().join("notes.txt"), "no trace").unwrap();
+
+    let [mut rolled, mut single] = open(&[folder.path().into()]).unwrap().try_into().unwrap();
+    let times: Vec<_> = drain(&mut rolled)
+        .iter()
+        .map(|event| event.time.0)
+        .collect();
+    assert_eq!(
+        times,
+        (0..12).map(|part| 100 * part + 10).collect::<Vec<_>>()
+    );
+    assert_eq!(
+        rolled.outcome(),
+        Outcome {
+            complete: true,
+            end: Nanos(1200),
+            reason: Some(EndReason::VmExit),
+            warnings: vec![]
+        }
+    );
+    let size: u64 = rolled
+        .paths()
+        .iter()
+        .map(|path| path.metadata().unwrap().len())
+        .sum();
+    assert_eq!(
+        rolled.progress(),
+        Progress {
+            read: size,
+            total: Some(size)
+        }
+    );
+    assert_eq!(drain(&mut single).len(), 1);
+}
+
+#[test]
+fn a_rolled_file_opens_alone() {
+    let folder = tempdir().unwrap();
+    let (times, outcome) = read_one(&[write_part(folder.path(), 1, 3, EndReason::Rolled)]);
+    assert_eq!((times, outcome.complete), (vec![310], true));
+    assert_eq!(
+        problems(&outcome),
+        [Problem::StartsLate { part: 3 }, Problem::Continues]
+    );
+}
+
+#[test]
+fn a_part_missing_in_the_middle_is_a_loss() {
+    let folder = tempdir().unwrap();
+    let paths = [
+        write_part(folder.path(), 1, 0, EndReason::Rolled),
+        write_part(folder.path(), 1, 3, EndReason::VmExit),
+    ];
+    let mut recording = open(&paths).unwrap().remove(0);
+    assert_eq!(
+        drain(&mut recording)[1],
+        event(
+            50,
+            0,
+            EventKind::Lost {
+                count: 0,
+                until: Nanos(300)
+            }
+        )
+    );
+    assert_eq!(
+        problems(&recording.outcome()),
+        [Problem::MissingParts { first: 1, last: 2 }]
+    );
+    assert!(!recording.outcome().complete);
+}
+
+#[test]
+fn a_file_given_twice_counts_once() {
+    let folder = tempdir().unwrap();
+    let path = write_part(folder.path(), 1, 0, EndReason::VmExit);
+    let (times, outcome) = read_one(&[path, folder.path().into()]);
+    assert_eq!((times, outcome.complete), (vec![10], true));
+}
+
+#[test]
+fn a_part_deleted_while_reading_is_a_warning() {
+    let folder = tempdir().unwrap();
+    let paths = [
+        write_part(folder.path(), 1, 0, EndReason::Rolled),
+        write_part(folder.path(), 1, 1, EndReason::VmExit),
+    ];
+    let mut recording = open(&paths).unwrap().remove(0);
+    fs::remove_file(&paths[0]).unwrap();
+    assert_eq!(drain(&mut recording), [event(110, 0, EventKind::GcStart)]);
+    assert!(matches!(problems(&recording.outcome())[0], Problem::Io(_)));
+}
+
+#[test]
+fn a_stop_at_maxsize_or_a_fault_is_incomplete() {
+    let folder = tempdir().unwrap();
+    for (reason, problem) in [
+        (EndReason::MaxSize, Problem::MaxSize),
+        (EndReason::Fault, Problem::Fault),
+    ] {
+        let (_, outcome) = read_one(&[write_part(folder.path(), 1, 0, reason)]);
+        assert_eq!(
+            (outcome.complete, problems(&outcome)),
+            (false, vec![problem])
+        );
+    }
+}
+
+#[test]
+fn gzip_is_read_as_far_as_it_goes() {
+    let folder = tempdir().unwrap();
+    let zipped = gzip(&fs::read(write_part(folder.path(), 1, 0, EndReason::VmExit)).unwrap());
+    for (len, complete) in [(zipped.len(), true), (zipped.len() - 30, false)] {
+        let (events, outcome) = read(&zipped[..len]);
+        assert_eq!((events.len(), outcome.complete), (1, complete));
+    }
+}
+
+#[test]
+fn each_thing_that_is_no_trace_has_its_own_message() {
+    let folder = tempdir().unwrap();
+    let message = |path: PathBuf| open(&[path]).unwrap_err().to_string();
+    assert!(message(folder.path().into()).contains("holds no traces"));
+    assert!(message(folder.path().join("absent")).contains("No such file"));
+    let cases: [(&[u8], &str); 6] = [
+        (b"", "is empty"),
+        (b"FLR\0\0\x02\0\x01", "is a JFR recording"),
+        (&gzip(b"FLR\0\0\x02\0\x01"), "is a JFR recording"),
+        (b"hello", "is not an evtrace trace"),
+        (
+            b"EVTRACE\0\x03\0\0\0 and more",
+            "uses format 3; this build reads up to 1",
+        ),
+        (
+            b"EVTRACE\0\x01\0\0\0 and junk",
+            "no part of its 21 bytes can be read",
+        ),
+    ];
+    for (bytes, expected) in cases {
+        let path = folder.path().join("file.bin");
+        fs::write(&path, bytes).unwrap();
+        let message = message(path);
+        assert!(
+            message.contains(expected) && message.contains("file.bin"),
+            "{message}"
+        );
+    }
+}
+
+#[test]
+fn a_followed_trace_is_pending_until_it_ends_even_across_rolls() {
+    let (source, folder) = (tempdir().unwrap(), tempdir().unwrap());
+    let parts = [EndReason::Rolled, EndReason::Rolled, EndReason::Stopped]
+        .into_iter()
+        .zip(0..);
+    let mut recording = None;
+    let mut seen = Vec::new();
+    for (reason, part) in parts {
+        let whole = write_part(source.path(), 1, part, reason);
+        let path = folder.path().join(whole.file_name().unwrap());
+        let mut file = File::create(&path).unwrap();
+        for byte in fs::read(whole).unwrap() {
+            assert_ne!(seen.last(), Some(&Next::End));
+            file.write_all(&[byte]).unwrap();
+            recording = recording.or_else(|| follow(&path).ok());
+            seen.extend(
+                recording
+                    .as_mut()
+                    .map(Recording::poll_event)
+                    .filter(|&next| next != Next::Pending),
+            );
+        }
+    }
+    let at = |time| Next::Event(event(time, 0, EventKind::GcStart));
+    assert_eq!(seen, [at(10), at(110), at(210), Next::End]);
+    assert_eq!(recording.unwrap().outcome().warnings, []);
+}
+
+#[test]
+fn a_follower_that_gives_up_gets_the_events_past_the_watermark() {
+    let folder = tempdir().unwrap();
+    let path = folder.path().join("trace.bin");
+    let mut writer = TraceWriter::new(File::create(&path).unwrap(), &header(1, 0)).unwrap();
+    writer.append(&[event(30, 0, EventKind::GcStart)]);
+    writer.flush(Nanos(20)).unwrap();
+
+    let mut recording = follow(&path).unwrap();
+    assert_eq!(
+        (recording.poll_event(), recording.watermark()),
+        (Next::Pending, Nanos(20))
+    );
+    recording.stop_following();
+    assert_eq!(drain(&mut recording), [event(30, 0, EventKind::GcStart)]);
+    assert_eq!(problems(&recording.outcome()), [Problem::NoEnd]);
+}
