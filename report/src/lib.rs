@@ -3,3 +3,5 @@
 
 pub mod dump;
 pub mod share;
+pub mod terminal;
+pub mod units;

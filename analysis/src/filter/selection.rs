@@ -1,0 +1,105 @@
+//! Applies a filter's patterns, matching each name only once.
+
+use rustc_hash::FxHashMap;
+
+use super::{Filter, Pattern};
+use crate::tables::{Lock, Method, Name, Stack, Tables, Thread};
+use crate::wait::{Part, Waiter};
+
+/// Which of the frame lists a stack matches.
+#[derive(Clone, Copy, Default)]
+struct Matched {
+    include: bool,
+    exclude: bool,
+}
+
+impl Matched {
+    fn or(self, other: Self) -> Self {
+        Self {
+            include: self.include | other.include,
+            exclude: self.exclude | other.exclude,
+        }
+    }
+}
+
+/// A filter, and what it has said so far.
+#[derive(Default)]
+pub(crate) struct Selection {
+    pub filter: Filter,
+    threads: FxHashMap<Name, bool>,
+    locks: FxHashMap<Lock, bool>,
+    methods: FxHashMap<Method, Matched>,
+    stacks: FxHashMap<Stack, Matched>,
+}
+
+impl Selection {
+    pub fn new(filter: Filter) -> Self {
+        Self {
+            filter,
+            ..Self::default()
+        }
+    }
+
+    /// Whether the thread and the lock are wanted.
+    #[inline]
+    pub fn admits(&mut self, waiter: &Waiter, tables: &Tables) -> bool {
+        (self.filter.threads.is_empty() || self.admits_thread(waiter.thread, tables))
+            && (self.filter.lock_classes.is_empty() || self.admits_lock(waiter.lock, tables))
+    }
+
+    /// Drops the parts that the frame patterns rule out.
+    #[inline]
+    pub fn retain_parts(&mut self, waiter: &Waiter, parts: &mut Vec<Part>, tables: &Tables) {
+        let include_all = self.filter.include.is_empty();
+        if include_all && self.filter.exclude.is_empty() {
+            return;
+        }
+        let of_waiter = self.match_stack(waiter.stack, tables);
+        parts.retain(|part| {
+            let matched = of_waiter.or(self.match_stack(part.blame.stack().ok(), tables));
+            (include_all || matched.include) && !matched.exclude
+        });
+    }
+
+    fn admits_thread(&mut self, thread: Thread, tables: &Tables) -> bool {
+        let test = || Pattern::selects(&self.filter.threads, &tables.thread_name(thread));
+        match thread.name {
+            Some(name) => *self.threads.entry(name).or_insert_with(test),
+            None => test(),
+        }
+    }
+
+    fn admits_lock(&mut self, lock: Lock, tables: &Tables) -> bool {
+        let test = || Pattern::selects(&self.filter.lock_classes, &tables.lock_class(lock));
+        *self.locks.entry(lock).or_insert_with(test)
+    }
+
+    fn match_stack(&mut self, stack: Option<Stack>, tables: &Tables) -> Matched {
+        let Some(stack) = stack else {
+            return Matched::default();
+        };
+        let Self {
+            filter,
+            methods,
+            stacks,
+            ..
+        } = self;
+        let mut match_method = |method: Method| {
+            *methods.entry(method).or_insert_with(|| {
+                let name = tables.method(method).to_string();
+                let any =
+                    |patterns: &[Pattern]| patterns.iter().any(|pattern| pattern.matches(&name));
+                Matched {
+                    include: any(&filter.include),
+                    exclude: any(&filter.exclude),
+                }
+            })
+        };
+        *stacks.entry(stack).or_insert_with(|| {
+            let methods = tables.prefixes(stack).map(|stack| tables.top(stack).method);
+            methods.fold(Matched::default(), |matched, method| {
+                matched.or(match_method(method))
+            })
+        })
+    }
+}

@@ -1,0 +1,153 @@
+//! Names, methods, stacks and locks, interned once for all recordings of an analysis.
+//!
+//! Handles are small and `Copy`. They mean something only to the [`Tables`] that issued them.
+
+mod lock;
+mod stable_name;
+mod stack;
+
+use std::borrow::Cow;
+use std::hash::Hash;
+use std::num::NonZeroU32;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+pub use lock::{LockInfo, SampleCounts};
+pub use stable_name::stable_class_name;
+pub use stack::{Frame, MethodInfo};
+
+use crate::wait::Cause;
+
+macro_rules! handle {
+    ($(#[$doc:meta])* $name:ident) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub struct $name(NonZeroU32);
+
+        impl $name {
+            /// A dense number from 0, for use as an index.
+            #[inline]
+            pub fn index(self) -> usize {
+                self.0.get() as usize - 1
+            }
+
+            fn at(index: usize) -> Self {
+                Self(NonZeroU32::MIN.saturating_add(index as u32))
+            }
+        }
+    };
+}
+
+handle! {
+    /// A thread's name.
+    Name
+}
+handle! {
+    /// A method. Overloads are one method.
+    Method
+}
+handle! {
+    /// A list of frames that is not empty.
+    Stack
+}
+handle! {
+    /// One lock of one recording.
+    Lock
+}
+handle! {
+    /// A [`Cause`].
+    CauseRef
+}
+
+/// A thread, under the name that it had at the time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Thread {
+    /// Its Java id, which is unique within one recording.
+    pub id: u64,
+    /// Its name; absent for a virtual thread that has none.
+    pub name: Option<Name>,
+    /// Whether it is a virtual thread.
+    pub is_virtual: bool,
+}
+
+/// What the handles stand for.
+#[derive(Clone, Debug, Default)]
+pub struct Tables {
+    names: Interner<Arc<str>>,
+    methods: Interner<Arc<MethodInfo>>,
+    stacks: stack::Tree,
+    locks: Vec<LockInfo>,
+    causes: Interner<Cause>,
+}
+
+impl Tables {
+    /// The text of a name.
+    pub fn name(&self, name: Name) -> &str {
+        &self.names.values[name.index()]
+    }
+
+    /// A thread's name, or `VirtualThread#42` if it has none.
+    pub fn thread_name(&self, thread: Thread) -> Cow<'_, str> {
+        match thread.name {
+            Some(name) => Cow::Borrowed(self.name(name)),
+            None if thread.is_virtual => Cow::Owned(format!("VirtualThread#{}", thread.id)),
+            None => Cow::Owned(format!("Thread#{}", thread.id)),
+        }
+    }
+
+    /// A method's class, name and file.
+    pub fn method(&self, method: Method) -> &MethodInfo {
+        &self.methods.values[method.index()]
+    }
+
+    /// What is known of a lock so far.
+    pub fn lock(&self, lock: Lock) -> &LockInfo {
+        &self.locks[lock.index()]
+    }
+
+    /// The end of a chain of holders that were themselves waiting.
+    pub fn cause(&self, cause: CauseRef) -> Cause {
+        self.causes.values[cause.index()]
+    }
+
+    pub(crate) fn intern_name(&mut self, name: &str) -> Name {
+        Name::at(match self.names.indexes.get(name) {
+            Some(&index) => index as usize,
+            None => self.names.intern(name.into()),
+        })
+    }
+
+    pub(crate) fn intern_method(&mut self, method: MethodInfo) -> Method {
+        Method::at(self.methods.intern(Arc::new(method)))
+    }
+
+    pub(crate) fn intern_cause(&mut self, cause: Cause) -> CauseRef {
+        CauseRef::at(self.causes.intern(cause))
+    }
+}
+
+/// Numbers distinct values in the order of their first appearance.
+#[derive(Clone, Debug)]
+struct Interner<T> {
+    values: Vec<T>,
+    indexes: FxHashMap<T, u32>,
+}
+
+impl<T> Default for Interner<T> {
+    fn default() -> Self {
+        Self {
+            values: Vec::new(),
+            indexes: FxHashMap::default(),
+        }
+    }
+}
+
+impl<T: Clone + Eq + Hash> Interner<T> {
+    fn intern(&mut self, value: T) -> usize {
+        *self.indexes.entry(value).or_insert_with_key(|value| {
+            self.values.push(value.clone());
+            self.values.len() as u32 - 1
+        }) as usize
+    }
+}

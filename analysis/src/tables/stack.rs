@@ -1,0 +1,146 @@
+//! Stacks as one tree of frames, so that they share their roots and any prefix is a stack too.
+
+use std::fmt;
+
+use rustc_hash::FxHashMap;
+
+use super::{Method, Stack, Tables};
+
+/// A method, under names that stay the same from run to run.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct MethodInfo {
+    /// The Java name of its class. Empty for the frame `[cut]`, the root of a stack that lacks
+    /// its outer frames.
+    pub class: String,
+    /// Its name.
+    pub name: String,
+    /// Its source file, or empty.
+    pub file: String,
+}
+
+impl MethodInfo {
+    /// `Class.method`, without the package.
+    pub fn short_name(&self) -> String {
+        match without_package(&self.class) {
+            "" => self.name.clone(),
+            class => format!("{class}.{}", self.name),
+        }
+    }
+}
+
+/// Writes `a.b.Class.method`.
+impl fmt::Display for MethodInfo {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if !self.class.is_empty() {
+            write!(out, "{}.", self.class)?;
+        }
+        out.write_str(&self.name)
+    }
+}
+
+pub(super) fn without_package(class: &str) -> &str {
+    class.rsplit('.').next().unwrap_or(class)
+}
+
+/// One frame of a stack.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Frame {
+    /// The method that runs.
+    pub method: Method,
+    /// The source line, or 0 if it is not known.
+    pub line: u32,
+    /// The line of the enclosing `synchronized`, if there is one.
+    pub(crate) synchronized: Option<u32>,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Node {
+    frame: Frame,
+    caller: Option<Stack>,
+    path: Stack,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Tree {
+    nodes: Vec<Node>,
+    callees: FxHashMap<(Option<Stack>, Frame), Stack>,
+}
+
+impl Tables {
+    /// The innermost frame.
+    #[inline]
+    pub fn top(&self, stack: Stack) -> Frame {
+        self.stacks.nodes[stack.index()].frame
+    }
+
+    /// The stack without its innermost frame.
+    #[inline]
+    pub fn caller(&self, stack: Stack) -> Option<Stack> {
+        self.stacks.nodes[stack.index()].caller
+    }
+
+    /// The same methods without lines. Stacks that differ only in lines have one path.
+    #[inline]
+    pub fn path(&self, stack: Stack) -> Stack {
+        self.stacks.nodes[stack.index()].path
+    }
+
+    /// The stack itself, then its caller, and so on to the root.
+    pub fn prefixes(&self, stack: Stack) -> impl Iterator<Item = Stack> + '_ {
+        std::iter::successors(Some(stack), |&stack| self.caller(stack))
+    }
+
+    /// The frames, from the root.
+    pub fn frames(&self, stack: Stack) -> Vec<Frame> {
+        let mut frames: Vec<Frame> = self.prefixes(stack).map(|stack| self.top(stack)).collect();
+        frames.reverse();
+        frames
+    }
+
+    /// The method of the innermost frame.
+    pub fn top_method(&self, stack: Stack) -> &MethodInfo {
+        self.method(self.top(stack).method)
+    }
+
+    /// `a.b.Class.method (Class.java:12)`, with as much of the place as is known.
+    pub fn describe_frame(&self, frame: Frame) -> String {
+        let method = self.method(frame.method);
+        match (method.file.as_str(), frame.line) {
+            ("", _) => method.to_string(),
+            (file, 0) => format!("{method} ({file})"),
+            (file, line) => format!("{method} ({file}:{line})"),
+        }
+    }
+
+    /// The methods from the root, joined by `;`. A `;` within a name becomes `:`.
+    pub fn stack_key(&self, stack: Stack) -> String {
+        let name = |frame: &Frame| self.method(frame.method).to_string().replace(';', ":");
+        self.frames(stack)
+            .iter()
+            .map(name)
+            .collect::<Vec<_>>()
+            .join(";")
+    }
+
+    pub(crate) fn push_frame(&mut self, caller: Option<Stack>, frame: Frame) -> Stack {
+        if let Some(&known) = self.stacks.callees.get(&(caller, frame)) {
+            return known;
+        }
+        let bare = Frame {
+            method: frame.method,
+            line: 0,
+            synchronized: None,
+        };
+        let caller_path = caller.map(|caller| self.path(caller));
+        let is_path = bare == frame && caller_path == caller;
+        let path = (!is_path).then(|| self.push_frame(caller_path, bare));
+        let stack = Stack::at(self.stacks.nodes.len());
+        self.stacks.nodes.push(Node {
+            frame,
+            caller,
+            path: path.unwrap_or(stack),
+        });
+        self.stacks.callees.insert((caller, frame), stack);
+        stack
+    }
+}

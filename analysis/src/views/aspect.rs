@@ -1,0 +1,88 @@
+//! The things that blocked time can be grouped by.
+
+use std::fmt;
+use std::str::FromStr;
+
+use crate::tables::{Stack, Tables};
+use crate::wait::{Blame, Waiter};
+
+/// One thing that blocked time can be grouped by.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[allow(missing_docs)]
+pub enum Aspect {
+    Kind,
+    Lock,
+    LockClass,
+    HolderThread,
+    HolderMethod,
+    HolderStack,
+    WaiterThread,
+    WaiterMethod,
+    WaiterStack,
+}
+
+impl Aspect {
+    /// Every aspect.
+    pub const ALL: [Self; 9] = [
+        Self::Kind,
+        Self::Lock,
+        Self::LockClass,
+        Self::HolderThread,
+        Self::HolderMethod,
+        Self::HolderStack,
+        Self::WaiterThread,
+        Self::WaiterMethod,
+        Self::WaiterStack,
+    ];
+
+    /// Its name on the command line.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Kind => "kind",
+            Self::Lock => "lock",
+            Self::LockClass => "lock-class",
+            Self::HolderThread => "holder-thread",
+            Self::HolderMethod => "holder-method",
+            Self::HolderStack => "holder-stack",
+            Self::WaiterThread => "waiter-thread",
+            Self::WaiterMethod => "waiter-method",
+            Self::WaiterStack => "waiter-stack",
+        }
+    }
+
+    /// The key of a part of a wait under this aspect.
+    pub fn key(self, waiter: &Waiter, blame: &Blame, tables: &Tables) -> String {
+        let method = |stack: Stack| tables.top_method(stack).to_string();
+        let frames = |stack: Stack| tables.stack_key(stack);
+        let waiter_stack = waiter.stack.ok_or(Blame::NO_STACK);
+        match self {
+            Self::Kind => waiter.kind.as_str().to_owned(),
+            Self::Lock => tables.lock_key(waiter.lock),
+            Self::LockClass => tables.lock_class(waiter.lock),
+            Self::HolderThread => match blame.holder() {
+                Some(holder) => tables.thread_name(holder.thread).into_owned(),
+                None => blame.stack().map_or_else(str::to_owned, method),
+            },
+            Self::HolderMethod => blame.stack().map_or_else(str::to_owned, method),
+            Self::HolderStack => blame.stack().map_or_else(str::to_owned, frames),
+            Self::WaiterThread => tables.thread_name(waiter.thread).into_owned(),
+            Self::WaiterMethod => waiter_stack.map_or_else(str::to_owned, method),
+            Self::WaiterStack => waiter_stack.map_or_else(str::to_owned, frames),
+        }
+    }
+}
+
+impl fmt::Display for Aspect {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.pad(self.as_str())
+    }
+}
+
+impl FromStr for Aspect {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let found = Self::ALL.into_iter().find(|aspect| aspect.as_str() == text);
+        found.ok_or_else(|| format!("the aspects are {}", Self::ALL.map(Self::as_str).join(", ")))
+    }
+}

@@ -1,0 +1,242 @@
+//! Blocked time by any list of aspects.
+
+use rustc_hash::FxHashMap;
+
+use super::Aspect;
+use crate::tables::{Stack, Tables, Thread};
+use crate::wait::{Blame, Part, Pause, Sink, Wait, Waiter};
+
+/// A sink that sums blocked time into one row for each combination of keys.
+#[derive(Clone, Debug)]
+pub struct Grouping {
+    aspects: Vec<Aspect>,
+    by: By,
+    /// Numbers the combinations of keys that are the same for all parts of a wait.
+    waiter_keys: FxHashMap<WaiterKey, u32>,
+    indexes: FxHashMap<(u32, HolderKey), u32>,
+    rows: Vec<Row>,
+    waits_seen: u64,
+}
+
+/// The blocked time of one combination of keys.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Row {
+    /// One key for each aspect.
+    pub key: Vec<String>,
+    /// The sum of its parts.
+    pub blocked_ns: u64,
+    /// The waits that it has a part in.
+    pub waits: u64,
+    /// Its largest share of any one wait.
+    pub max_ns: u64,
+    /// The time within collection pauses.
+    pub gc_ns: u64,
+    /// The time within other safepoints.
+    pub safepoint_ns: u64,
+    /// The time for which the holder's locking frame is a best guess.
+    pub inferred_ns: u64,
+    /// The time in which a virtual thread kept its carrier.
+    pub pinned_ns: u64,
+    /// The waiter of the largest share, for the lines and handles behind the keys.
+    pub waiter: Waiter,
+    /// The blame of that share.
+    pub blame: Blame,
+    /// The last wait that it had a part in, and its share of that.
+    latest: (u64, u64),
+}
+
+#[derive(Clone, Copy, Debug)]
+struct By {
+    kind: bool,
+    lock: bool,
+    lock_class: bool,
+    holder_thread: bool,
+    holder_code: Code,
+    waiter_thread: bool,
+    waiter_code: Code,
+}
+
+/// How much of a stack tells rows apart.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Code {
+    Nothing,
+    Method,
+    Stack,
+}
+
+/// Kind, lock, thread and code as numbers; 0 where that aspect is not asked for.
+type WaiterKey = (u8, u64, u64, u32);
+/// Thread and code, likewise.
+type HolderKey = (u64, u32);
+
+/// The codes below this stand for a missing stack, hand-off, unknown and nobody.
+const FIRST_CODE: u32 = 4;
+
+impl Code {
+    #[inline]
+    fn key(self, stack: Option<Stack>, tables: &Tables) -> u32 {
+        match (self, stack) {
+            (Self::Nothing, _) | (_, None) => 0,
+            (Self::Method, Some(stack)) => FIRST_CODE + tables.top(stack).method.index() as u32,
+            (Self::Stack, Some(stack)) => FIRST_CODE + tables.path(stack).index() as u32,
+        }
+    }
+}
+
+/// Threads of one name share a row.
+#[inline]
+fn thread_key(wanted: bool, thread: Thread) -> u64 {
+    match thread.name {
+        _ if !wanted => 0,
+        Some(name) => (name.index() as u64) << 1,
+        None => thread.id << 1 | 1,
+    }
+}
+
+impl By {
+    #[inline]
+    fn waiter_key(&self, waiter: &Waiter, tables: &Tables) -> WaiterKey {
+        let lock = if self.lock {
+            waiter.lock.index() as u64
+        } else if self.lock_class {
+            let info = tables.lock(waiter.lock);
+            (info.class.index() as u64) << 8 | info.class_role()
+        } else {
+            0
+        };
+        let kind = if self.kind { waiter.kind as u8 } else { 0 };
+        let thread = thread_key(self.waiter_thread, waiter.thread);
+        (
+            kind,
+            lock,
+            thread,
+            self.waiter_code.key(waiter.stack, tables),
+        )
+    }
+
+    #[inline]
+    fn holder_key(&self, blame: &Blame, tables: &Tables) -> HolderKey {
+        match blame {
+            _ if !self.holder_thread && self.holder_code == Code::Nothing => (0, 0),
+            Blame::Holder(holder) => (
+                thread_key(self.holder_thread, holder.thread),
+                self.holder_code.key(holder.stack, tables),
+            ),
+            Blame::HandOff => (0, 1),
+            Blame::Unknown => (0, 2),
+            Blame::Nobody => (0, 3),
+        }
+    }
+}
+
+impl Grouping {
+    /// An empty grouping by `aspects`, in that order.
+    pub fn new(aspects: &[Aspect]) -> Self {
+        let has = |aspect| aspects.contains(&aspect);
+        let code = |stack, method| match (has(stack), has(method)) {
+            (true, _) => Code::Stack,
+            (false, true) => Code::Method,
+            (false, false) => Code::Nothing,
+        };
+        Self {
+            aspects: aspects.to_vec(),
+            by: By {
+                kind: has(Aspect::Kind),
+                lock: has(Aspect::Lock),
+                lock_class: has(Aspect::LockClass),
+                holder_thread: has(Aspect::HolderThread),
+                holder_code: code(Aspect::HolderStack, Aspect::HolderMethod),
+                waiter_thread: has(Aspect::WaiterThread),
+                waiter_code: code(Aspect::WaiterStack, Aspect::WaiterMethod),
+            },
+            waiter_keys: FxHashMap::default(),
+            indexes: FxHashMap::default(),
+            rows: Vec::new(),
+            waits_seen: 0,
+        }
+    }
+
+    /// The aspects that it groups by.
+    pub fn aspects(&self) -> &[Aspect] {
+        &self.aspects
+    }
+
+    /// The rows so far, the largest first.
+    pub fn rows(&self, tables: &Tables) -> Vec<Row> {
+        let mut rows = self.rows.clone();
+        for row in &mut rows {
+            let key = |aspect: &Aspect| aspect.key(&row.waiter, &row.blame, tables);
+            row.key = self.aspects.iter().map(key).collect();
+        }
+        rows.sort_by(|a, b| {
+            b.blocked_ns
+                .cmp(&a.blocked_ns)
+                .then_with(|| a.key.cmp(&b.key))
+        });
+        rows
+    }
+}
+
+impl Sink for Grouping {
+    fn wait(&mut self, wait: &Wait<'_>, tables: &Tables) {
+        self.waits_seen += 1;
+        let next = self.waiter_keys.len() as u32;
+        let waiter_key = self.by.waiter_key(&wait.waiter, tables);
+        let waiter_key = *self.waiter_keys.entry(waiter_key).or_insert(next);
+        for part in wait.parts {
+            let key = (waiter_key, self.by.holder_key(&part.blame, tables));
+            let index = *self.indexes.entry(key).or_insert_with(|| {
+                self.rows.push(Row::new(wait.waiter, part.blame));
+                self.rows.len() as u32 - 1
+            });
+            self.rows[index as usize].add(self.waits_seen, &wait.waiter, part);
+        }
+    }
+}
+
+impl Row {
+    /// Whether most of its time has a locking frame that is a best guess.
+    pub fn is_inferred(&self) -> bool {
+        self.inferred_ns > self.blocked_ns / 2
+    }
+
+    fn new(waiter: Waiter, blame: Blame) -> Self {
+        Self {
+            key: Vec::new(),
+            blocked_ns: 0,
+            waits: 0,
+            max_ns: 0,
+            gc_ns: 0,
+            safepoint_ns: 0,
+            inferred_ns: 0,
+            pinned_ns: 0,
+            waiter,
+            blame,
+            latest: (0, 0),
+        }
+    }
+
+    #[inline]
+    fn add(&mut self, wait_number: u64, waiter: &Waiter, part: &Part) {
+        if self.latest.0 != wait_number {
+            self.latest = (wait_number, 0);
+            self.waits += 1;
+        }
+        self.latest.1 += part.ns;
+        if self.latest.1 > self.max_ns {
+            (self.max_ns, self.waiter, self.blame) = (self.latest.1, *waiter, part.blame);
+        }
+        self.blocked_ns += part.ns;
+        match part.pause {
+            Some(Pause::Gc) => self.gc_ns += part.ns,
+            Some(Pause::Safepoint) => self.safepoint_ns += part.ns,
+            None => {}
+        }
+        if part.blame.holder().is_some_and(|holder| holder.inferred) {
+            self.inferred_ns += part.ns;
+        }
+        if waiter.pinned {
+            self.pinned_ns += part.ns;
+        }
+    }
+}
