@@ -46,9 +46,10 @@ fn main() -> Result<(), Box<dyn Error>> {
 
     let start = Instant::now();
     let mut recording = open_stream("memory", Cursor::new(bytes))?;
-    let events = std::iter::from_fn(|| recording.next_event())
-        .map(std::hint::black_box)
-        .count();
+    let mut events = 0;
+    while let (batch @ [_, ..], _) = recording.next_events() {
+        events += std::hint::black_box(batch).len();
+    }
     let per_event = |time: Duration| time.as_nanos() as f64 / events as f64;
     let reading = per_event(start.elapsed());
 

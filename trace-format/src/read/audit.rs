@@ -49,8 +49,7 @@ impl Audit {
     pub fn check(&mut self, block: &Block, runs: &[Run], watermark: u64) -> Vec<Problem> {
         let mut needed = std::mem::take(&mut self.needed);
         for record in block.records.iter().flatten() {
-            needed.extend(record.thread.map(Reference::Thread));
-            record.kind.references(|reference| {
+            record.references(|reference| {
                 needed.insert(reference);
             });
         }
@@ -76,8 +75,8 @@ fn lateness(block: &Block, runs: &[Run], watermark: u64) -> Option<Problem> {
                 break;
             }
             if block
-                .event(position, time)
-                .is_some_and(|event| !is_backdated(&event))
+                .event(position)
+                .is_some_and(|event| !is_backdated(event))
             {
                 count += 1;
                 by_ns = by_ns.max(watermark - time);

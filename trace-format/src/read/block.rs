@@ -11,8 +11,8 @@ use crate::{Event, Nanos};
 pub(super) struct Block {
     /// Three bytes of time delta and two of record index, least significant first.
     events: Vec<[u8; 5]>,
-    /// `None` for a record that this build does not know.
-    pub records: Vec<Option<EventRecord>>,
+    /// Events without their times; `None` for a record that this build does not know.
+    pub records: Vec<Option<Event>>,
 }
 
 /// Events of a block that are in time order.
@@ -45,7 +45,12 @@ impl Block {
         let mut records = Vec::new();
         while !rest.is_empty() && records.len() < count {
             // A known type that does not decode has a value that a later version added.
-            records.push(EventRecord::decode(take_record(&mut rest)?).unwrap_or(None));
+            let record = EventRecord::decode(take_record(&mut rest)?).unwrap_or(None);
+            records.push(record.map(|EventRecord { thread, kind }| Event {
+                time: Nanos(0),
+                thread,
+                kind,
+            }));
         }
         let indexes = index_low.iter().zip(index_high);
         let highest = indexes
@@ -58,13 +63,9 @@ impl Block {
     }
 
     pub fn single(event: Event) -> (Self, Vec<Run>) {
-        let record = EventRecord {
-            thread: event.thread,
-            kind: event.kind,
-        };
         let block = Self {
             events: vec![[0; 5]],
-            records: vec![Some(record)],
+            records: vec![Some(event)],
         };
         (
             block,
@@ -83,15 +84,11 @@ impl Block {
         u32::from_le_bytes([low, middle, high, 0]).into()
     }
 
+    /// The event at `position`, but for its time.
     #[inline]
-    pub fn event(&self, position: u32, time: u64) -> Option<Event> {
+    pub fn event(&self, position: u32) -> Option<&Event> {
         let [.., low, high] = self.events[position as usize];
-        let record = self.records[usize::from(u16::from_le_bytes([low, high]))].as_ref()?;
-        Some(Event {
-            time: Nanos(time),
-            thread: record.thread,
-            kind: record.kind,
-        })
+        self.records[usize::from(u16::from_le_bytes([low, high]))].as_ref()
     }
 
     pub fn end_time(&self, run: &Run) -> Nanos {
@@ -104,7 +101,7 @@ impl Block {
     pub fn memory(&self) -> usize {
         size_of::<Self>()
             + size_of_val(self.events.as_slice())
-            + self.records.capacity() * size_of::<EventRecord>()
+            + self.records.capacity() * size_of::<Event>()
     }
 }
 

@@ -10,8 +10,7 @@ use std::sync::Arc;
 
 use super::block::{Block, Run};
 use super::ties;
-use crate::Event;
-use crate::limits;
+use crate::{Event, Nanos, limits};
 
 /// Events merged at a time: few enough to stay in the processor's cache.
 const BATCH: usize = 512;
@@ -84,10 +83,6 @@ impl Merge {
         }
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.active.is_empty() && self.waiting.is_empty()
-    }
-
     /// Fills the empty `batch` with the next events before `watermark`, or with any if there is
     /// none or too many wait. Returns false if no event is due.
     pub fn fill(&mut self, batch: &mut Vec<Event>, watermark: Option<u64>) -> bool {
@@ -132,8 +127,11 @@ impl Merge {
         let key = top.0;
         let slot = &mut self.slots[key.slot()];
         let cursor = slot.as_mut().expect("a key's slot is in use");
-        if let Some(event) = cursor.block.event(cursor.position, self.now) {
-            batch.push(event);
+        if let Some(event) = cursor.block.event(cursor.position) {
+            // Copied whole and then stamped: put together from its fields, it stalls the processor.
+            let index = batch.len();
+            batch.extend_from_slice(std::slice::from_ref(event));
+            batch[index].time = Nanos(self.now);
         }
         cursor.position += 1;
         if cursor.position < cursor.end {

@@ -39,7 +39,7 @@ pub(super) struct Parts {
     /// Whether events may be missing since the watermark. The next chunk tells until when.
     in_gap: bool,
     start: Nanos,
-    finished: bool,
+
     /// The size of the files that are done with, and where the last of them ended.
     closed_bytes: u64,
     closed_offset: u64,
@@ -64,10 +64,8 @@ impl Parts {
                 .map_or(0, |file| file.input.source_bytes())
     }
 
+    /// Not to be called again after [`Step::Finished`].
     pub fn step(&mut self, content: &mut Content) -> Step {
-        if self.finished {
-            return Step::Finished;
-        }
         let allowed = limits::FREE_EXPANSION_BYTES + limits::EXPANSION * self.bytes_read();
         let Some(mut file) = self.file.take() else {
             return self.open_next(content);
@@ -279,7 +277,6 @@ impl Parts {
     }
 
     fn finish(&mut self, content: &mut Content) {
-        self.finished = true;
         let problem = match self.end.map(|end| end.reason) {
             Some(EndReason::Rolled) => Problem::Continues,
             Some(EndReason::MaxSize) => Problem::MaxSize,

@@ -21,6 +21,8 @@ pub struct Recording {
     content: Content,
     batch: Vec<Event>,
     position: usize,
+    /// Whether the files have no more chunks. Events may still wait to be merged.
+    all_read: bool,
 }
 
 /// The answer to [`Recording::poll_event`].
@@ -72,16 +74,15 @@ impl Recording {
             content: Content::default(),
             batch: Vec::new(),
             position: 0,
+            all_read: false,
         };
         for warning in warnings {
             recording.parts.warnings.push(warning);
         }
         if !has_header {
-            recording.header.start_ns = match recording.refill() {
-                Next::Event(first) => first.time.0,
-                Next::Pending | Next::End => recording.content.watermark.0,
-            };
-            recording.position = 0;
+            recording.refill();
+            let first = recording.batch.first().map(|event| event.time);
+            recording.header.start_ns = first.unwrap_or(recording.content.watermark).0;
         }
         recording
     }
@@ -106,43 +107,53 @@ impl Recording {
     /// the trace is damaged, there is a `Lost` event with no thread and a count of 0.
     #[inline]
     pub fn next_event(&mut self) -> Option<Event> {
-        match self.poll_event() {
-            Next::Event(event) => Some(event),
-            Next::Pending | Next::End => None,
+        if self.position == self.batch.len() {
+            self.refill();
         }
+        let event = self.batch.get(self.position)?;
+        self.position += 1;
+        Some(*event)
+    }
+
+    /// The next few hundred events, for loops that cannot afford to copy each one. They are empty
+    /// where [`next_event`](Self::next_event) gives `None`.
+    pub fn next_events(&mut self) -> (&[Event], &Definitions) {
+        if self.position == self.batch.len() {
+            self.refill();
+        }
+        let start = std::mem::replace(&mut self.position, self.batch.len());
+        (&self.batch[start..], &self.content.definitions)
     }
 
     /// Like [`next_event`](Self::next_event), but tells "not yet" from the end.
     #[inline]
     pub fn poll_event(&mut self) -> Next {
-        match self.batch.get(self.position) {
-            Some(&event) => {
-                self.position += 1;
-                Next::Event(event)
-            }
-            None => self.refill(),
+        match self.next_event() {
+            Some(event) => Next::Event(event),
+            None if self.all_read => Next::End,
+            None => Next::Pending,
         }
     }
 
+    /// Leaves the batch empty only if there is no event for now.
     #[inline(never)]
-    fn refill(&mut self) -> Next {
+    fn refill(&mut self) {
         self.batch.clear();
         self.position = 0;
-        let mut finished = false;
         while self.batch.is_empty() {
-            let watermark = (!finished).then_some(self.content.watermark.0);
+            let watermark = (!self.all_read).then_some(self.content.watermark.0);
             if self.content.merge.fill(&mut self.batch, watermark) {
                 continue;
             }
+            if self.all_read {
+                return;
+            }
             match self.parts.step(&mut self.content) {
                 Step::Advanced => {}
-                Step::Waiting => return Next::Pending,
-                Step::Finished if self.content.merge.is_empty() => return Next::End,
-                Step::Finished => finished = true,
+                Step::Waiting => return,
+                Step::Finished => self.all_read = true,
             }
         }
-        self.position = 1;
-        Next::Event(self.batch[0])
     }
 
     /// After [`Next::Pending`], every event before this time has been given out.
