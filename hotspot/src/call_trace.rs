@@ -1,0 +1,294 @@
+//! Java stacks where JVMTI may not be called: within the VM, and in a signal handler.
+//!
+//! `AsyncGetCallTrace` decodes them, but it trusts its starting point too much and often picks the
+//! wrong one. So the starting point is found here, and a signal's is used only if the raw walk gets
+//! from it to the bottom of the stack. Nothing here allocates or locks.
+
+use std::ffi::c_void;
+use std::mem;
+
+use crate::cpu::jump_target;
+use crate::frames::{above, complete};
+use crate::thread::Stack;
+use crate::{Activity, Caller, CurrentThread, Frames, Library, Peek, Registers, Unsupported};
+
+/// How many frames of native code may lie between a hook or a signal and Java code.
+const NATIVE_FRAMES: usize = 24;
+/// The raw walk vouches for stacks up to this deep; `AsyncGetCallTrace` is asked for fewer.
+const VOUCHED_FRAMES: usize = 4200;
+
+/// A frame as `AsyncGetCallTrace` writes it.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(C)]
+pub struct CallFrame {
+    /// The bytecode index; negative in a native method and on entry to a synchronized one.
+    pub bci: i32,
+    /// The `jmethodID`, or 0 if the method has none yet.
+    pub method: usize,
+}
+
+#[repr(C)]
+struct CallTrace {
+    env: *const c_void,
+    count: i32,
+    frames: *mut CallFrame,
+}
+
+type GetCallTrace = unsafe extern "C" fn(*mut CallTrace, i32, *mut libc::ucontext_t);
+
+/// The calling thread's innermost Java frame.
+#[derive(Clone, Copy)]
+pub struct Position {
+    at: Registers,
+    kind: Kind,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Kind {
+    /// The thread's anchor, which `AsyncGetCallTrace` uses of its own accord.
+    Anchor,
+    /// A return address. The code after a call may belong to another inlined method.
+    AfterCall,
+    /// The very instruction that a signal interrupted.
+    Interrupted,
+}
+
+/// The means to take stacks without JVMTI.
+pub struct CallTracer {
+    frames: &'static Frames,
+    peek: &'static Peek,
+    get_call_trace: GetCallTrace,
+}
+
+impl CallTracer {
+    /// Finds `AsyncGetCallTrace`. It works only while some environment has `ClassLoad` enabled, and
+    /// names only methods that already have ids.
+    pub fn new(
+        library: Library,
+        frames: &'static Frames,
+        peek: &'static Peek,
+    ) -> Result<Self, Unsupported> {
+        let function = library.symbol(c"AsyncGetCallTrace")?.as_ptr();
+        // SAFETY: this has been its signature since JDK 1.4.
+        Ok(Self {
+            frames,
+            peek,
+            get_call_trace: unsafe { mem::transmute::<*mut c_void, GetCallTrace>(function) },
+        })
+    }
+
+    /// The id of the newest compilation so far, give or take those under way.
+    pub fn newest_compile_id(&self) -> u32 {
+        self.frames.code.newest_compile_id(self.peek)
+    }
+
+    /// Where a thread is that has left Java code for the VM.
+    pub fn at_anchor(&self, thread: CurrentThread<'_>) -> Option<Position> {
+        let anchor = thread.anchor()?;
+        // While a safepoint may be under way, the anchor is not ours to fill in.
+        let may_fill = matches!(thread.activity(), Activity::Java | Activity::Vm);
+        (anchor.pc != 0 || may_fill).then_some(Position {
+            at: complete(thread.stack(), anchor)?,
+            kind: Kind::Anchor,
+        })
+    }
+
+    /// Where a thread is that releases a monitor, seen from a hook that libjvm called.
+    pub fn at_release(&self, thread: CurrentThread<'_>, caller: Caller) -> Option<Position> {
+        let stack = thread.stack();
+        match (thread.activity(), thread.anchor()) {
+            (Activity::Java, None) => {
+                let at = self.leave_native(
+                    stack,
+                    Registers {
+                        pc: stack.word(caller.sp, 0)?,
+                        sp: caller.sp + 8,
+                        fp: caller.fp,
+                    },
+                )?;
+                Some(Position {
+                    at,
+                    kind: Kind::AfterCall,
+                })
+            }
+            (Activity::Java, Some(anchor)) => self
+                .past_c1_stub(stack, complete(stack, anchor)?)
+                .or_else(|| self.at_anchor(thread)),
+            (Activity::Vm, Some(_)) => self.at_anchor(thread),
+            _ => None,
+        }
+    }
+
+    /// C1 releases through a stub, called from a slow path that has no debug information of its own
+    /// and jumps back to the code that has.
+    fn past_c1_stub(&self, stack: Stack, stub: Registers) -> Option<Position> {
+        let code = &self.frames.code;
+        let is_stub =
+            |&blob: &_| !code.interpreter.contains(&stub.pc) && !code.is_method(self.peek, blob);
+        let blob = code.blob(stub.pc).filter(is_stub)?;
+        let slow_path = above(stack, stub.sp + usize::try_from(blob.frame_words).ok()? * 8)?;
+        let pc = jump_target(slow_path.pc, self.peek.bytes(slow_path.pc)?).unwrap_or(slow_path.pc);
+        Some(Position {
+            at: Registers { pc, ..slow_path },
+            kind: Kind::AfterCall,
+        })
+    }
+
+    /// Where a thread is that a signal interrupted at `at`.
+    pub fn at_signal(&self, thread: CurrentThread<'_>, at: Registers) -> Option<Position> {
+        let is_stack = |position: &Position| {
+            !self.frames.is_half_built(position.at)
+                && self
+                    .frames
+                    .key_from(thread, position.at, 0, VOUCHED_FRAMES)
+                    .is_some()
+        };
+        if thread.anchor().is_some() {
+            return self.at_anchor(thread).filter(is_stack);
+        }
+        if thread.activity() != Activity::Java {
+            return None;
+        }
+        let stack = thread.stack();
+        let after_call = |at| Position {
+            at,
+            kind: Kind::AfterCall,
+        };
+        let here = Position {
+            at,
+            kind: Kind::Interrupted,
+        };
+        // In a prologue, an epilogue or a frameless stub, the return address is on top.
+        let frameless = || {
+            stack
+                .word(at.sp, 0)
+                .map(|pc| {
+                    after_call(Registers {
+                        pc,
+                        sp: at.sp + 8,
+                        fp: at.fp,
+                    })
+                })
+                .filter(is_stack)
+        };
+        let in_frame = || {
+            self.leave_native(stack, above(stack, at.fp.wrapping_add(16))?)
+                .map(after_call)
+                .filter(is_stack)
+        };
+        let has_fixed_frame = self.frames.code.interpreter.contains(&at.pc)
+            || self
+                .frames
+                .code
+                .blob(at.pc)
+                .is_some_and(|blob| blob.frame_words > 0);
+        if has_fixed_frame {
+            Some(here).filter(is_stack).or_else(frameless)
+        } else {
+            frameless().or_else(in_frame)
+        }
+    }
+
+    /// Follows frame pointers until they lead into generated code.
+    fn leave_native(&self, stack: Stack, from: Registers) -> Option<Registers> {
+        let callers = std::iter::successors(Some(from), |at| {
+            above(stack, at.fp.wrapping_add(16)).filter(|sender| sender.sp > at.sp)
+        });
+        callers
+            .take(NATIVE_FRAMES)
+            .find(|at| self.frames.code.contains(at.pc))
+    }
+
+    /// The first word in the native frames between a hook and `position` that `recognize` knows.
+    pub fn find_in_native_frames<T>(
+        &self,
+        thread: CurrentThread<'_>,
+        caller: Caller,
+        position: Position,
+        recognize: impl FnMut(usize) -> Option<T>,
+    ) -> Option<T> {
+        let stack = thread.stack();
+        (caller.sp..position.at.sp)
+            .step_by(8)
+            .take(256)
+            .map_while(|address| stack.word(address, 0))
+            .find_map(recognize)
+    }
+
+    /// The raw frame key from `position` outwards.
+    pub fn key(
+        &self,
+        thread: CurrentThread<'_>,
+        position: Position,
+        seed: u64,
+        depth: usize,
+    ) -> Option<u64> {
+        self.frames.key_from(thread, position.at, seed, depth)
+    }
+
+    /// The compile id and address of a position in compiled code that is no safepoint, and so has
+    /// debug information only if `DebugNonSafepoints` was on when it was compiled.
+    pub fn between_safepoints(&self, position: Position) -> Option<(u32, usize)> {
+        let (code, pc) = (&self.frames.code, position.at.pc);
+        let blob = code
+            .blob(pc)
+            .filter(|_| position.kind != Kind::Anchor && !code.interpreter.contains(&pc))?;
+        Some((blob.compile_id, pc))
+    }
+
+    /// Decodes the stack from `position` outwards, and returns how many frames it wrote.
+    pub fn decode(
+        &self,
+        thread: CurrentThread<'_>,
+        position: Position,
+        frames: &mut [CallFrame],
+    ) -> usize {
+        let mut start = position.at;
+        start.pc -= usize::from(position.kind == Kind::AfterCall);
+        // SAFETY: all zeroes is a valid value of this C structure.
+        let mut context: libc::ucontext_t = unsafe { mem::zeroed() };
+        start.store(&mut context);
+
+        let layout = thread.layout;
+        let _edit = match (position.kind, thread.anchor()) {
+            (Kind::Anchor, Some(anchor)) if anchor.pc == 0 => {
+                Some(AnchorEdit::new(thread, layout.anchor_pc, start.pc))
+            }
+            (Kind::AfterCall, Some(_)) => Some(AnchorEdit::new(thread, layout.anchor_sp, 0)),
+            _ => None,
+        };
+        let mut trace = CallTrace {
+            env: layout.env_of(thread.address()),
+            count: 0,
+            frames: frames.as_mut_ptr(),
+        };
+        // SAFETY: this is the thread itself, at a frame of its stack, with room for that many frames.
+        unsafe { (self.get_call_trace)(&mut trace, frames.len() as i32, &mut context) };
+        trace.count.max(0) as usize
+    }
+}
+
+/// A word of the thread's anchor, changed until this is dropped. Only made while the thread is in
+/// Java or VM code, when no other thread looks at its anchor.
+struct AnchorEdit {
+    word: *mut usize,
+    before: usize,
+}
+
+impl AnchorEdit {
+    fn new(thread: CurrentThread<'_>, offset: usize, value: usize) -> Self {
+        let word = (thread.anchor_address() + offset) as *mut usize;
+        // SAFETY: a field of the calling thread's own structure.
+        let before = unsafe { word.read_volatile() };
+        // SAFETY: as above.
+        unsafe { word.write_volatile(value) };
+        Self { word, before }
+    }
+}
+
+impl Drop for AnchorEdit {
+    fn drop(&mut self) {
+        // SAFETY: as in `new`.
+        unsafe { self.word.write_volatile(self.before) };
+    }
+}

@@ -1,0 +1,235 @@
+//! The code cache: which blob of generated code holds an address.
+//!
+//! Its committed memory only grows, so reads within it never fault. What they find is reliable only
+//! for code that is on the calling thread's stack.
+
+use std::ffi::CStr;
+use std::ops::Range;
+
+use crate::{Peek, Tables, Unsupported, read};
+
+/// One of the cache's heaps.
+struct CodeHeap {
+    reserved: Range<usize>,
+    /// Where the end of the committed part is stored.
+    high_at: usize,
+    /// One byte for each segment: how far back to step towards the start of its block.
+    segment_map: usize,
+    segment_shift: u32,
+}
+
+/// How a compiled method says where its deoptimization handlers are.
+#[derive(Clone, Copy)]
+enum Handlers {
+    Addresses([usize; 2]),
+    Offsets([usize; 2]),
+}
+
+/// The layout of the code cache in this JVM.
+pub(crate) struct CodeCache {
+    heaps: Vec<CodeHeap>,
+    pub(crate) interpreter: Range<usize>,
+    block_header: usize,
+    name: usize,
+    size: usize,
+    frame_size: usize,
+    compile_id: usize,
+    handlers: Handlers,
+}
+
+/// A piece of generated code.
+#[derive(Clone, Copy)]
+pub(crate) struct Blob {
+    address: usize,
+    /// The words in its frame; not positive if it has no fixed frame.
+    pub(crate) frame_words: i32,
+    /// Unique to one compilation. For a stub, some bytes that never change.
+    pub(crate) compile_id: u32,
+    /// Whether the address is a deoptimization handler, which hides where the frame really is.
+    pub(crate) is_deoptimized: bool,
+}
+
+impl CodeCache {
+    pub(crate) fn new(tables: &Tables) -> Result<Self, Unsupported> {
+        let pair = |one: &[&str], other: &[&str]| {
+            Ok::<_, Unsupported>([tables.get(one)?, tables.get(other)?])
+        };
+        let addresses = pair(
+            &["CompiledMethod::_deopt_handler_begin"],
+            &["CompiledMethod::_deopt_mh_handler_begin"],
+        );
+        let offsets = pair(
+            &[
+                "nmethod::_deopt_handler_offset",
+                "nmethod::_deoptimize_offset",
+            ],
+            &[
+                "nmethod::_deopt_mh_handler_offset",
+                "nmethod::_deoptimize_mh_offset",
+            ],
+        );
+        Ok(Self {
+            heaps: heap_addresses(tables)?
+                .into_iter()
+                .map(|heap| CodeHeap::new(tables, heap))
+                .collect::<Result<_, _>>()?,
+            interpreter: interpreter(tables)?,
+            block_header: tables.get(&["HeapBlock"])?,
+            name: tables.get(&["CodeBlob::_name"])?,
+            size: tables.get(&["CodeBlob::_size"])?,
+            frame_size: tables.get(&["CodeBlob::_frame_size"])?,
+            compile_id: tables.get(&["nmethod::_compile_id"])?,
+            handlers: addresses
+                .map(Handlers::Addresses)
+                .or(offsets.map(Handlers::Offsets))?,
+        })
+    }
+
+    #[inline]
+    pub(crate) fn contains(&self, pc: usize) -> bool {
+        self.heaps.iter().any(|heap| heap.reserved.contains(&pc))
+    }
+
+    /// The blob that holds `pc`.
+    #[inline(always)]
+    pub(crate) fn blob(&self, pc: usize) -> Option<Blob> {
+        const FREE: u8 = 0xff;
+        let heap = self.heaps.iter().find(|heap| heap.reserved.contains(&pc))?;
+        let high = heap.high();
+        if pc >= high {
+            return None;
+        }
+        let mut segment = (pc - heap.reserved.start) >> heap.segment_shift;
+        loop {
+            // SAFETY: the map covers every committed segment.
+            match unsafe { read::<u8>(heap.segment_map + segment) } {
+                0 => break,
+                FREE => return None,
+                back => segment = segment.checked_sub(back.into())?,
+            }
+        }
+        let address = heap.reserved.start + (segment << heap.segment_shift) + self.block_header;
+        // SAFETY: the compile id is the last field read, and is committed.
+        (address + self.compile_id + 4 <= high)
+            .then(|| unsafe { self.describe(address, pc) })
+            .flatten()
+    }
+
+    /// # Safety
+    /// A compiled method's header at `address` would be in committed memory.
+    #[inline(always)]
+    unsafe fn describe(&self, address: usize, pc: usize) -> Option<Blob> {
+        // SAFETY: the caller's promise.
+        let int = |offset: usize| unsafe { read::<i32>(address + offset) };
+        let size = usize::try_from(int(self.size))
+            .ok()
+            .filter(|&size| pc.wrapping_sub(address) < size)?;
+        let is_deoptimized = match self.handlers {
+            // SAFETY: the caller's promise.
+            Handlers::Addresses(fields) => fields
+                .iter()
+                .any(|field| unsafe { read::<usize>(address + field) } == pc),
+            Handlers::Offsets(fields) => fields
+                .iter()
+                .any(|&field| int(field) as usize == pc - address),
+        };
+        let compile_id = if size > self.compile_id + 4 {
+            int(self.compile_id) as u32
+        } else {
+            0
+        };
+        Some(Blob {
+            address,
+            frame_words: int(self.frame_size),
+            compile_id,
+            is_deoptimized,
+        })
+    }
+
+    /// Whether the blob is a compiled method or a native method's wrapper, and not a stub.
+    pub(crate) fn is_method(&self, peek: &Peek, blob: Blob) -> bool {
+        // SAFETY: the header is committed.
+        let name = peek
+            .bytes::<16>(unsafe { read(blob.address + self.name) })
+            .unwrap_or_default();
+        CStr::from_bytes_until_nul(&name)
+            .is_ok_and(|name| name == c"nmethod" || name == c"native nmethod")
+    }
+
+    /// The id of the newest compilation in the cache. The JIT works on meanwhile, so it is a guess.
+    pub(crate) fn newest_compile_id(&self, peek: &Peek) -> u32 {
+        let mut newest = 0;
+        for heap in &self.heaps {
+            let mut block = heap.reserved.start;
+            while block < heap.high() {
+                let blob = self
+                    .blob(block + self.block_header)
+                    .filter(|blob| blob.compile_id > newest);
+                newest = blob
+                    .filter(|&blob| self.is_method(peek, blob))
+                    .map_or(newest, |blob| blob.compile_id);
+                // SAFETY: the block is committed, and begins with its length in segments.
+                match unsafe { read::<u32>(block) } {
+                    0 => break,
+                    segments => block += (segments as usize) << heap.segment_shift,
+                }
+            }
+        }
+        newest
+    }
+}
+
+impl CodeHeap {
+    fn new(tables: &Tables, heap: usize) -> Result<Self, Unsupported> {
+        let (memory, map) = (
+            heap + tables.get(&["CodeHeap::_memory"])?,
+            heap + tables.get(&["CodeHeap::_segmap"])?,
+        );
+        // SAFETY: each address is that of a field of a live `CodeHeap`.
+        let word = |space: usize, field| {
+            Ok::<usize, Unsupported>(unsafe { read(space + tables.get(&[field])?) })
+        };
+        Ok(Self {
+            reserved: word(memory, "VirtualSpace::_low")?
+                ..word(memory, "VirtualSpace::_high_boundary")?,
+            high_at: memory + tables.get(&["VirtualSpace::_high"])?,
+            segment_map: word(map, "VirtualSpace::_low")?,
+            // SAFETY: as above.
+            segment_shift: unsafe { read(heap + tables.get(&["CodeHeap::_log2_segment_size"])?) },
+        })
+    }
+
+    /// The end of the part that is committed, and surely has its segment map. The map is committed
+    /// just after the code, which no frame can be in before then.
+    #[inline(always)]
+    fn high(&self) -> usize {
+        // SAFETY: a field of a `CodeHeap`, which is never freed.
+        unsafe { read(self.high_at) }
+    }
+}
+
+fn heap_addresses(tables: &Tables) -> Result<Vec<usize>, Unsupported> {
+    if let Ok(only) = tables.value(&["CodeCache::_heap"]) {
+        return Ok(vec![only]);
+    }
+    let array: usize = tables.value(&["CodeCache::_heaps"])?;
+    // SAFETY: a field of a live array.
+    let length: i32 = unsafe {
+        read(array + tables.get(&["GrowableArrayBase::_len", "GenericGrowableArray::_len"])?)
+    };
+    // SAFETY: as above.
+    let items: usize = unsafe { read(array + tables.get(&["GrowableArray<int>::_data"])?) };
+    // SAFETY: the array has that many pointers.
+    Ok((0..length as usize)
+        .map(|index| unsafe { read(items + index * 8) })
+        .collect())
+}
+
+fn interpreter(tables: &Tables) -> Result<Range<usize>, Unsupported> {
+    let queue: usize = tables.value(&["AbstractInterpreter::_code"])?;
+    // SAFETY: a field of the live queue.
+    let start: usize = unsafe { read(queue + tables.get(&["StubQueue::_stub_buffer"])?) };
+    // SAFETY: as above.
+    let length: i32 = unsafe { read(queue + tables.get(&["StubQueue::_buffer_limit"])?) };
+    Ok(start..start + length as usize)
+}

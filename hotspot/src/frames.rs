@@ -1,0 +1,155 @@
+//! The raw frame key: a hash of the calling thread's physical frames, which determines its Java
+//! stack and costs a small fraction of decoding it.
+//!
+//! A compiled frame is its return address and compile id, so code at a reused address never matches.
+//! An interpreted frame is its method and bytecode pointer; those addresses are reused only when a
+//! class is loaded or redefined, and the caller then changes the seed. Whatever else the walk meets
+//! (a deoptimized frame, a continuation's return barrier, an unknown stub) gives no key.
+
+use crate::code::CodeCache;
+use crate::thread::Stack;
+use crate::{CurrentThread, Registers, Tables, Unsupported};
+
+/// Words from an interpreted frame's pointer to its sender's sp, and to its method.
+const SENDER_SP: isize = -1;
+const METHOD: isize = -3;
+/// Words from the call stub's frame pointer to its `JavaCallWrapper`.
+const CALL_WRAPPER: isize = -6;
+
+/// The means to walk raw frames in this JVM.
+pub struct Frames {
+    pub(crate) code: CodeCache,
+    /// Where a Java method returns to when native code called it.
+    call_stub_return: usize,
+    wrapper_anchor: usize,
+    bytecode_pointer: isize,
+}
+
+/// Two independent lanes, so that one multiplication need not wait for the last.
+struct Key(u64, u64);
+
+impl Key {
+    #[inline(always)]
+    fn add(&mut self, one: usize, other: usize) {
+        self.0 = (self.0.rotate_left(29) ^ one as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        self.1 = (self.1.rotate_left(31) ^ other as u64).wrapping_mul(0xc2b2_ae3d_27d4_eb4f);
+    }
+
+    #[inline]
+    fn finish(self) -> u64 {
+        let mixed =
+            (self.0 ^ self.0 >> 32).wrapping_mul(0xd6e8_feb8_6659_fd93) ^ self.1.rotate_left(32);
+        (mixed ^ mixed >> 29).wrapping_mul(0xbf58_476d_1ce4_e5b9)
+    }
+}
+
+impl Frames {
+    /// Learns the layout of frames in this release of Java.
+    pub fn new(tables: &Tables, java_version: u32) -> Result<Self, Unsupported> {
+        Ok(Self {
+            code: CodeCache::new(tables)?,
+            call_stub_return: tables.value(&["StubRoutines::_call_stub_return_address"])?,
+            wrapper_anchor: tables.get(&["JavaCallWrapper::_anchor"])?,
+            // Later releases keep the method's class in the frame too.
+            bytecode_pointer: if java_version == 8 { -7 } else { -8 },
+        })
+    }
+
+    /// The key of a thread that has left Java code. It covers at least `depth` Java frames.
+    #[inline]
+    pub fn key(&self, thread: CurrentThread<'_>, seed: u64, depth: usize) -> Option<u64> {
+        self.key_from(
+            thread,
+            complete(thread.stack(), thread.anchor()?)?,
+            seed,
+            depth,
+        )
+    }
+
+    /// The key of the frames from `at` outwards. Having one proves that they form a stack.
+    pub(crate) fn key_from(
+        &self,
+        thread: CurrentThread<'_>,
+        mut at: Registers,
+        seed: u64,
+        depth: usize,
+    ) -> Option<u64> {
+        let stack = thread.stack();
+        let mut key = Key(seed, !seed);
+        let mut remaining = depth + 2;
+        while remaining > 0 {
+            let sender = if self.code.interpreter.contains(&at.pc) {
+                key.add(
+                    stack.word(at.fp, METHOD)?,
+                    stack.word(at.fp, self.bytecode_pointer)?,
+                );
+                Registers {
+                    pc: stack.word(at.fp, 1)?,
+                    sp: stack.word(at.fp, SENDER_SP)?,
+                    fp: stack.word(at.fp, 0)?,
+                }
+            } else if at.pc == self.call_stub_return {
+                let (anchor, layout) = (
+                    stack
+                        .word(at.fp, CALL_WRAPPER)?
+                        .wrapping_add(self.wrapper_anchor),
+                    thread.layout,
+                );
+                let word = |offset: usize| stack.word(anchor.wrapping_add(offset), 0);
+                let outer = Registers {
+                    pc: word(layout.anchor_pc)?,
+                    sp: word(layout.anchor_sp)?,
+                    fp: word(layout.anchor_fp)?,
+                };
+                if outer.sp == 0 {
+                    break;
+                }
+                // Neither this frame nor the stub that may lie beyond it is a Java frame.
+                remaining += 2;
+                complete(stack, outer)?
+            } else {
+                let blob = self
+                    .code
+                    .blob(at.pc)
+                    .filter(|blob| blob.frame_words > 0 && !blob.is_deoptimized)?;
+                key.add(at.pc, blob.compile_id as usize);
+                above(stack, at.sp.wrapping_add(blob.frame_words as usize * 8))?
+            };
+            if sender.sp <= at.sp {
+                return None;
+            }
+            at = sender;
+            remaining -= 1;
+        }
+        Some(key.finish())
+    }
+
+    /// Whether `at` is in the interpreter with its frame only partly built.
+    pub(crate) fn is_half_built(&self, at: Registers) -> bool {
+        self.code.interpreter.contains(&at.pc)
+            && at.fp.wrapping_add_signed((self.bytecode_pointer - 1) * 8) < at.sp
+    }
+}
+
+/// An anchor with its pc filled in.
+#[inline]
+pub(crate) fn complete(stack: Stack, anchor: Registers) -> Option<Registers> {
+    Some(Registers {
+        pc: if anchor.pc == 0 {
+            stack.word(anchor.sp, -1)?
+        } else {
+            anchor.pc
+        },
+        ..anchor
+    })
+}
+
+/// The frame whose sp is `sp`, from the return address and frame pointer saved below it.
+#[inline(always)]
+pub(crate) fn above(stack: Stack, sp: usize) -> Option<Registers> {
+    Some(Registers {
+        pc: stack.word(sp, -1)?,
+        sp,
+        fp: stack.word(sp, -2)?,
+    })
+}

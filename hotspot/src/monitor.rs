@@ -1,0 +1,122 @@
+//! HotSpot's `ObjectMonitor`, which a contended object has, and who owns it.
+
+use std::num::NonZeroUsize;
+
+use crate::{CurrentThread, Peek, Tables, ThreadAddress, Threads, Unsupported, read};
+
+/// The address of an `ObjectMonitor`. It stays valid while any thread is blocked on it or owns it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct MonitorAddress(NonZeroUsize);
+
+impl MonitorAddress {
+    /// The monitor at `address`; 0 gives none.
+    #[inline]
+    pub fn new(address: usize) -> Option<Self> {
+        NonZeroUsize::new(address).map(Self)
+    }
+
+    /// The address.
+    #[inline]
+    pub fn get(self) -> usize {
+        self.0.get()
+    }
+}
+
+/// What a monitor says about its owner.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum MonitorOwner {
+    /// It has none.
+    Free,
+    /// The owner took the lock before it was contended, and has the object on its lock stack.
+    Anonymous,
+    /// The owner's `JavaThread`, or an address in its stack.
+    Address(usize),
+    /// The owner's Java id, which may be a virtual thread's.
+    Id(u64),
+}
+
+/// The layout of monitors in this JVM.
+pub struct Monitors {
+    owner: usize,
+    object: usize,
+    owners_are_ids: bool,
+    stack_locker: Option<usize>,
+    /// Within a thread: the offset of its lock stack's top, and of the first entry.
+    lock_stack: Option<(usize, usize)>,
+}
+
+impl Monitors {
+    /// Learns the layout.
+    pub fn new(tables: &Tables, threads: &Threads) -> Result<Self, Unsupported> {
+        let lock_stack = || {
+            let stack = tables.get(&["JavaThread::_lock_stack"]).ok()?;
+            Some((
+                stack + tables.get(&["LockStack::_top"]).ok()?,
+                stack + tables.get(&["LockStack::_base[0]"]).ok()?,
+            ))
+        };
+        Ok(Self {
+            owner: tables.get(&["ObjectMonitor::_owner"])?,
+            object: tables.get(&["ObjectMonitor::_object"])?,
+            owners_are_ids: threads.has_owner_ids(),
+            stack_locker: tables.get(&["ObjectMonitor::_stack_locker"]).ok(),
+            lock_stack: lock_stack(),
+        })
+    }
+
+    /// The monitor that the calling thread is blocked on, and its owner.
+    #[inline]
+    pub fn blocking(&self, thread: CurrentThread<'_>) -> Option<(MonitorAddress, MonitorOwner)> {
+        let monitor = thread.pending_monitor()?;
+        // SAFETY: the JVM keeps a monitor while a thread is blocked on it.
+        let owner = self.decode(monitor, |address| Some(unsafe { read(address) }))?;
+        Some((monitor, owner))
+    }
+
+    /// The owner of any monitor. It is garbage if the monitor has been freed.
+    pub fn owner(&self, peek: &Peek, monitor: MonitorAddress) -> Option<MonitorOwner> {
+        self.decode(monitor, |address| peek.word(address))
+    }
+
+    #[inline]
+    fn decode(
+        &self,
+        monitor: MonitorAddress,
+        word: impl Fn(usize) -> Option<usize>,
+    ) -> Option<MonitorOwner> {
+        const ANONYMOUS: usize = 1;
+        const BEING_DEFLATED: usize = 2;
+        Some(match word(monitor.get() + self.owner)? {
+            0 | BEING_DEFLATED | usize::MAX => MonitorOwner::Free,
+            ANONYMOUS => match self
+                .stack_locker
+                .and_then(|field| word(monitor.get() + field))
+            {
+                None | Some(0) => MonitorOwner::Anonymous,
+                Some(address) => MonitorOwner::Address(address),
+            },
+            id if self.owners_are_ids => MonitorOwner::Id(id as u64),
+            address => MonitorOwner::Address(address),
+        })
+    }
+
+    /// A test for whether a thread has the monitor's object on its lock stack. It fails for all
+    /// threads if the collector moves the object meanwhile, or colours its pointers as ZGC does.
+    pub fn lock_stack_test<'a>(
+        &self,
+        peek: &'a Peek,
+        monitor: MonitorAddress,
+    ) -> Option<impl Fn(ThreadAddress) -> bool + use<'a>> {
+        const CAPACITY: usize = 8;
+        let (top, first) = self.lock_stack?;
+        let object = peek.word(peek.word(monitor.get() + self.object)?)?;
+        Some(move |thread: ThreadAddress| {
+            // The top is an offset from the start of the thread.
+            let end = peek.int(thread.0 + top).map_or(first, |end| end as usize);
+            (first..end)
+                .step_by(8)
+                .take(CAPACITY)
+                .any(|entry| peek.word(thread.0 + entry) == Some(object))
+        })
+    }
+}

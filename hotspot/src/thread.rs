@@ -1,0 +1,255 @@
+//! HotSpot's `JavaThread`: the structure behind a platform thread.
+
+use std::ffi::c_void;
+use std::marker::PhantomData;
+use std::ops::Range;
+use std::ptr::NonNull;
+
+use crate::{MonitorAddress, Peek, Registers, Tables, Unsupported, read};
+
+/// The address of a `JavaThread`, as `Thread.eetop` holds it. It dangles once the thread ends.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct ThreadAddress(pub usize);
+
+/// What kind of code a thread runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Activity {
+    /// Java code, or a leaf call from it. No safepoint can begin.
+    Java,
+    /// The VM's own code. No safepoint can begin.
+    Vm,
+    /// Native code, which may be asleep in a system call.
+    Native,
+    /// It waits within the VM, or is between two of these states.
+    Blocked,
+}
+
+impl Activity {
+    fn from_state(state: u32) -> Self {
+        match state {
+            4 => Self::Native,
+            6 => Self::Vm,
+            8 => Self::Java,
+            _ => Self::Blocked,
+        }
+    }
+}
+
+/// What stays the same for a thread's life.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ThreadFacts {
+    /// Its `JavaThread`.
+    pub address: ThreadAddress,
+    /// The addresses of its stack.
+    pub stack: Range<usize>,
+    /// The kernel's id for it.
+    pub os_id: i32,
+}
+
+/// The layout of `JavaThread` in this JVM.
+pub struct Threads {
+    pub(crate) jni_env: usize,
+    anchor: usize,
+    pub(crate) anchor_sp: usize,
+    pub(crate) anchor_pc: usize,
+    pub(crate) anchor_fp: usize,
+    state: usize,
+    stack_base: usize,
+    stack_size: usize,
+    os_thread: usize,
+    os_id: usize,
+    pending_monitor: usize,
+    waiting_monitor: usize,
+    owner_id: Option<usize>,
+    mounted: Option<usize>,
+}
+
+impl Threads {
+    /// Learns the layout, and checks it on the calling thread, which is in native code.
+    pub fn new(
+        tables: &Tables,
+        peek: &Peek,
+        address: ThreadAddress,
+        env: NonNull<c_void>,
+    ) -> Result<Self, Unsupported> {
+        let field =
+            |name: &str| tables.get(&[&format!("JavaThread::{name}"), &format!("Thread::{name}")]);
+        let threads = Self {
+            jni_env: (env.as_ptr() as usize).wrapping_sub(address.0),
+            anchor: field("_anchor")?,
+            anchor_sp: tables.get(&["JavaFrameAnchor::_last_Java_sp"])?,
+            anchor_pc: tables.get(&["JavaFrameAnchor::_last_Java_pc"])?,
+            anchor_fp: tables.get(&["JavaFrameAnchor::_last_Java_fp"])?,
+            state: field("_thread_state")?,
+            stack_base: field("_stack_base")?,
+            stack_size: field("_stack_size")?,
+            os_thread: field("_osthread")?,
+            os_id: tables.get(&["OSThread::_thread_id"])?,
+            pending_monitor: field("_current_pending_monitor")?,
+            waiting_monitor: field("_current_waiting_monitor")?,
+            owner_id: field("_monitor_owner_id").ok(),
+            mounted: field("_vthread").ok(),
+        };
+        // SAFETY: no precondition.
+        let os_id = unsafe { libc::syscall(libc::SYS_gettid) } as i32;
+        let on_stack = &raw const os_id as usize;
+        let recognized = threads.jni_env < tables.get(&["JavaThread"])?
+            && threads.activity(peek, address) == Some(Activity::Native)
+            && threads
+                .facts(peek, address)
+                .is_some_and(|facts| facts.os_id == os_id && facts.stack.contains(&on_stack));
+        Unsupported::unless(recognized, "the JVM's threads are not laid out as expected")?;
+        Ok(threads)
+    }
+
+    /// The calling thread.
+    ///
+    /// # Safety
+    /// `env` is the calling thread's `JNIEnv`, and the result is dropped before the thread detaches.
+    #[inline]
+    pub unsafe fn current(&self, env: *const c_void) -> CurrentThread<'_> {
+        CurrentThread {
+            layout: self,
+            address: env as usize - self.jni_env,
+            local: PhantomData,
+        }
+    }
+
+    /// The `JNIEnv` of a thread.
+    pub fn env_of(&self, thread: ThreadAddress) -> *const c_void {
+        (thread.0 + self.jni_env) as *const c_void
+    }
+
+    /// Reads the facts of any thread. They are garbage if it has ended.
+    pub fn facts(&self, peek: &Peek, address: ThreadAddress) -> Option<ThreadFacts> {
+        let base = peek.word(address.0 + self.stack_base)?;
+        let stack = base.checked_sub(peek.word(address.0 + self.stack_size)?)?..base;
+        let os_id = peek.int(
+            peek.word(address.0 + self.os_thread)?
+                .checked_add(self.os_id)?,
+        )? as i32;
+        Some(ThreadFacts {
+            address,
+            stack,
+            os_id,
+        })
+    }
+
+    /// What any thread is doing.
+    pub fn activity(&self, peek: &Peek, thread: ThreadAddress) -> Option<Activity> {
+        peek.int(thread.0 + self.state).map(Activity::from_state)
+    }
+
+    /// The handle of the `Thread` that runs on a carrier: the virtual one, if one is mounted.
+    pub fn mounted_handle(&self, peek: &Peek, carrier: ThreadAddress) -> Option<usize> {
+        peek.word(carrier.0 + self.mounted?)
+    }
+
+    /// The Java id under which any thread owns monitors, on JDK 25.
+    pub fn owner_id(&self, peek: &Peek, thread: ThreadAddress) -> Option<u64> {
+        peek.word(thread.0 + self.owner_id?).map(|id| id as u64)
+    }
+
+    pub(crate) fn has_owner_ids(&self) -> bool {
+        self.owner_id.is_some()
+    }
+}
+
+/// The calling thread, whose structure and stack can be read directly.
+#[derive(Clone, Copy)]
+pub struct CurrentThread<'a> {
+    pub(crate) layout: &'a Threads,
+    address: usize,
+    local: PhantomData<*const ()>,
+}
+
+impl CurrentThread<'_> {
+    #[inline]
+    fn field<T: Copy>(self, offset: usize) -> T {
+        // SAFETY: the offset is that of a `T` in this thread's own structure.
+        unsafe { read(self.address + offset) }
+    }
+
+    /// Its `JavaThread`.
+    #[inline]
+    pub fn address(self) -> ThreadAddress {
+        ThreadAddress(self.address)
+    }
+
+    /// What it was doing when the JVM called us, or a signal came.
+    #[inline]
+    pub fn activity(self) -> Activity {
+        Activity::from_state(self.field(self.layout.state))
+    }
+
+    /// The monitor that it is blocked on.
+    #[inline]
+    pub fn pending_monitor(self) -> Option<MonitorAddress> {
+        MonitorAddress::new(self.field(self.layout.pending_monitor))
+    }
+
+    /// The monitor that it waits on, until it has taken it again.
+    #[inline]
+    pub fn waiting_monitor(self) -> Option<MonitorAddress> {
+        MonitorAddress::new(self.field(self.layout.waiting_monitor))
+    }
+
+    /// The Java id under which it owns monitors, on JDK 25: that of its virtual thread, if it has one.
+    #[inline]
+    pub fn owner_id(self) -> Option<u64> {
+        self.layout.owner_id.map(|offset| self.field(offset))
+    }
+
+    /// The part of its stack that is in use by the caller and the caller's callers.
+    #[inline]
+    pub(crate) fn stack(self) -> Stack {
+        let here = 0u8;
+        let (low, base): (usize, usize) =
+            (&raw const here as usize, self.field(self.layout.stack_base));
+        // On a signal stack or a coroutine, nothing between here and the base is known to be mapped.
+        let is_own = base.wrapping_sub(low) <= self.field(self.layout.stack_size);
+        Stack {
+            low,
+            length: if is_own {
+                (base - low).saturating_sub(7)
+            } else {
+                0
+            },
+        }
+    }
+
+    #[inline]
+    pub(crate) fn anchor_address(self) -> usize {
+        self.address + self.layout.anchor
+    }
+
+    /// Where it left Java code, if it has. The pc may be 0, and is then just below the sp.
+    #[inline]
+    pub(crate) fn anchor(self) -> Option<Registers> {
+        let word = |offset| self.field(self.layout.anchor + offset);
+        let sp = word(self.layout.anchor_sp);
+        (sp != 0).then(|| Registers {
+            pc: word(self.layout.anchor_pc),
+            sp,
+            fp: word(self.layout.anchor_fp),
+        })
+    }
+}
+
+/// Words of the calling thread's stack, read only within its bounds.
+#[derive(Clone, Copy)]
+pub(crate) struct Stack {
+    low: usize,
+    length: usize,
+}
+
+impl Stack {
+    /// The word `index` places above `address`.
+    #[inline(always)]
+    pub(crate) fn word(self, address: usize, index: isize) -> Option<usize> {
+        let address = address.wrapping_add_signed(index * 8);
+        // SAFETY: it is within the used part of this thread's stack, and aligned.
+        (address.wrapping_sub(self.low) < self.length && address.is_multiple_of(8))
+            .then(|| unsafe { read(address) })
+    }
+}
