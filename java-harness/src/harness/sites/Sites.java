@@ -28,6 +28,9 @@ public abstract class Sites {
                 return exclusive(new ReentrantReadWriteLock().writeLock());
             case "read-write":
                 return shared(new ReentrantReadWriteLock());
+            case "write-read":
+                ReadWriteLock lock = new ReentrantReadWriteLock();
+                return new LockSites(lock.writeLock(), lock.readLock());
             case "stamped":
                 return exclusive(new StampedLock().asWriteLock());
             case "stamped-read-write":

@@ -1,0 +1,59 @@
+package harness.scenarios;
+
+import harness.Args;
+import harness.Guard;
+import harness.Scenario;
+import harness.Threads;
+
+/**
+ * A thread that is born as {@code larva}, renames itself {@code pupa}, is renamed {@code imago} by
+ * {@code main}, sleeps until {@code main} interrupts it, times out in {@code Object.wait(20)}, blocks
+ * on a monitor, waits to be notified, and ends.
+ */
+public final class ThreadLife implements Scenario {
+    private final Guard guard = new Guard();
+    private volatile int stage;
+
+    @Override
+    public void run(Args args) throws Exception {
+        Thread subject = Threads.start("larva", this::live);
+        Threads.until(() -> stage == 1);
+        Threads.untilState(subject, Thread.State.TIMED_WAITING);
+        // Where the JVM does not announce a rename, the agent re-reads names about once a second.
+        Threads.sleep(args.number("millis", 1200));
+        subject.setName("imago");
+        Threads.sleep(args.number("millis", 1200));
+        subject.interrupt();
+
+        Threads.until(() -> stage == 2);
+        synchronized (guard) {
+            stage = 3;
+            Threads.untilState(subject, Thread.State.BLOCKED);
+        }
+        Threads.untilState(subject, Thread.State.WAITING);
+        synchronized (guard) {
+            stage = 4;
+            guard.notify();
+        }
+        subject.join();
+    }
+
+    private void live() throws InterruptedException {
+        Thread.currentThread().setName("pupa");
+        stage = 1;
+        try {
+            Thread.sleep(Integer.MAX_VALUE);
+        } catch (InterruptedException expected) {
+            synchronized (guard) {
+                guard.wait(20);
+            }
+        }
+        stage = 2;
+        Threads.until(() -> stage == 3);
+        synchronized (guard) {
+            while (stage != 4) {
+                guard.wait();
+            }
+        }
+    }
+}
