@@ -76,7 +76,7 @@ pub fn jdk() -> &'static Jdk {
     preferred.unwrap_or(newest)
 }
 
-/// Where `.ci/run` puts what it downloads.
+/// Where `.ci/install` puts what it downloads.
 pub(crate) fn cache_folder() -> Option<PathBuf> {
     let cache = env::var_os("XDG_CACHE_HOME").map(PathBuf::from);
     Some(

@@ -6,22 +6,28 @@
 
 mod accuracy;
 mod artifacts;
+mod cases;
 mod command;
 mod jdk;
 mod jvm;
+mod libraries;
 mod machine;
 mod optional;
+mod process;
 mod scenario;
 mod trace;
 mod truth;
 
 pub use accuracy::Accuracy;
 pub use artifacts::{agent_library, evtrace_binary, harness_jar, repository};
+pub use cases::{CASES, Case, Contention};
 pub use command::{Output, evtrace, evtrace_command, run_to_end};
 pub use jdk::{Jdk, jdk, jdks, jdks_from};
 pub use jvm::{Finished, Jvm};
+pub use libraries::Library;
 pub use machine::{Claim, exclusive};
 pub use optional::{async_profiler, debian_jars, skip};
+pub use process::Usage;
 pub use scenario::Scenario;
 pub use trace::{Deadlock, Dump, Report, Row, Trace};
 pub use truth::{Hold, Truth};

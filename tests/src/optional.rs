@@ -26,14 +26,9 @@ pub fn debian_jars(names: &[&str]) -> Option<Vec<PathBuf>> {
     jars.map(present).collect()
 }
 
-/// async-profiler's library, from `EVTRACE_ASYNC_PROFILER` or where `.ci/run` puts it, or a [`skip`].
-pub fn async_profiler() -> Option<PathBuf> {
-    let named = env::var_os("EVTRACE_ASYNC_PROFILER").map(PathBuf::from);
-    present(named.unwrap_or_else(|| {
-        cache_folder()
-            .unwrap_or_default()
-            .join("libasyncProfiler.so")
-    }))
+/// `libasyncProfiler.so` or `async-profiler.jar`, where `.ci/install` puts it, or a [`skip`].
+pub fn async_profiler(file: &str) -> Option<PathBuf> {
+    present(cache_folder().unwrap_or_default().join(file))
 }
 
 fn present(file: PathBuf) -> Option<PathBuf> {
