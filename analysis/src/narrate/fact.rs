@@ -60,6 +60,8 @@ pub enum ThreadState {
 pub struct ParkEnd {
     /// The blocker.
     pub lock: Option<LockId>,
+    /// Where the thread parked.
+    pub stack: Option<StackId>,
     /// How long it lasted, if its beginning is in the trace.
     pub duration: Option<Nanos>,
     /// Absent if the trace missed the part that would tell.

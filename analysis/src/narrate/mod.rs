@@ -5,10 +5,16 @@
 mod backlog;
 mod fact;
 mod glossary;
+mod names;
 mod narrator;
 mod park;
+mod sieve;
+#[cfg(test)]
+mod tests;
 mod waits;
 
 pub use fact::*;
 pub use glossary::Glossary;
+pub use names::ThreadNames;
 pub use narrator::Narrator;
+pub use sieve::Sieve;

@@ -310,9 +310,12 @@ impl Narrator {
 
     fn end_park(&mut self, thread: ThreadId, interrupted: bool) {
         let (now, rules) = (self.now, self.rules);
-        let lock = self.waits.end(thread).and_then(|wait| wait.lock);
+        let (lock, stack) = self
+            .waits
+            .end(thread)
+            .map_or((None, None), |wait| (wait.lock, wait.stack));
         let end = self.activity(thread).parker.end(now, interrupted, rules);
-        self.say(Some(thread), Fact::ParkEnd(ParkEnd { lock, ..end }));
+        self.say(Some(thread), Fact::ParkEnd(ParkEnd { lock, stack, ..end }));
         self.set_state(thread, ThreadState::Runnable);
         if let Some(Activity {
             group: Some(group @ Group { end: None, .. }),

@@ -143,6 +143,7 @@ impl Parker {
         let interrupted = interrupted && reason != Some(ParkReason::Unparked);
         ParkEnd {
             lock: None,
+            stack: None,
             duration: Some(Nanos(end.0 - park.begin.0)),
             reason: if interrupted {
                 Some(ParkReason::Interrupted)

@@ -4,6 +4,9 @@ use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use evtrace_analysis::Filter;
+use evtrace_analysis::narrate::Sieve;
+
 const EXAMPLES: &str = "\
 Examples:
   evtrace dump trace.bin | head
@@ -21,7 +24,8 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
     let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
     for mut recording in evtrace_format::open(&arguments.traces)? {
-        evtrace_report::dump::write(&mut recording, &mut out)?;
+        let mut sieve = Sieve::new(&Filter::default(), recording.header());
+        evtrace_report::dump::write(&mut recording, &mut sieve, &mut out)?;
         out.flush()?;
         for warning in recording.outcome().warnings {
             writeln!(io::stderr(), "warning: {warning}")?;

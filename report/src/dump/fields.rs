@@ -3,6 +3,7 @@
 use std::fmt;
 use std::io::Write;
 
+use evtrace_analysis::narrate::ThreadNames;
 use evtrace_format::{
     Definitions, Frame, LockId, LockKind, MethodId, Nanos, StackDef, StackId, TextId, ThreadId,
 };
@@ -21,20 +22,14 @@ const CACHED_STACK_BYTES: usize = 64 << 10;
 /// What is carried from line to line.
 #[derive(Default)]
 pub(super) struct Memory {
-    pub renames: FxHashMap<ThreadId, TextId>,
+    pub names: ThreadNames,
     stacks: FxHashMap<StackId, Vec<u8>>,
     stack_bytes: usize,
 }
 
 impl Memory {
     pub fn thread_name<'a>(&self, id: ThreadId, definitions: &'a Definitions) -> &'a str {
-        let renamed = self
-            .renames
-            .get(&id)
-            .and_then(|&name| definitions.text(name));
-        renamed
-            .or_else(|| Some(&definitions.thread(id)?.name))
-            .unwrap_or(UNKNOWN)
+        self.names.get(id, definitions).unwrap_or(UNKNOWN)
     }
 }
 

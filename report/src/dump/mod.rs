@@ -7,14 +7,14 @@ mod json;
 
 use std::io::{self, Write};
 
-use evtrace_analysis::narrate::{Fact, Glossary, Line, Narrator};
-use evtrace_format::{Definitions, EventKind, Recording};
+use evtrace_analysis::narrate::{Glossary, Line, Narrator, Sieve};
+use evtrace_format::{Definitions, Recording};
 
 use self::fields::{Fields, Memory};
 use self::json::Json;
 
-/// Writes a line about the recording, and then its events in time order.
-pub fn write(recording: &mut Recording, out: impl Write) -> io::Result<()> {
+/// Writes a line about the recording, and then the events that pass `sieve`, in time order.
+pub fn write(recording: &mut Recording, sieve: &mut Sieve, out: impl Write) -> io::Result<()> {
     let mut dump = Dump {
         json: Json::new(out),
         memory: Memory::default(),
@@ -33,7 +33,10 @@ pub fn write(recording: &mut Recording, out: impl Write) -> io::Result<()> {
             None => narrator.finish(recording.outcome().end),
         }
         while let Some(line) = narrator.next_line() {
-            dump.write_line(&line, recording.definitions())?;
+            dump.memory.names.follow(&line);
+            if let Some(line) = sieve.sift(line, &dump.memory.names, recording.definitions()) {
+                dump.write_line(&line, recording.definitions())?;
+            }
         }
         if event.is_none() {
             return Ok(());
@@ -49,11 +52,6 @@ struct Dump<W> {
 
 impl<W: Write> Dump<W> {
     fn write_line(&mut self, line: &Line, definitions: &Definitions) -> io::Result<()> {
-        if let (Some(thread), Fact::Event(EventKind::ThreadNameChange { name })) =
-            (line.thread, &line.fact)
-        {
-            self.memory.renames.insert(thread, *name);
-        }
         for id in self.glossary.introduce(line, definitions) {
             if derived::write_metadata(&mut self.fields(definitions), line.time, id) {
                 self.end_line()?;
