@@ -82,6 +82,16 @@ pub fn run_to_end(command: &mut Command) -> Output {
     output
 }
 
+/// Polls until the condition holds. `what` completes "gave up waiting until".
+#[track_caller]
+pub fn until(what: &str, mut condition: impl FnMut() -> bool) {
+    let deadline = Instant::now() + TIME_LIMIT;
+    while !condition() {
+        assert!(Instant::now() < deadline, "gave up waiting until {what}");
+        thread::sleep(Duration::from_millis(20));
+    }
+}
+
 #[track_caller]
 pub(crate) fn spawn(command: &mut Command) -> Child {
     match command.spawn() {

@@ -160,6 +160,12 @@ impl Jvm {
     #[track_caller]
     pub fn wait(mut self) -> Finished {
         drop(self.child.stdin.take());
+        self.wait_with_stdin_open()
+    }
+
+    /// As [`Self::wait`], for a scenario that would take the end of its stdin as a cue.
+    #[track_caller]
+    pub fn wait_with_stdin_open(mut self) -> Finished {
         let (finished, in_time) = self.ended(self.scenario.time_limit);
         assert!(in_time, "the JVM hung: {finished}");
         let said = |text: &str| finished.stdout.contains(text) || finished.stderr.contains(text);

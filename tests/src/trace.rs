@@ -164,4 +164,32 @@ impl Dump {
     pub fn events(&self, name: &str) -> Vec<&Value> {
         self.0.iter().filter(|line| line["event"] == name).collect()
     }
+
+    /// The lines whose `event` is `name`, and whose fields have these values.
+    pub fn having(&self, name: &str, fields: &[(&str, &str)]) -> Vec<&Value> {
+        let mut lines = self.events(name);
+        lines.retain(|line| fields.iter().all(|&(field, value)| line[field] == value));
+        lines
+    }
+
+    /// The only line that [`Self::having`] finds.
+    #[track_caller]
+    pub fn one(&self, name: &str, fields: &[(&str, &str)]) -> &Value {
+        match self.having(name, fields)[..] {
+            [line] => line,
+            _ => panic!("expected one {name} with {fields:?}: {:#?}", self.events(name)),
+        }
+    }
+
+    /// The mechanisms that the trace's header lists.
+    #[track_caller]
+    pub fn mechanisms(&self) -> &[Value] {
+        self.one("recording", &[])["mechanisms"].as_array().expect("a list of mechanisms")
+    }
+}
+
+/// The frames of a stack in a [`Dump`] as `a.b.Class.method`, innermost first.
+pub fn methods(stack: &Value) -> Vec<&str> {
+    let frames = stack.as_array().into_iter().flatten().filter_map(Value::as_str);
+    frames.filter_map(|frame| frame.split('(').next()).collect()
 }

@@ -19,6 +19,13 @@ public final class Args {
         }
     }
 
+    /** These arguments and some more, for a scenario that runs another. */
+    public Args with(String... words) {
+        Args more = new Args(Arrays.asList(words));
+        values.forEach(more.values::putIfAbsent);
+        return more;
+    }
+
     public String text(String key, String otherwise) {
         return values.getOrDefault(key, otherwise);
     }

@@ -1,0 +1,87 @@
+//! Each site's share of the blame, against the scenario's own log.
+
+use evtrace_tests::{Accuracy, CASES, Case, Contention, Jdk, Scenario, exclusive, jdks, jdks_from};
+
+/// Measures all, so that one failure shows every case that misses.
+fn assert_on_target(runs: impl Iterator<Item = (Contention, &'static Jdk, Scenario)>) {
+    let mut misses = Vec::new();
+    for (contention, jdk, scenario) in runs {
+        let _machine = exclusive();
+        let accuracy = Accuracy::of(&scenario.run());
+        let verdict = format!("{scenario}\n  {accuracy}");
+        println!("{verdict}");
+        if !accuracy.is_within(contention.points(jdk), contention.unknown()) {
+            misses.push(verdict);
+        }
+    }
+    assert!(misses.is_empty(), "off target:\n{}", misses.join("\n"));
+}
+
+fn cases(contention: Contention) -> impl Iterator<Item = &'static Case> {
+    CASES.iter().filter(move |case| case.contention == contention)
+}
+
+fn assert_cases(contention: Contention) {
+    assert_on_target(jdks_from(contention.since()).iter().flat_map(|jdk| {
+        cases(contention).map(move |case| (contention, jdk, case.scenario(jdk).traced()))
+    }));
+}
+
+#[test]
+fn slow_monitors_are_within_three_points() {
+    assert_cases(Contention::SlowMonitor);
+}
+
+#[test]
+fn slow_locks_are_within_five_points() {
+    assert_cases(Contention::SlowLock);
+}
+
+#[test]
+fn shared_and_custom_locks_are_within_five_points() {
+    assert_cases(Contention::SharedLock);
+}
+
+#[test]
+fn hot_monitors_are_within_five_or_eight_points() {
+    assert_cases(Contention::HotMonitor);
+}
+
+#[test]
+fn hot_locks_are_within_eight_points() {
+    assert_cases(Contention::HotLock);
+}
+
+#[test]
+fn virtual_threads_on_locks_are_within_five_points() {
+    assert_cases(Contention::VirtualLock);
+}
+
+#[test]
+fn virtual_threads_on_monitors_are_within_five_points() {
+    assert_cases(Contention::VirtualMonitor);
+}
+
+/// Each of these leaves a monitor through code of its own. The cases above run under C2.
+#[test]
+fn the_interpreter_and_c1_are_within_three_points() {
+    let modes = [("-Xint", "block"), ("-Xint", "method"), ("-XX:TieredStopAtLevel=1", "block"), ("-XX:TieredStopAtLevel=1", "method")];
+    assert_on_target(jdks().iter().flat_map(|jdk| {
+        modes.map(|(mode, lock)| {
+            let scenario = Scenario::new(jdk, "Contend").args("mixed=true millis=400 warm=3000").arg("lock", lock);
+            (Contention::SlowMonitor, jdk, scenario.flags(&["-Xbatch", mode]).traced())
+        })
+    }));
+}
+
+#[test]
+fn plain_jvmti_finds_a_holder_that_never_waits() {
+    for jdk in jdks() {
+        let _machine = exclusive();
+        let scenario = Scenario::new(jdk, "QuietHolder").args("rounds=8 hold=60000 warm=0");
+        let run = scenario.traced_with("holders=safe").run();
+        let accuracy = Accuracy::of(&run);
+        assert!(accuracy.is_within(5.0, 25.0), "{accuracy}\n{run}");
+        assert!(run.trace().dump().events("monitor_contended_exited").is_empty(), "{run}");
+    }
+}
