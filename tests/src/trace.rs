@@ -177,19 +177,28 @@ impl Dump {
     pub fn one(&self, name: &str, fields: &[(&str, &str)]) -> &Value {
         match self.having(name, fields)[..] {
             [line] => line,
-            _ => panic!("expected one {name} with {fields:?}: {:#?}", self.events(name)),
+            _ => panic!(
+                "expected one {name} with {fields:?}: {:#?}",
+                self.events(name)
+            ),
         }
     }
 
     /// The mechanisms that the trace's header lists.
     #[track_caller]
     pub fn mechanisms(&self) -> &[Value] {
-        self.one("recording", &[])["mechanisms"].as_array().expect("a list of mechanisms")
+        self.one("recording", &[])["mechanisms"]
+            .as_array()
+            .expect("a list of mechanisms")
     }
 }
 
 /// The frames of a stack in a [`Dump`] as `a.b.Class.method`, innermost first.
 pub fn methods(stack: &Value) -> Vec<&str> {
-    let frames = stack.as_array().into_iter().flatten().filter_map(Value::as_str);
+    let frames = stack
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter_map(Value::as_str);
     frames.filter_map(|frame| frame.split('(').next()).collect()
 }

@@ -18,7 +18,9 @@ fn assert_on_target(runs: impl Iterator<Item = (Contention, &'static Jdk, Scenar
 }
 
 fn cases(contention: Contention) -> impl Iterator<Item = &'static Case> {
-    CASES.iter().filter(move |case| case.contention == contention)
+    CASES
+        .iter()
+        .filter(move |case| case.contention == contention)
 }
 
 fn assert_cases(contention: Contention) {
@@ -65,11 +67,22 @@ fn virtual_threads_on_monitors_are_within_five_points() {
 /// Each of these leaves a monitor through code of its own. The cases above run under C2.
 #[test]
 fn the_interpreter_and_c1_are_within_three_points() {
-    let modes = [("-Xint", "block"), ("-Xint", "method"), ("-XX:TieredStopAtLevel=1", "block"), ("-XX:TieredStopAtLevel=1", "method")];
+    let modes = [
+        ("-Xint", "block"),
+        ("-Xint", "method"),
+        ("-XX:TieredStopAtLevel=1", "block"),
+        ("-XX:TieredStopAtLevel=1", "method"),
+    ];
     assert_on_target(jdks().iter().flat_map(|jdk| {
         modes.map(|(mode, lock)| {
-            let scenario = Scenario::new(jdk, "Contend").args("mixed=true millis=400 warm=3000").arg("lock", lock);
-            (Contention::SlowMonitor, jdk, scenario.flags(&["-Xbatch", mode]).traced())
+            let scenario = Scenario::new(jdk, "Contend")
+                .args("mixed=true millis=400 warm=3000")
+                .arg("lock", lock);
+            (
+                Contention::SlowMonitor,
+                jdk,
+                scenario.flags(&["-Xbatch", mode]).traced(),
+            )
         })
     }));
 }
@@ -82,6 +95,12 @@ fn plain_jvmti_finds_a_holder_that_never_waits() {
         let run = scenario.traced_with("holders=safe").run();
         let accuracy = Accuracy::of(&run);
         assert!(accuracy.is_within(5.0, 25.0), "{accuracy}\n{run}");
-        assert!(run.trace().dump().events("monitor_contended_exited").is_empty(), "{run}");
+        assert!(
+            run.trace()
+                .dump()
+                .events("monitor_contended_exited")
+                .is_empty(),
+            "{run}"
+        );
     }
 }

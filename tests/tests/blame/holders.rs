@@ -8,11 +8,18 @@ use crate::{MILLISECOND, MONITOR_AND_LOCK, assert_share};
 fn each_of_five_is_charged_its_hold_times_the_number_then_waiting() {
     for jdk in jdks() {
         for (lock, _) in MONITOR_AND_LOCK {
-            let run = Scenario::new(jdk, "QueueOfFive").arg("work", "sleep").arg("lock", lock).traced().run();
+            let run = Scenario::new(jdk, "QueueOfFive")
+                .arg("work", "sleep")
+                .arg("lock", lock)
+                .traced()
+                .run();
             let report = run.trace().report("holder-thread");
             for (thread, &caused) in &run.truth().by_thread {
                 let charged = report.blocked_under(&[thread]);
-                assert!(charged.abs_diff(caused) <= caused / 50 + 30 * MILLISECOND, "{thread} caused {caused}: {report:#?}\n{run}");
+                assert!(
+                    charged.abs_diff(caused) <= caused / 50 + 30 * MILLISECOND,
+                    "{thread} caused {caused}: {report:#?}\n{run}"
+                );
             }
         }
     }
@@ -21,14 +28,24 @@ fn each_of_five_is_charged_its_hold_times_the_number_then_waiting() {
 #[test]
 fn taking_the_lock_back_after_notify_or_signal_is_charged_to_the_waker() {
     for jdk in jdks() {
-        for args in ["lock=monitor", "lock=monitor all=true", "lock=reentrant", "lock=reentrant all=true"] {
+        for args in [
+            "lock=monitor",
+            "lock=monitor all=true",
+            "lock=reentrant",
+            "lock=reentrant all=true",
+        ] {
             let run = Scenario::new(jdk, "Reentry").args(args).traced().run();
-            let report = run.trace().report("waiter-thread,holder-thread,holder-method");
+            let report = run
+                .trace()
+                .report("waiter-thread,holder-thread,holder-method");
             let row = report.row(&["sleeper", "main", "harness.scenarios.Reentry.wakeAndHold"]);
             let held: u64 = run.fact("held");
             assert_eq!(row.waits, 1, "{run}");
             // The 300 ms before the wake-up were idle.
-            assert!((held - MILLISECOND..held + 100 * MILLISECOND).contains(&row.blocked_ns), "{report:#?}\n{run}");
+            assert!(
+                (held - MILLISECOND..held + 100 * MILLISECOND).contains(&row.blocked_ns),
+                "{report:#?}\n{run}"
+            );
         }
     }
 }
@@ -37,11 +54,19 @@ fn taking_the_lock_back_after_notify_or_signal_is_charged_to_the_waker() {
 fn a_wait_that_never_ends_is_open_and_has_its_holder() {
     for jdk in jdks() {
         for (lock, sites) in MONITOR_AND_LOCK {
-            let run = Scenario::new(jdk, "EndlessWait").arg("lock", lock).traced().run();
-            let report = run.trace().report("waiter-thread,holder-thread,holder-stack");
+            let run = Scenario::new(jdk, "EndlessWait")
+                .arg("lock", lock)
+                .traced()
+                .run();
+            let report = run
+                .trace()
+                .report("waiter-thread,holder-thread,holder-stack");
             let row = report.row(&["waiter", "holder"]);
             assert!(row.blocked_ns >= 299 * MILLISECOND, "{report:#?}\n{run}");
-            assert!(row.key[2].contains(&format!("{sites}.first")), "{report:#?}\n{run}");
+            assert!(
+                row.key[2].contains(&format!("{sites}.first")),
+                "{report:#?}\n{run}"
+            );
             assert_eq!(report.rest["open_waits"], 1, "{run}");
             assert!(report.deadlocks.is_empty(), "{report:#?}");
         }
@@ -52,7 +77,8 @@ fn a_wait_that_never_ends_is_open_and_has_its_holder() {
 fn readers_that_only_pass_a_wake_up_on_are_not_charged() {
     for jdk in jdks() {
         let _machine = exclusive();
-        let scenario = Scenario::new(jdk, "QuietHolder").args("lock=write-read waiters=6 rounds=20 warm=0 work=sleep");
+        let scenario = Scenario::new(jdk, "QuietHolder")
+            .args("lock=write-read waiters=6 rounds=20 warm=0 work=sleep");
         let run = scenario.traced().run();
         let accuracy = Accuracy::of(&run);
         assert!(accuracy.is_within(1.0, 5.0), "{accuracy}\n{run}");
@@ -68,8 +94,14 @@ fn the_report_says_what_a_long_holder_was_doing() {
         assert_share(charged, report.blocked_under(&["waiter"]), 95, &report);
 
         let text = run.trace().text();
-        let reading = |line: &str| line.contains('%') && line.contains("Socket") && line.contains("read") || line.contains("socketRead");
-        assert!(text.contains("SocketHolder.java:") && text.lines().any(reading), "{jdk}: {text}");
+        let reading = |line: &str| {
+            line.contains('%') && line.contains("Socket") && line.contains("read")
+                || line.contains("socketRead")
+        };
+        assert!(
+            text.contains("SocketHolder.java:") && text.lines().any(reading),
+            "{jdk}: {text}"
+        );
     }
 }
 
@@ -78,12 +110,22 @@ fn a_holder_that_waits_itself_leads_to_the_root_cause() {
     let run = Scenario::new(jdk(), "ChainedHolders").traced().run();
     let report = run.trace().report("waiter-thread,holder-method");
     for (waiter, holder) in [("victim-0", "relay"), ("middle", "rootCause")] {
-        let charged = report.blocked_under(&[waiter, &format!("harness.scenarios.ChainedHolders.{holder}")]);
+        let charged = report.blocked_under(&[
+            waiter,
+            &format!("harness.scenarios.ChainedHolders.{holder}"),
+        ]);
         assert_share(charged, report.blocked_under(&[waiter]), 90, &report);
     }
     // With the victims alone in view, only the chain can bring the root cause in.
-    let text = run.trace().command("report", &["--thread", "victim-0"]).success().stdout;
-    assert!(text.contains("ChainedHolders.relay") && text.contains("ChainedHolders.rootCause"), "{text}");
+    let text = run
+        .trace()
+        .command("report", &["--thread", "victim-0"])
+        .success()
+        .stdout;
+    assert!(
+        text.contains("ChainedHolders.relay") && text.contains("ChainedHolders.rootCause"),
+        "{text}"
+    );
 }
 
 #[test]
@@ -92,6 +134,9 @@ fn waiting_within_a_collection_is_shown_as_such() {
     let run = scenario.flag("-XX:+UseSerialGC").traced().run();
     let report = run.trace().report("waiter-thread");
     let in_pauses = report.rest["gc_ns"].as_u64().unwrap();
-    assert!(0 < in_pauses && in_pauses < report.blocked_ns, "{report:#?}");
+    assert!(
+        0 < in_pauses && in_pauses < report.blocked_ns,
+        "{report:#?}"
+    );
     assert!(run.trace().text().contains("GC"), "{}", run.trace().text());
 }

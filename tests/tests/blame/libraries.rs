@@ -7,16 +7,34 @@ use crate::assert_share;
 /// Asserts that most of what is charged to holders goes to methods of the library, led by `site`.
 fn assert_leads_to(library: Library, package: &str, site: Option<&str>) {
     for jdk in jdks_from(library.since) {
-        let Some(scenario) = library.scenario(jdk) else { return };
+        let Some(scenario) = library.scenario(jdk) else {
+            return;
+        };
         let _machine = exclusive();
         let run = scenario.args("threads=8 millis=700").traced().run();
         let report = run.trace().report("holder-method");
-        assert!(report.complete && report.lost_events == 0, "{report:#?}\n{run}");
+        assert!(
+            report.complete && report.lost_events == 0,
+            "{report:#?}\n{run}"
+        );
 
-        let holders: Vec<_> = report.rows.iter().filter(|row| !row.key[0].starts_with('[')).collect();
-        let own = holders.iter().filter(|row| row.key[0].starts_with(package)).map(|row| row.blocked_ns).sum();
+        let holders: Vec<_> = report
+            .rows
+            .iter()
+            .filter(|row| !row.key[0].starts_with('['))
+            .collect();
+        let own = holders
+            .iter()
+            .filter(|row| row.key[0].starts_with(package))
+            .map(|row| row.blocked_ns)
+            .sum();
         let context = (run.to_string(), &report.rows[..report.rows.len().min(8)]);
-        assert_share(own, holders.iter().map(|row| row.blocked_ns).sum(), 50, &context);
+        assert_share(
+            own,
+            holders.iter().map(|row| row.blocked_ns).sum(),
+            50,
+            &context,
+        );
         if let Some(site) = site {
             let worst = holders.iter().max_by_key(|row| row.blocked_ns).unwrap();
             assert_eq!(worst.key[0], format!("{package}{site}"), "{context:#?}");
@@ -26,12 +44,20 @@ fn assert_leads_to(library: Library, package: &str, site: Option<&str>) {
 
 #[test]
 fn log4j_is_held_up_where_it_calls_its_appenders() {
-    assert_leads_to(Library::LOG4J, "org.apache.log4j.", Some("Category.callAppenders"));
+    assert_leads_to(
+        Library::LOG4J,
+        "org.apache.log4j.",
+        Some("Category.callAppenders"),
+    );
 }
 
 #[test]
 fn logback_is_held_up_where_it_writes() {
-    assert_leads_to(Library::LOGBACK, "ch.qos.logback.", Some("core.OutputStreamAppender.writeBytes"));
+    assert_leads_to(
+        Library::LOGBACK,
+        "ch.qos.logback.",
+        Some("core.OutputStreamAppender.writeBytes"),
+    );
 }
 
 #[test]

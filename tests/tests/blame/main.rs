@@ -15,10 +15,16 @@ const GUARD: &str = "harness.Guard";
 const MILLISECOND: u64 = 1_000_000;
 
 /// The kinds of lock that the agent sees by different means, with the class of their sites.
-const MONITOR_AND_LOCK: [(&str, &str); 2] = [("block", "harness.sites.BlockSites"), ("fair", "harness.sites.LockSites")];
+const MONITOR_AND_LOCK: [(&str, &str); 2] = [
+    ("block", "harness.sites.BlockSites"),
+    ("fair", "harness.sites.LockSites"),
+];
 
 /// Asserts that `part` is at least `percent` of `whole`, which is not nothing.
 #[track_caller]
 fn assert_share(part: u64, whole: u64, percent: u64, context: impl std::fmt::Debug) {
-    assert!(whole > 0 && 100 * part >= percent * whole, "{part} is under {percent}% of {whole}: {context:#?}");
+    assert!(
+        whole > 0 && 100 * part >= percent * whole,
+        "{part} is under {percent}% of {whole}: {context:#?}"
+    );
 }

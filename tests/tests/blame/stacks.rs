@@ -6,7 +6,11 @@ use crate::GUARD;
 
 /// A code cache so small that addresses are soon used again.
 fn changing_code(jdk: &Jdk, args: &str) -> Scenario {
-    let flags = ["-Xbatch", "-XX:ReservedCodeCacheSize=4m", "-XX:+UseCodeCacheFlushing"];
+    let flags = [
+        "-Xbatch",
+        "-XX:ReservedCodeCacheSize=4m",
+        "-XX:+UseCodeCacheFlushing",
+    ];
     Scenario::new(jdk, "ChangingCode").args(args).flags(&flags)
 }
 
@@ -21,14 +25,24 @@ fn assert_true_stacks(run: &Finished, event: &str) -> Dump {
         let (class, turns) = expected.split_once(' ').unwrap();
         let mut true_frames = vec![format!("{class}.walk")];
         for turn in turns.chars() {
-            true_frames.push(format!("{class}.{}", if turn == 'l' { "left" } else { "right" }));
+            true_frames.push(format!(
+                "{class}.{}",
+                if turn == 'l' { "left" } else { "right" }
+            ));
             true_frames.push(format!("{class}.walk"));
         }
-        let frames = methods(&wait["stack"]).into_iter().rev().skip_while(|frame| !frame.contains("Maze"));
+        let frames = methods(&wait["stack"])
+            .into_iter()
+            .rev()
+            .skip_while(|frame| !frame.contains("Maze"));
         let frames: Vec<&str> = frames.take_while(|frame| frame.contains("Maze")).collect();
         assert_eq!(frames, true_frames, "{run:.300}");
     }
-    assert!(dump.events("notice").is_empty(), "{:#?}", dump.events("notice"));
+    assert!(
+        dump.events("notice").is_empty(),
+        "{:#?}",
+        dump.events("notice")
+    );
     dump
 }
 
@@ -41,8 +55,14 @@ fn assert_cache_is_right(wait: &str, event: &str, check_every_hit: bool) {
         let run = scenario.traced().run();
         assert!(run.fact::<u32>("unloaded") >= 8, "{run}");
         let dump = assert_true_stacks(&run, event);
-        let cost = dump.events("agent_cost").pop().expect("the agent's account of itself");
-        assert!(cost["stack_hits"].as_u64() > Some(1000), "{jdk}: the cache was hardly used: {cost}");
+        let cost = dump
+            .events("agent_cost")
+            .pop()
+            .expect("the agent's account of itself");
+        assert!(
+            cost["stack_hits"].as_u64() > Some(1000),
+            "{jdk}: the cache was hardly used: {cost}"
+        );
     }
 }
 
@@ -65,7 +85,8 @@ fn frames_keep_their_names_when_contended_classes_unload_under_any_collector() {
         };
         for collector in ["-XX:+UseG1GC", concurrent] {
             let flags = [collector, "-XX:+ExplicitGCInvokesConcurrent", "-Xmx128m"];
-            let scenario = Scenario::new(jdk, "ChangingCode").args("wait=monitor mazes=30 walks=40 waits=8");
+            let scenario =
+                Scenario::new(jdk, "ChangingCode").args("wait=monitor mazes=30 walks=40 waits=8");
             let run = scenario.flags(&flags).traced().run();
             assert!(run.fact::<u32>("unloaded") >= 15, "{run}");
             assert_true_stacks(&run, "monitor_contended_enter");
@@ -76,10 +97,14 @@ fn frames_keep_their_names_when_contended_classes_unload_under_any_collector() {
 #[test]
 fn stacks_stay_right_across_metadata_resets() {
     // The waits' pace, which the holder sets, lets the writer keep up with so little memory.
-    let scenario = Scenario::new(jdk(), "ChangingCode").args("wait=monitor mazes=2 walks=3000 waits=3000 turns=20");
+    let scenario = Scenario::new(jdk(), "ChangingCode")
+        .args("wait=monitor mazes=2 walks=3000 waits=3000 turns=20");
     let run = scenario.traced_with("memory=2m").run();
     let dump = assert_true_stacks(&run, "monitor_contended_enter");
-    assert!(!dump.events("metadata_reset").is_empty(), "the caches never filled");
+    assert!(
+        !dump.events("metadata_reset").is_empty(),
+        "the caches never filled"
+    );
     assert_eq!(dump.having("thread_start", &[("name", "main")]).len(), 1);
     let report = run.trace().report("lock-class,waiter-thread,lock");
     assert_eq!(report.row(&[GUARD, "main"]).waits, 6000);

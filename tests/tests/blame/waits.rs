@@ -16,8 +16,14 @@ fn assert_waits(run: &Finished, method: &str, waits: u64) {
 fn scripted_waits_are_counted_on_one_lock_that_the_collector_moves() {
     for jdk in jdks() {
         for (lock, sites) in MONITOR_AND_LOCK {
-            let scenario = Scenario::new(jdk, "ScriptedWaits").args("waits=12 gc=true").arg("lock", lock);
-            assert_waits(&scenario.flag("-XX:+UseSerialGC").traced().run(), &format!("{sites}.second"), 12);
+            let scenario = Scenario::new(jdk, "ScriptedWaits")
+                .args("waits=12 gc=true")
+                .arg("lock", lock);
+            assert_waits(
+                &scenario.flag("-XX:+UseSerialGC").traced().run(),
+                &format!("{sites}.second"),
+                12,
+            );
         }
     }
 }
@@ -34,7 +40,11 @@ fn scripted_waits_are_counted_on_every_kind_of_lock() {
     ];
     for jdk in jdks() {
         for (lock, sites) in kinds {
-            let run = Scenario::new(jdk, "ScriptedWaits").arg("waits", 5).arg("lock", lock).traced().run();
+            let run = Scenario::new(jdk, "ScriptedWaits")
+                .arg("waits", 5)
+                .arg("lock", lock)
+                .traced()
+                .run();
             assert_waits(&run, &format!("harness.sites.{sites}.second"), 5);
         }
     }
@@ -43,23 +53,42 @@ fn scripted_waits_are_counted_on_every_kind_of_lock() {
 #[test]
 fn a_thread_that_wakes_and_loses_to_a_barging_one_waits_once() {
     for jdk in jdks() {
-        let run = Scenario::new(jdk, "Barging").arg("waits", 20).traced().run();
+        let run = Scenario::new(jdk, "Barging")
+            .arg("waits", 20)
+            .traced()
+            .run();
         assert_waits(&run, "harness.scenarios.Barging.queue", 20);
 
         let dump = run.trace().dump();
         let groups = dump.having("group", &[("thread", "waiter"), ("lock_kind", "reentrant")]);
-        let parks: u64 = groups.iter().filter_map(|group| group["parks"].as_u64()).sum();
+        let parks: u64 = groups
+            .iter()
+            .filter_map(|group| group["parks"].as_u64())
+            .sum();
         assert_eq!(groups.len(), 20, "{run}");
-        assert!(run.fact::<u64>("barges") > 0 && parks > 20, "nobody barged: {run}");
+        assert!(
+            run.fact::<u64>("barges") > 0 && parks > 20,
+            "nobody barged: {run}"
+        );
     }
 }
 
 #[test]
 fn two_locks_of_one_class_stay_apart() {
     for (lock, sites) in MONITOR_AND_LOCK {
-        let scenario = Scenario::new(jdk(), "Contend").args("locks=3 threads=9 work=sleep millis=300 warm=0");
-        let report = scenario.arg("lock", lock).traced().run().trace().report("waiter-method,lock");
-        assert_eq!(report.rows_under(&[&format!("{sites}.first")]).len(), 3, "{report:#?}");
+        let scenario =
+            Scenario::new(jdk(), "Contend").args("locks=3 threads=9 work=sleep millis=300 warm=0");
+        let report = scenario
+            .arg("lock", lock)
+            .traced()
+            .run()
+            .trace()
+            .report("waiter-method,lock");
+        assert_eq!(
+            report.rows_under(&[&format!("{sites}.first")]).len(),
+            3,
+            "{report:#?}"
+        );
     }
 }
 
@@ -72,7 +101,10 @@ fn a_wait_agrees_with_the_applications_clock_within_a_millisecond() {
             let run = scenario.arg("lock", lock).traced().run();
             let (truth, dump) = (run.truth(), run.trace().dump());
             let ends = match lock {
-                "block" => dump.having("monitor_contended_entered", &[("thread", "waiter"), ("class", GUARD)]),
+                "block" => dump.having(
+                    "monitor_contended_entered",
+                    &[("thread", "waiter"), ("class", GUARD)],
+                ),
                 _ => dump.having("group", &[("thread", "waiter"), ("lock_kind", "reentrant")]),
             };
             let own = truth.holds.iter().filter(|hold| hold.thread == "waiter");
@@ -81,13 +113,17 @@ fn a_wait_agrees_with_the_applications_clock_within_a_millisecond() {
                 .map(|(hold, line)| {
                     let number = |field: &str| line[field].as_u64();
                     let end = number("end_ns").or(number("time_ns")).unwrap();
-                    let start = number("start_ns").unwrap_or_else(|| end - number("duration_ns").unwrap());
+                    let start =
+                        number("start_ns").unwrap_or_else(|| end - number("duration_ns").unwrap());
                     start.abs_diff(hold.requested) + end.abs_diff(hold.acquired)
                 })
                 .collect();
             // The first wait loads the lock's slow path, between the application's clock and ours.
             errors.sort_unstable();
-            assert!(errors.len() == 3 && errors[1] < MILLISECOND, "off by {errors:?} ns: {run}");
+            assert!(
+                errors.len() == 3 && errors[1] < MILLISECOND,
+                "off by {errors:?} ns: {run}"
+            );
         }
     }
 }
@@ -100,11 +136,19 @@ fn idle_threads_are_no_contention() {
         // The JVM's own threads may really contend as it starts, if only for moments.
         assert!(contention.blocked_ns < 100 * MILLISECOND, "{contention:#?}");
 
-        let idle = run.trace().report_with("waiter-thread,holder-thread", &["--idle"]);
+        let idle = run
+            .trace()
+            .report_with("waiter-thread,holder-thread", &["--idle"]);
         for thread in ["pool", "condition", "monitor", "future", "latch"] {
-            assert!(idle.blocked_under(&[thread]) >= 290 * MILLISECOND, "{thread}: {idle:#?}\n{run}");
+            assert!(
+                idle.blocked_under(&[thread]) >= 290 * MILLISECOND,
+                "{thread}: {idle:#?}\n{run}"
+            );
         }
-        assert!(idle.row(&["latch", "main"]).blocked_ns >= 290 * MILLISECOND, "{idle:#?}");
+        assert!(
+            idle.row(&["latch", "main"]).blocked_ns >= 290 * MILLISECOND,
+            "{idle:#?}"
+        );
     }
 }
 
@@ -114,10 +158,16 @@ fn timed_and_interrupted_attempts_end_their_wait() {
         let run = Scenario::new(jdk, "AbandonedAttempts").traced().run();
         let report = run.trace().report("lock-class,waiter-thread");
         for thread in ["timed", "interrupted"] {
-            let row = report.row(&["java.util.concurrent.locks.ReentrantLock$NonfairSync", thread]);
+            let row = report.row(&[
+                "java.util.concurrent.locks.ReentrantLock$NonfairSync",
+                thread,
+            ]);
             let attempt: u64 = run.fact(thread);
             assert_eq!(row.waits, 1, "{run}");
-            assert!((attempt / 2..=attempt).contains(&row.blocked_ns), "{row:?}: {run}");
+            assert!(
+                (attempt / 2..=attempt).contains(&row.blocked_ns),
+                "{row:?}: {run}"
+            );
         }
     }
 }
@@ -126,16 +176,25 @@ fn timed_and_interrupted_attempts_end_their_wait() {
 fn a_deadlock_is_found_across_monitors_and_locks() {
     for jdk in jdks() {
         for locks in ["monitors", "reentrant", "mixed"] {
-            let run = Scenario::new(jdk, "Deadlock").arg("locks", locks).traced().run();
+            let run = Scenario::new(jdk, "Deadlock")
+                .arg("locks", locks)
+                .traced()
+                .run();
             let mut report = run.trace().report("waiter-thread");
             assert_eq!(report.deadlocks.len(), 1, "{report:#?}\n{run}");
             report.deadlocks[0].threads.sort();
             assert_eq!(report.deadlocks[0].threads, ["north", "south"], "{run}");
             for thread in ["north", "south", "bystander"] {
-                assert!(report.row(&[thread]).blocked_ns >= 99 * MILLISECOND, "{report:#?}\n{run}");
+                assert!(
+                    report.row(&[thread]).blocked_ns >= 99 * MILLISECOND,
+                    "{report:#?}\n{run}"
+                );
             }
             let text = run.trace().text();
-            assert!(text.to_lowercase().contains("deadlock") && text.contains("Deadlock.take"), "{text}");
+            assert!(
+                text.to_lowercase().contains("deadlock") && text.contains("Deadlock.take"),
+                "{text}"
+            );
         }
     }
 }

@@ -26,7 +26,11 @@ fn assert_ends(mut jvm: Jvm, how: &str, status: i32) -> Finished {
         _ => jvm.send("go"),
     }
     let run = jvm.wait_with_stdin_open();
-    assert!(begin.elapsed() < Duration::from_secs(2), "it took {:?}: {run}", begin.elapsed());
+    assert!(
+        begin.elapsed() < Duration::from_secs(2),
+        "it took {:?}: {run}",
+        begin.elapsed()
+    );
     assert_eq!(run.status.code(), Some(status), "{run}");
     let report = run.trace().report("kind");
     assert!(report.complete && report.waits > 20, "{report:#?}\n{run}");
@@ -38,7 +42,10 @@ fn a_jvm_ends_with_its_own_status_while_daemons_contend() {
     for jdk in jdks() {
         for (how, status) in ENDINGS {
             let _machine = exclusive();
-            assert_ends(contending(jdk, how), how, status).trace().command("verify", &[]).success();
+            assert_ends(contending(jdk, how), how, status)
+                .trace()
+                .command("verify", &[])
+                .success();
         }
     }
 }
@@ -53,12 +60,20 @@ fn a_jvm_ends_with_its_own_status_while_a_stop_is_under_way() {
             // With the attach listener already up, the stop reaches the agent within milliseconds.
             evtrace(["status", &pid]).success();
             let mut stop = evtrace_command();
-            let mut stop = stop.args(["stop", &pid]).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+            let mut stop = stop
+                .args(["stop", &pid])
+                .stdout(Stdio::null())
+                .stderr(Stdio::null())
+                .spawn()
+                .unwrap();
             // Each run lets the end fall at another point of the stop.
             thread::sleep(Duration::from_millis((1 + place + 4 * turn) as u64));
             assert_ends(jvm, how, status);
             let stopped = stop.wait().unwrap();
-            assert!(matches!(stopped.code(), Some(0 | 2)), "stop ended with {stopped}");
+            assert!(
+                matches!(stopped.code(), Some(0 | 2)),
+                "stop ended with {stopped}"
+            );
         }
     }
 }
@@ -66,7 +81,11 @@ fn a_jvm_ends_with_its_own_status_while_a_stop_is_under_way() {
 #[test]
 fn a_killed_jvm_leaves_all_but_its_last_second_with_names() {
     let _machine = exclusive();
-    let mut jvm = Scenario::new(jdk(), "ScriptedWaits").arg("waits", 30).gated().traced().start();
+    let mut jvm = Scenario::new(jdk(), "ScriptedWaits")
+        .arg("waits", 30)
+        .gated()
+        .traced()
+        .start();
     jvm.expect("ready");
     jvm.send("go");
     jvm.expect("done");
@@ -78,5 +97,10 @@ fn a_killed_jvm_leaves_all_but_its_last_second_with_names() {
     assert_eq!(scripted_waits(&trace), 30);
     let report = trace.report("waiter-thread,holder-thread,holder-method");
     assert!(!report.complete);
-    assert_eq!(report.row(&["waiter", "main", "harness.sites.BlockSites.first"]).waits, 30);
+    assert_eq!(
+        report
+            .row(&["waiter", "main", "harness.sites.BlockSites.first"])
+            .waits,
+        30
+    );
 }

@@ -11,6 +11,9 @@ use evtrace_tests::Trace;
 #[track_caller]
 fn scripted_waits(trace: &Trace) -> u64 {
     let report = trace.report("waiter-method");
-    let scripted = report.rows.iter().filter(|row| row.key[0].ends_with("Sites.second"));
+    let scripted = report
+        .rows
+        .iter()
+        .filter(|row| row.key[0].ends_with("Sites.second"));
     scripted.map(|row| row.waits).sum()
 }
