@@ -8,6 +8,7 @@
 
 mod env;
 mod error;
+mod foreign;
 mod jvmti;
 mod members;
 mod natives;

@@ -12,7 +12,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::{mem, ptr};
 
 use super::{NO_OPERATION, Record};
-use crate::imports::{self, Hooked, ImportError};
+use crate::imports::{self, Hooked};
+use crate::{Library, Tables, Unsupported};
 
 /// Biased locking can cause tens of thousands of safepoints a second.
 const BACKLOG: usize = 2048;
@@ -61,15 +62,18 @@ pub struct PollingPage {
 }
 
 impl PollingPage {
-    /// Begins to watch `page`, which is the value of `os::_polling_page`.
+    /// Begins to watch a JVM that has finished starting.
     ///
     /// # Safety
     ///
     /// `inside_libjvm` must be an address in the JVM's library, and this one must stay loaded.
-    pub unsafe fn watch(inside_libjvm: *const c_void, page: usize) -> Result<Self, ImportError> {
+    pub unsafe fn watch(inside_libjvm: *const c_void) -> Result<Self, Unsupported> {
+        let tables = Tables::read(Library::containing(inside_libjvm)?, |name| name == "os")?;
+        let page = tables.value(&["os::_polling_page"])?;
         let replace = |symbol, hook: *const c_void, original| {
             // SAFETY: each hook below has its symbol's signature, and both libraries stay loaded.
-            unsafe { imports::replace(inside_libjvm, symbol, hook, original) }
+            let hooked = unsafe { imports::replace(inside_libjvm, symbol, hook, original) };
+            hooked.map_err(|error| Unsupported(error.to_string()))
         };
         let plain = replace(c"vsnprintf", vsnprintf as Vsnprintf as _, &VSNPRINTF);
         // Distributions build with _FORTIFY_SOURCE, which renames the function.
