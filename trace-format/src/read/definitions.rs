@@ -2,8 +2,9 @@
 
 use std::collections::hash_map::Entry;
 use std::hash::Hash;
+use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::limits::{self, Limit};
 use crate::wire::definition::names;
@@ -15,12 +16,24 @@ use crate::{
 /// What a map's entry and the allocator take beyond a definition's text and frames, with room for
 /// the map's growth.
 const ENTRY_BYTES: usize = 128;
+/// The same for an entry of two words that owns nothing.
+const SMALL_ENTRY_BYTES: usize = 48;
+
+static UNNAMED_VIRTUAL: ThreadDef = ThreadDef {
+    name: String::new(),
+    is_virtual: true,
+};
 
 /// The definitions read so far. An id that an event uses is absent only in a damaged trace.
 #[derive(Clone, Debug, Default)]
 pub struct Definitions {
     threads: FxHashMap<ThreadId, ThreadDef>,
-    locks: FxHashMap<LockId, LockDef>,
+    /// Virtual threads come by the million with neighbouring ids, so those without a name take a
+    /// bit each, 64 to an entry.
+    unnamed_virtual: FxHashMap<u64, u64>,
+    /// Locks come by the million too, in few classes.
+    locks: FxHashMap<LockId, Arc<LockDef>>,
+    distinct_locks: FxHashSet<Arc<LockDef>>,
     stacks: FxHashMap<StackId, StackDef>,
     methods: FxHashMap<MethodId, MethodDef>,
     classes: FxHashMap<ClassId, ClassDef>,
@@ -32,13 +45,20 @@ impl Definitions {
     /// A thread, with the first name that it had in the recording.
     #[inline]
     pub fn thread(&self, id: ThreadId) -> Option<&ThreadDef> {
-        self.threads.get(&id)
+        let is_unnamed = || {
+            self.unnamed_virtual
+                .get(&(id.get() / 64))
+                .is_some_and(|bits| bits >> (id.get() % 64) & 1 == 1)
+        };
+        self.threads
+            .get(&id)
+            .or_else(|| is_unnamed().then_some(&UNNAMED_VIRTUAL))
     }
 
     /// A lock.
     #[inline]
     pub fn lock(&self, id: LockId) -> Option<&LockDef> {
-        self.locks.get(&id)
+        self.locks.get(&id).map(Arc::as_ref)
     }
 
     /// A stack.
@@ -70,8 +90,27 @@ impl Definitions {
     pub(super) fn insert(&mut self, definition: Definition) -> Result<(), Limit> {
         let mut bytes = ENTRY_BYTES + names(&definition).map(str::len).iter().sum::<usize>();
         let is_new = match definition {
-            Definition::Thread(id, def) => insert_new(&mut self.threads, id, def),
-            Definition::Lock(id, def) => insert_new(&mut self.locks, id, def),
+            Definition::Thread(id, def) if def == UNNAMED_VIRTUAL => {
+                bytes = SMALL_ENTRY_BYTES;
+                let bits = self.unnamed_virtual.entry(id.get() / 64).or_default();
+                std::mem::replace(bits, *bits | 1 << (id.get() % 64)) == 0
+            }
+            Definition::Thread(id, def) => {
+                self.thread(id).is_none() && insert_new(&mut self.threads, id, def)
+            }
+            Definition::Lock(id, def) => {
+                let shared = match self.distinct_locks.get(&def) {
+                    Some(known) => Arc::clone(known),
+                    None => {
+                        self.bytes += bytes;
+                        let new = Arc::new(def);
+                        self.distinct_locks.insert(Arc::clone(&new));
+                        new
+                    }
+                };
+                bytes = SMALL_ENTRY_BYTES;
+                insert_new(&mut self.locks, id, shared)
+            }
             Definition::Stack(id, def) => {
                 bytes += size_of_val(def.frames.as_slice());
                 insert_new(&mut self.stacks, id, def)

@@ -41,7 +41,6 @@ impl TraceFile {
         Self::new(path.into(), file)
     }
 
-    /// Reads as far as the first intact chunk, which stays unread.
     pub fn new(path: PathBuf, source: impl Read + Send + 'static) -> Result<Self, Error> {
         let input = match Input::new(source) {
             Ok(input) => input,
@@ -54,23 +53,30 @@ impl TraceFile {
             damaged_from: None,
             wasted: 0,
         };
-        file.read_preamble()?;
-        match file.find_chunk(true) {
+        file.read_start()?;
+        Ok(file)
+    }
+
+    /// Reads as far as the first intact chunk, which stays unread.
+    pub fn read_start(&mut self) -> Result<(), Error> {
+        self.header = None;
+        self.read_preamble()?;
+        match self.find_chunk(true) {
             Found::Chunk(head) if head.chunk_type == ChunkType::HEADER => {
-                let payload = &file.input.window()[HEAD_LEN..][..head.payload_len as usize];
-                file.header = serde_json::from_slice(payload).ok();
+                let payload = &self.input.window()[HEAD_LEN..][..head.payload_len as usize];
+                self.header = serde_json::from_slice(payload).ok();
             }
             Found::Chunk(_) => {}
-            Found::Nothing => return Err(file.unreadable()),
+            Found::Nothing => return Err(self.unreadable()),
             Found::Over(limit) => {
                 return Err(Error::Refused {
-                    offset: file.input.offset(),
-                    path: file.path,
+                    offset: self.input.offset(),
+                    path: self.path.clone(),
                     limit,
                 });
             }
         }
-        Ok(file)
+        Ok(())
     }
 
     fn read_preamble(&mut self) -> Result<(), Error> {

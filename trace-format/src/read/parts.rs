@@ -145,10 +145,7 @@ impl Parts {
                 return false;
             }
         }
-        if self.end.is_some() && !file.input.peek(1).is_empty() {
-            self.warn(file.input.offset(), Problem::TrailingBytes);
-        }
-        self.end.is_none()
+        self.end.is_none() || self.read_on(file, content)
     }
 
     /// Accounts for any damage or missing chunks between the last chunk and this one.
@@ -213,8 +210,7 @@ impl Parts {
     }
 
     fn open_next(&mut self, content: &mut Content) -> Step {
-        let rolled = self.end.is_some_and(|end| end.reason == EndReason::Rolled);
-        if self.following && rolled && self.queue.is_empty() {
+        if self.following && self.has_rolled() && self.queue.is_empty() {
             match self
                 .header
                 .as_ref()
@@ -230,7 +226,7 @@ impl Parts {
         };
         let number = part.number();
         let previous = self.header.as_ref().map(|header| header.part);
-        let opened = match previous == Some(number) {
+        let opened = match previous >= Some(number) {
             true => Err(Problem::RepeatedPart { part: number }),
             false => (part
                 .stream
@@ -251,12 +247,20 @@ impl Parts {
             }
         };
         self.path = part.path;
-        match previous {
-            None if number > 0 => self.warn(0, Problem::StartsLate { part: number }),
+        self.begin_part(part.header, 0, content);
+        self.file = Some(file);
+        Step::Advanced
+    }
+
+    /// Moves on to a later part, which starts at `offset` in the current file.
+    fn begin_part(&mut self, header: Option<Header>, offset: u64, content: &mut Content) {
+        let number = header.as_ref().map_or(0, |header| header.part);
+        match self.header.as_ref().map(|previous| previous.part) {
+            None if number > 0 => self.warn(offset, Problem::StartsLate { part: number }),
             None => {}
             Some(previous) if number - previous > 1 => {
                 self.warn(
-                    0,
+                    offset,
                     Problem::MissingParts {
                         first: previous + 1,
                         last: number - 1,
@@ -264,16 +268,36 @@ impl Parts {
                 );
                 self.in_gap = true;
             }
-            Some(_) => self.in_gap |= !rolled,
+            Some(_) => self.in_gap |= !self.has_rolled(),
         }
         if let Some(audit) = &mut content.audit {
             *audit = Audit::default();
         }
-        self.header = part.header;
-        self.file = Some(file);
+        self.header = header;
         self.next_sequence = 0;
         self.end = None;
-        Step::Advanced
+    }
+
+    /// Reads on past a file's end if a later part follows, as in `cat trace.*.bin`.
+    fn read_on(&mut self, file: &mut TraceFile, content: &mut Content) -> bool {
+        let offset = file.input.offset();
+        if file.input.peek(1).is_empty() {
+            return false;
+        }
+        let follows = file.read_start().is_ok()
+            && (self.header.as_ref().zip(file.header.as_ref())).is_some_and(|(this, next)| {
+                next.recording == this.recording && next.part > this.part
+            });
+        if follows {
+            self.begin_part(file.header.clone(), offset, content);
+        } else {
+            self.warn(offset, Problem::TrailingBytes);
+        }
+        follows
+    }
+
+    fn has_rolled(&self) -> bool {
+        self.end.is_some_and(|end| end.reason == EndReason::Rolled)
     }
 
     fn finish(&mut self, content: &mut Content) {

@@ -101,7 +101,7 @@ pub enum Problem {
     RepeatedPart { part: u32 },
     #[error("skipped this file: {0}")]
     SkippedFile(String),
-    #[error("ignored the bytes after the trace's end")]
+    #[error("ignored the bytes after the trace's end; give separate recordings as separate files")]
     TrailingBytes,
     #[error("skipped records that this build does not know; a later evtrace reads them")]
     UnknownRecords,
@@ -129,7 +129,7 @@ impl Problem {
     pub(super) fn makes_incomplete(&self) -> bool {
         match self {
             Self::MaxSize | Self::Fault => true,
-            Self::TrailingBytes | Self::Undefined(_) | Self::Late { .. } => false,
+            Self::Undefined(_) | Self::Late { .. } => false,
             other => other.is_defect(),
         }
     }

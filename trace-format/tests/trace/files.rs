@@ -94,6 +94,24 @@ fn a_folder_gives_one_recording_for_each_jvm_with_its_parts_in_order() {
 }
 
 #[test]
+fn concatenated_parts_are_one_recording_but_another_recording_is_not_part_of_it() {
+    let folder = tempdir().unwrap();
+    let part = |recording, part, reason| {
+        fs::read(write_part(folder.path(), recording, part, reason)).unwrap()
+    };
+    let whole = [part(1, 0, EndReason::Rolled), part(1, 1, EndReason::VmExit)].concat();
+    let (events, outcome) = read(&whole);
+    assert_eq!(
+        (events.len(), outcome.complete, outcome.warnings),
+        (2, true, vec![])
+    );
+
+    let (events, outcome) = read(&[whole, part(2, 2, EndReason::VmExit)].concat());
+    assert_eq!((events.len(), outcome.complete), (2, false));
+    assert_eq!(problems(&outcome), [Problem::TrailingBytes]);
+}
+
+#[test]
 fn a_rolled_file_opens_alone() {
     let folder = tempdir().unwrap();
     let (times, outcome) = read_one(&[write_part(folder.path(), 1, 3, EndReason::Rolled)]);

@@ -199,6 +199,29 @@ fn too_many_stacks_are_refused() {
 }
 
 #[test]
+fn millions_of_virtual_threads_are_within_the_limits() {
+    under_caps(|| {
+        let id = |number: u64| ThreadId::new(number).unwrap();
+        let unnamed = ThreadDef {
+            name: String::new(),
+            is_virtual: true,
+        };
+        let mut writer = writer();
+        for number in 1..=5_000_000 {
+            writer.define(&Definition::Thread(id(2 * number), unnamed.clone()));
+        }
+        let mut recording = open_bytes(&finished(writer)).unwrap();
+        drain(&mut recording);
+        assert!(recording.outcome().complete);
+        assert_eq!(
+            recording.definitions().thread(id(10_000_000)),
+            Some(&unnamed)
+        );
+        assert_eq!(recording.definitions().thread(id(9_999_999)), None);
+    });
+}
+
+#[test]
 fn too_much_text_is_refused() {
     under_caps(|| {
         let mut forge = with_ballast(4 << 20);
