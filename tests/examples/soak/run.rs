@@ -13,7 +13,8 @@ use crate::plan::{Dice, Plan, Tracing, UNLOCK};
 /// A heap that is resident from the start, so that growth is native memory.
 const HEAP: [&str; 3] = ["-Xms96m", "-Xmx96m", "-XX:+AlwaysPreTouch"];
 const STEP: Duration = Duration::from_millis(400);
-/// The JVM's own compilers and metadata move its resident size by nearly this much.
+const STRETCHES: usize = 8;
+/// What a JVM that is still warming up may add, with the agent's caches as they fill.
 const ALLOWED_GROWTH_MIB: i64 = 32;
 
 #[derive(Clone, Copy)]
@@ -31,7 +32,7 @@ pub fn run(plan: &Plan, length: Duration) -> String {
     let mut dice = Dice(u64::from(plan.seed) << 32);
     let mut resident = Vec::new();
     let start = Instant::now();
-    while start.elapsed() < length {
+    while start.elapsed() < length || resident.len() < STRETCHES {
         sleep(STEP);
         resident.push(resident_mib(&run.jvm));
         let rare = dice.pick(&[
@@ -181,14 +182,19 @@ fn resident_mib(jvm: &Jvm) -> i64 {
     kib.unwrap_or_else(|| panic!("the JVM has died: {}", jvm.stderr())) / 1024
 }
 
-/// How far the floor of the last third lies above that of the middle third. The first is warm-up.
+/// The growth over the run at the median pace of its stretches. A leak shows in most of them, while
+/// a large compilation or a first full collection moves the JVM's own size once.
 fn growth_mib(samples: &[i64]) -> i64 {
-    let floor = |third: usize| {
-        samples[samples.len() * third / 3..samples.len() * (third + 1) / 3]
+    let floor = |index| {
+        let range = samples.len() * index / STRETCHES..samples.len() * (index + 1) / STRETCHES;
+        samples[range]
             .iter()
             .min()
+            .expect("a sample for each stretch")
     };
-    floor(2)
-        .zip(floor(1))
-        .map_or(0, |(last, middle)| last - middle)
+    let mut steps: Vec<i64> = (1..STRETCHES)
+        .map(|index| floor(index) - floor(index - 1))
+        .collect();
+    steps.sort();
+    steps[steps.len() / 2] * steps.len() as i64
 }
