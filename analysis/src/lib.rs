@@ -4,12 +4,18 @@
 pub mod compare;
 pub mod narrate;
 
+mod analyzer;
+mod blame;
 mod filter;
+mod outlet;
 mod summary;
 mod tables;
+mod timeline;
+mod tracking;
 mod views;
 mod wait;
 
+pub use analyzer::{Analyzer, Error, FilterError, analyze};
 pub use filter::{Filter, Moment, Pattern, Window};
 pub use summary::*;
 pub use tables::*;

@@ -219,6 +219,20 @@ pub struct Holder {
     pub cause: Option<CauseRef>,
 }
 
+impl Holder {
+    /// A holder whose locking frame is certain, or wholly unknown.
+    #[inline]
+    pub(crate) fn at(thread: Thread, stack: Option<Stack>) -> Self {
+        Self {
+            thread,
+            stack,
+            inferred: false,
+            doing: None,
+            cause: None,
+        }
+    }
+}
+
 /// Where a chain of waiting holders ends.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Cause {

@@ -1,0 +1,284 @@
+//! The analysis as its users see it: events go in, and explained waits come out.
+
+use std::path::PathBuf;
+
+use evtrace_format::{Definitions, Event, EventKind, Header, Progress, Recording};
+
+use crate::blame::Output;
+use crate::filter::Filter;
+use crate::outlet::Outlet;
+use crate::summary::{AgentCost, Analysis, RecordingSummary, Summary};
+use crate::tables::Tables;
+use crate::timeline::Disturbances;
+use crate::tracking::Tracker;
+use crate::wait::{Deadlock, OpenWait, Outcome, Pause, Sink, SpanKind};
+
+/// A batch is settled after this many events or this much time. Larger ones have more samples to
+/// draw on, and take more memory.
+const BATCH_EVENTS: usize = 65_536;
+const BATCH_NS: u64 = 2_000_000_000;
+/// Distinct notices that are kept of one recording.
+const MOST_NOTICES: usize = 50;
+
+/// Why a filter cannot be applied.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum FilterError {
+    /// No recording has the marker that `from` or `to` names.
+    #[error(
+        "the trace has no marker named {0:?} in that range\nhelp: give a marker's name, an offset such as 1.5s, or a wall time such as 2025-03-01T14:03:20Z"
+    )]
+    NoMarker(String),
+    /// Nothing lies between `from` and `to`.
+    #[error(
+        "no part of the trace lies between --from and --to\nhelp: offsets count from the start of the trace, and wall times are UTC unless they name a zone"
+    )]
+    EmptyRange,
+}
+
+/// Why [`analyze`] has no result.
+#[derive(Debug, thiserror::Error)]
+#[allow(missing_docs)]
+pub enum Error {
+    #[error(transparent)]
+    Read(#[from] evtrace_format::Error),
+    #[error(transparent)]
+    Filter(#[from] FilterError),
+}
+
+/// Analyses the trace files and folders in `paths`.
+pub fn analyze<S: Sink>(
+    paths: &[PathBuf],
+    filter: Filter,
+    sink: S,
+) -> Result<(Analysis, S), Error> {
+    let mut analyzer = Analyzer::new(filter, sink);
+    for mut recording in evtrace_format::open(paths)? {
+        analyzer.read(&mut recording, |_| {});
+    }
+    Ok(analyzer.finish()?)
+}
+
+/// Analyses recordings one after the other, event by event.
+///
+/// For each, call [`Self::read`]; or [`Self::begin`], [`Self::feed`] for every event, and [`Self::end`].
+pub struct Analyzer<S> {
+    tracker: Tracker,
+    outlet: Outlet<S>,
+    disturbances: Disturbances,
+    recording: RecordingSummary,
+    /// The events and the time that are left until the next batch.
+    events_left: usize,
+    batch_due: u64,
+    /// What is wrong with the time range, unless it suits some recording.
+    range: Option<Result<(), FilterError>>,
+}
+
+impl<S: Sink> Analyzer<S> {
+    /// An analyzer that gives `sink` what passes `filter`.
+    pub fn new(filter: Filter, sink: S) -> Self {
+        Self {
+            tracker: Tracker::default(),
+            outlet: Outlet::new(filter, sink),
+            disturbances: Disturbances::default(),
+            recording: RecordingSummary::default(),
+            events_left: BATCH_EVENTS,
+            batch_due: 0,
+            range: None,
+        }
+    }
+
+    /// Analyses all of a recording, and tells `progress` how far it is now and then.
+    pub fn read(&mut self, recording: &mut Recording, mut progress: impl FnMut(Progress)) {
+        self.begin(recording.header());
+        while let Some(event) = recording.next_event() {
+            self.feed(&event, recording.definitions());
+            if self.events_left == 1 {
+                progress(recording.progress());
+            }
+        }
+        progress(recording.progress());
+        self.end(&recording.outcome());
+    }
+
+    /// Begins a recording.
+    pub fn begin(&mut self, header: &Header) {
+        let tables = std::mem::take(&mut self.tracker.tables);
+        self.tracker = Tracker::new(tables, header.start_ns, self.outlet.summary.idle);
+        self.disturbances = Disturbances::default();
+        self.recording = RecordingSummary {
+            header: header.clone(),
+            ..RecordingSummary::default()
+        };
+        self.batch_due = header.start_ns.saturating_add(BATCH_NS);
+        self.outlet.begin(header);
+    }
+
+    /// Takes in the recording's next event.
+    #[inline]
+    pub fn feed(&mut self, event: &Event, definitions: &Definitions) {
+        self.tracker.advance(event.time.0);
+        self.note(event, definitions);
+        self.tracker.track(event, definitions);
+        self.events_left -= 1;
+        if self.events_left == 0 || self.tracker.now >= self.batch_due {
+            self.settle(false);
+        }
+    }
+
+    /// Says that no event before `now_ns` is still to come, and hands the sink the waits that are
+    /// over. Those of the last half second may have to wait for the next call.
+    pub fn advance(&mut self, now_ns: u64) {
+        self.tracker.advance(now_ns);
+        self.settle(false);
+    }
+
+    /// Ends the recording. The waits that are still open count up to its end.
+    pub fn end(&mut self, outcome: &evtrace_format::Outcome) {
+        self.tracker.advance(outcome.end.0);
+        let deadlocks = self.deadlocks();
+        self.outlet.summary.deadlocks.extend(deadlocks);
+        self.tracker.abandon(None, Outcome::Open);
+        self.settle(true);
+
+        let mut recording = std::mem::take(&mut self.recording);
+        let window = self.outlet.window();
+        let range = window.clip(recording.header.start_ns, self.tracker.now);
+        if self.range != Some(Ok(())) {
+            self.range = Some(match window.missing_marker() {
+                Some(name) => Err(FilterError::NoMarker(name.to_owned())),
+                None => range.map(|_| ()).ok_or(FilterError::EmptyRange),
+            });
+        }
+        (recording.start, recording.end) = range.unwrap_or((self.tracker.now, self.tracker.now));
+        recording.end_reason = outcome.reason;
+        recording.complete = outcome.complete;
+        recording.warnings = outcome.warnings.iter().map(ToString::to_string).collect();
+        self.outlet.summary.add_recording(recording);
+    }
+
+    /// The result, once every recording has ended.
+    pub fn finish(self) -> Result<(Analysis, S), FilterError> {
+        self.range.unwrap_or(Ok(()))?;
+        Ok((
+            Analysis {
+                tables: self.tracker.tables,
+                summary: self.outlet.summary,
+            },
+            self.outlet.sink,
+        ))
+    }
+
+    /// The waits for locks that are open now, the oldest first. The filter does not apply.
+    pub fn open_waits(&mut self) -> Vec<OpenWait> {
+        self.tracker.open_waits()
+    }
+
+    /// The cycles among the waits that are open now, if they formed before the filter's range ends.
+    pub fn deadlocks(&mut self) -> Vec<Deadlock> {
+        let mut deadlocks = self.tracker.deadlocks();
+        let in_range = |wait: &OpenWait| {
+            self.outlet
+                .window()
+                .clip(wait.since, self.tracker.now)
+                .is_some()
+        };
+        deadlocks.retain(|deadlock| deadlock.waits.iter().all(in_range));
+        deadlocks
+    }
+
+    /// The time of the latest event or [`Self::advance`].
+    pub fn now(&self) -> u64 {
+        self.tracker.now
+    }
+
+    /// What the handles stand for.
+    pub fn tables(&self) -> &Tables {
+        &self.tracker.tables
+    }
+
+    /// The totals so far. A recording's deadlocks and duration come at its end.
+    pub fn summary(&self) -> &Summary {
+        &self.outlet.summary
+    }
+
+    /// The sink.
+    pub fn sink(&self) -> &S {
+        &self.outlet.sink
+    }
+
+    /// The sink, to change or replace.
+    pub fn sink_mut(&mut self) -> &mut S {
+        &mut self.outlet.sink
+    }
+
+    /// Takes note of what concerns the whole JVM.
+    #[inline]
+    fn note(&mut self, event: &Event, definitions: &Definitions) {
+        let now = self.tracker.now;
+        let text = |id| definitions.text(id).unwrap_or_default();
+        match event.kind {
+            EventKind::GcStart => self.switch_pause(Pause::Gc, true, ""),
+            EventKind::GcFinish { .. } => self.switch_pause(Pause::Gc, false, ""),
+            EventKind::SafepointBegin { .. } => self.switch_pause(Pause::Safepoint, true, ""),
+            EventKind::SafepointEnd { operation, .. } => {
+                self.switch_pause(Pause::Safepoint, false, text(operation))
+            }
+            EventKind::Marker { name } => self.outlet.marker(text(name), now),
+            EventKind::Lost { count, until } => {
+                self.disturbances.lose(now, until.0, event.thread.is_none());
+                self.outlet.loss(count, now, until.0.max(now));
+            }
+            EventKind::Notice { text: notice } => {
+                let notices = &mut self.recording.notices;
+                if notices.len() < MOST_NOTICES
+                    && !notices.iter().any(|known| known == text(notice))
+                {
+                    notices.push(text(notice).to_owned());
+                }
+            }
+            EventKind::AgentCost {
+                background,
+                probes,
+                stack_hits,
+                stack_misses,
+            } => {
+                self.recording.cost = Some(AgentCost {
+                    background_ns: background.0,
+                    probes_ns: probes.0,
+                    stack_hits,
+                    stack_misses,
+                });
+            }
+            _ => {}
+        }
+    }
+
+    fn switch_pause(&mut self, pause: Pause, on: bool, operation: &str) {
+        if let Some(start) = self.disturbances.switch(pause, on, self.tracker.now) {
+            let kind = if pause == Pause::Gc {
+                SpanKind::Gc
+            } else {
+                SpanKind::Safepoint
+            };
+            self.outlet.span(kind, operation, start, self.tracker.now);
+        }
+    }
+
+    fn settle(&mut self, is_final: bool) {
+        let tracker = &mut self.tracker;
+        tracker.settle(is_final, &self.disturbances, &mut self.outlet);
+        for (wait, part) in tracker
+            .idle_waits
+            .iter_mut()
+            .flat_map(|waits| waits.drain(..))
+        {
+            self.outlet.idle_wait(&wait, part, &mut tracker.tables);
+        }
+        self.disturbances
+            .forget_before(tracker.ledgers.settled_until(tracker.now));
+        // Every batch goes over the open waits, so with very many of them it has to be larger.
+        self.events_left = BATCH_EVENTS.max(tracker.ledgers.backlog());
+        self.batch_due = tracker.now.saturating_add(BATCH_NS);
+    }
+}

@@ -1,0 +1,236 @@
+//! A lock's explained time, which all its waiters share, and the parts that each wait cuts from it.
+
+use std::hash::Hash;
+
+use rustc_hash::FxHashMap;
+
+use super::stretch::Stretch;
+use crate::filter::Window;
+use crate::timeline::Disturbances;
+use crate::wait::{Blame, Evidence, Part, Pause};
+
+/// A wait keeps at most about this many merged parts apart by thread and by what it was doing.
+const MOST_MERGED_PARTS: usize = 1024;
+
+/// A time with one explanation.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Segment {
+    pub start: u64,
+    pub end: u64,
+    pub blame: Blame,
+    pub evidence: Evidence,
+    pub pause: Option<Pause>,
+    /// Whether the lock is known to have been held at this very time.
+    pub held: bool,
+    /// How many threads waited, on average over its stretch.
+    pub waiters: f32,
+}
+
+/// Segments in order, as far back as an unfinished wait needs them.
+#[derive(Default)]
+pub(super) struct History {
+    pub segments: Vec<Segment>,
+    /// Where the last search ended. Waits come in order, so the next one is close.
+    cursor: usize,
+}
+
+/// Appends segments, splitting them where a pause begins or ends.
+pub(super) struct Segments<'a> {
+    list: &'a mut Vec<Segment>,
+    disturbances: &'a Disturbances,
+    end: u64,
+    waiters: f32,
+    /// The JVM's state at `end`, and until when it lasts.
+    pause: (Option<Pause>, u64),
+}
+
+impl<'a> Segments<'a> {
+    pub fn new(history: &'a mut History, disturbances: &'a Disturbances) -> Self {
+        Self {
+            list: &mut history.segments,
+            disturbances,
+            end: 0,
+            waiters: 0.0,
+            pause: (None, 0),
+        }
+    }
+
+    #[inline]
+    pub fn begin(&mut self, stretch: &Stretch) {
+        self.end = stretch.start;
+        self.waiters = (stretch.blocked / (stretch.end - stretch.start) as f64) as f32;
+    }
+
+    /// Where the explained time ends.
+    pub fn end(&self) -> u64 {
+        self.end
+    }
+
+    #[inline]
+    pub fn push(&mut self, until: u64, blame: Blame, evidence: Evidence) {
+        let held =
+            blame.holder().is_some() && matches!(evidence, Evidence::Release | Evidence::Sample);
+        self.extend(until, blame, evidence, held);
+    }
+
+    #[inline]
+    pub fn push_dealt(&mut self, until: u64, blame: Blame, held: bool) {
+        self.extend(until, blame, Evidence::Statistical, held);
+    }
+
+    #[inline]
+    fn extend(&mut self, until: u64, blame: Blame, evidence: Evidence, held: bool) {
+        while self.end < until {
+            if self.end >= self.pause.1 {
+                self.pause = self.disturbances.pause_at(self.end);
+            }
+            let (start, end, pause) = (self.end, until.min(self.pause.1), self.pause.0);
+            match self.list.last_mut() {
+                Some(last)
+                    if (last.end, last.held, last.evidence, last.pause)
+                        == (start, held, evidence, pause)
+                        && last.blame == blame =>
+                {
+                    last.end = end;
+                }
+                _ => self.list.push(Segment {
+                    start,
+                    end,
+                    blame,
+                    evidence,
+                    pause,
+                    held,
+                    waiters: self.waiters,
+                }),
+            }
+            self.end = end;
+        }
+    }
+}
+
+impl History {
+    /// Appends the parts of `thread`'s waiting from `from` to `to` that lie within `window`.
+    /// Returns for how long of the whole time the lock is known to have been held.
+    #[inline]
+    pub fn cut(
+        &mut self,
+        thread: u64,
+        from: u64,
+        to: u64,
+        window: &Window,
+        parts: &mut Vec<Part>,
+    ) -> u64 {
+        let (wanted_from, wanted_to) = window.clip(from, to).unwrap_or((to, to));
+        let mut add = |start: u64, end: u64, blame, evidence, pause| {
+            let (start, end) = (start.max(wanted_from), end.min(wanted_to));
+            if start < end {
+                parts.push(Part {
+                    start,
+                    end,
+                    ns: end - start,
+                    blame,
+                    evidence,
+                    pause,
+                });
+            }
+        };
+        let (mut held, mut time) = (0, from);
+        let first = self.seek(from);
+        for (index, segment) in self.segments.iter().enumerate().skip(first) {
+            if segment.start >= to {
+                break;
+            }
+            add(time, segment.start, Blame::Unknown, Evidence::None, None);
+            let (start, end) = (segment.start.max(from), segment.end.min(to));
+            let blame = match &segment.blame {
+                Blame::Holder(holder) if holder.thread.id == thread => {
+                    self.instead_of_waiter(index, thread)
+                }
+                blame => *blame,
+            };
+            add(start, end, blame, segment.evidence, segment.pause);
+            held += if segment.held { end - start } else { 0 };
+            time = end;
+        }
+        add(time, to, Blame::Unknown, Evidence::None, None);
+        held
+    }
+
+    pub fn forget_before(&mut self, time: u64) {
+        let over = self.segments.partition_point(|segment| segment.end <= time);
+        self.segments.drain(..over);
+        self.cursor = 0;
+    }
+
+    /// The first segment that ends after `time`.
+    #[inline]
+    fn seek(&mut self, time: u64) -> usize {
+        let is_over = |segment: &Segment| segment.end <= time;
+        let near = &self.segments[self.cursor..self.segments.len().min(self.cursor + 8)];
+        self.cursor = match near.iter().position(|segment| !is_over(segment)) {
+            Some(steps) if steps > 0 || near[0].start <= time => self.cursor + steps,
+            _ => self.segments.partition_point(is_over),
+        };
+        self.cursor
+    }
+
+    /// No thread waits for itself.
+    fn instead_of_waiter(&self, index: usize, thread: u64) -> Blame {
+        match self.segments[index].evidence {
+            // Any other sample is as likely to be right.
+            Evidence::Statistical => {
+                let is_other = |segment: &&Segment| {
+                    segment
+                        .blame
+                        .holder()
+                        .is_some_and(|holder| holder.thread.id != thread)
+                };
+                let later = self.segments[index..].iter().take(512).find(is_other);
+                let other =
+                    later.or_else(|| self.segments[..index].iter().rev().take(512).find(is_other));
+                other.map_or(Blame::Unknown, |segment| segment.blame)
+            }
+            // It has the lock, and has yet to say so.
+            Evidence::Sample => Blame::HandOff,
+            Evidence::Release | Evidence::Owner | Evidence::None => Blame::Unknown,
+        }
+    }
+}
+
+/// The beginning of a wait that outlasted too many segments to keep them all.
+#[derive(Default)]
+pub(super) struct Earlier {
+    /// How far it goes.
+    pub until: u64,
+    pub held: u64,
+    pub parts: Vec<Part>,
+}
+
+impl Earlier {
+    /// Merges the parts with equal blame, or, if that leaves too many, with equal stacks.
+    pub fn merge(&mut self) {
+        self.merge_by(|part| (part.blame, part.evidence, part.pause));
+        if self.parts.len() > MOST_MERGED_PARTS {
+            self.merge_by(|part| (part.blame.stack(), part.pause));
+        }
+    }
+
+    fn merge_by<K: Eq + Hash>(&mut self, key: impl Fn(&Part) -> K) {
+        let mut indexes = FxHashMap::default();
+        let mut merged: Vec<Part> = Vec::new();
+        for part in &self.parts {
+            let index = *indexes.entry(key(part)).or_insert(merged.len());
+            match merged.get_mut(index) {
+                Some(sum) => {
+                    sum.end = sum.end.max(part.end);
+                    sum.ns += part.ns;
+                    if sum.blame != part.blame {
+                        sum.evidence = Evidence::Statistical;
+                    }
+                }
+                None => merged.push(*part),
+            }
+        }
+        self.parts = merged;
+    }
+}

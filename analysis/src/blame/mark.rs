@@ -1,0 +1,100 @@
+//! The entries of a lock's ledger.
+
+use crate::tables::{CauseRef, Stack, Thread};
+
+/// Something that happened to a lock.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Mark {
+    /// One more thread waits. It saw this owner.
+    Blocked(Option<Thread>),
+    /// A waiter woke, lost to another thread, and waits on. It saw this owner.
+    Retried(Option<Thread>),
+    /// A thread got the lock.
+    Took(Taking),
+    /// A waiter left without the lock.
+    Left,
+    /// The owner let go and woke a waiter.
+    Released(Release),
+    /// The owner was read at a random moment.
+    Read(Reading),
+    /// The owner's stack was seen.
+    Seen(Sighting),
+}
+
+/// A [`Mark`] and its time.
+pub(super) type Entry = (u64, Mark);
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Taking {
+    pub thread: Thread,
+    /// Up to its locking frame.
+    pub stack: Option<Stack>,
+    /// Whether the thread counted as a waiter.
+    pub queued: bool,
+    /// When it was unparked, or 0.
+    pub unparked: u64,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Release {
+    pub thread: Thread,
+    /// Up to the frame that let go.
+    pub stack: Option<Stack>,
+    pub doubt: Doubt,
+}
+
+impl Release {
+    pub fn exact(thread: Thread, stack: Option<Stack>) -> Self {
+        Self {
+            thread,
+            stack,
+            doubt: Doubt::None,
+        }
+    }
+}
+
+/// What speaks against a release's stack. Its time and thread are always right.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Doubt {
+    None,
+    /// Its top frame holds no monitor.
+    Implausible,
+    /// It comes from this place in code that lacks debug information.
+    Site(u32),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Reading {
+    Free,
+    Unnamed,
+    Running(Thread),
+    Resting(Thread),
+}
+
+impl Reading {
+    pub fn thread(self) -> Option<Thread> {
+        match self {
+            Self::Running(thread) | Self::Resting(thread) => Some(thread),
+            Self::Free | Self::Unnamed => None,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Sighting {
+    pub thread: Thread,
+    /// All of it.
+    pub stack: Stack,
+    pub source: Source,
+    pub cause: Option<CauseRef>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum Source {
+    /// A fair sample of a running owner.
+    Signal,
+    /// A sample that favours long holds and resting owners.
+    Walk,
+    /// No sample: the owner notified or signalled.
+    Notify,
+}

@@ -1,0 +1,44 @@
+//! Gives every blocked nanosecond to a holder, to hand-off or to unknown.
+//!
+//! Evidence collects in one ledger per lock and is settled in batches, so that each decision can
+//! draw on what came a little later. A batch goes through these steps:
+//!
+//! 1. [`stretch`] cuts time at releases and acquisitions, and gives each stretch a first verdict.
+//! 2. [`judge`] holds the verdicts against the samples. On a hot lock, [`deal`] replaces them.
+//! 3. [`coarsen`] thins the result if the queue is so long that the last step would be quadratic.
+//! 4. [`history`] cuts each wait's parts out of the lock's explained time.
+
+mod coarsen;
+mod deal;
+mod history;
+mod judge;
+mod ledger;
+mod mark;
+mod settle;
+mod sites;
+mod stretch;
+
+pub(crate) use ledger::{Ledgers, Ticket};
+pub(crate) use mark::{Doubt, Mark, Reading, Release, Sighting, Source};
+
+use crate::filter::Window;
+use crate::tables::{Tables, Thread};
+use crate::wait::{Outcome, Part, Waiter};
+
+/// A wait that is over.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Finished {
+    pub waiter: Waiter,
+    pub start: u64,
+    pub end: u64,
+    pub outcome: Outcome,
+    pub woken_by: Option<(Thread, u64)>,
+}
+
+/// Takes the explained waits.
+pub(crate) trait Output {
+    /// The time that is wanted.
+    fn window(&self) -> &Window;
+    /// `parts` cover what the window leaves of the wait.
+    fn emit(&mut self, wait: &Finished, parts: &mut Vec<Part>, tables: &mut Tables);
+}

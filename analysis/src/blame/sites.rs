@@ -1,0 +1,155 @@
+//! Finds the locking frame where the evidence does not show it: in a sample, and in a release
+//! whose stack is in doubt.
+
+use evtrace_format::LockKind;
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
+
+use super::mark::{Doubt, Release};
+use crate::tables::{Lock, Method, Name, Stack, Tables, Thread};
+use crate::tracking::frames::{at_synchronized_line, past_machinery};
+use crate::wait::Holder;
+
+/// A doubtful release is known for certain once this many percent of its votes agree.
+const CLEAR_MAJORITY: u64 = 75;
+
+/// What has been learned about the places where locks are taken.
+#[derive(Default)]
+pub(super) struct Sites {
+    /// The methods that were seen to take or release each lock.
+    of_lock: FxHashSet<(Lock, Method)>,
+    /// The same for any lock of a class.
+    of_class: FxHashSet<(Name, Method)>,
+    /// For each doubtful release, where its thread was seen during the holds that it ended.
+    votes: FxHashMap<(Doubt, Option<Stack>), Votes>,
+}
+
+type Votes = SmallVec<[(Stack, u64); 2]>;
+
+impl Sites {
+    #[inline]
+    pub fn learn(&mut self, lock: Lock, locking: Option<Stack>, tables: &Tables) {
+        let Some(method) = locking.map(|stack| tables.top(stack).method) else {
+            return;
+        };
+        if !self.of_lock.contains(&(lock, method)) {
+            self.of_lock.insert((lock, method));
+            self.of_class.insert((tables.lock(lock).class, method));
+        }
+    }
+
+    /// The holder that a whole stack of the owner of `lock` shows.
+    pub fn locate(&self, lock: Lock, thread: Thread, full: Stack, tables: &mut Tables) -> Holder {
+        let (stack, inferred) = match tables.lock(lock).kind {
+            LockKind::Monitor | LockKind::ClassMonitor => {
+                let (stack, inferred) = self.monitor_frame(lock, full, tables);
+                (at_synchronized_line(stack, tables), inferred)
+            }
+            LockKind::ClassInit => initializer_frame(lock, full, tables),
+            _ => self.known_frame(lock, full, tables),
+        };
+        Holder {
+            thread,
+            stack: Some(stack),
+            inferred,
+            doing: Some(full),
+            cause: None,
+        }
+    }
+
+    pub fn vote(&mut self, release: &Release, locking: Stack, tables: &Tables) {
+        let votes = self
+            .votes
+            .entry((release.doubt, release.stack))
+            .or_default();
+        match votes
+            .iter_mut()
+            .find(|(known, _)| tables.path(*known) == tables.path(locking))
+        {
+            Some((_, count)) => *count += 1,
+            None => votes.push((locking, 1)),
+        }
+    }
+
+    /// The holder that a release shows.
+    #[inline]
+    pub fn releaser(&self, release: &Release) -> Holder {
+        let holder = Holder::at(release.thread, release.stack);
+        if release.doubt == Doubt::None {
+            return holder;
+        }
+        let votes = self
+            .votes
+            .get(&(release.doubt, release.stack))
+            .map_or(&[][..], |votes| votes);
+        let total: u64 = votes.iter().map(|(_, count)| count).sum();
+        match votes.iter().max_by_key(|(_, count)| count) {
+            Some(&(stack, count)) => Holder {
+                stack: Some(stack),
+                inferred: count * 100 < total * CLEAR_MAJORITY,
+                ..holder
+            },
+            None if release.doubt == Doubt::Implausible => Holder {
+                stack: None,
+                ..holder
+            },
+            None => Holder {
+                inferred: true,
+                ..holder
+            },
+        }
+    }
+
+    fn known_frame(&self, lock: Lock, full: Stack, tables: &Tables) -> (Stack, bool) {
+        let is_known = |&stack: &Stack| self.of_lock.contains(&(lock, tables.top(stack).method));
+        match tables.prefixes(full).filter(is_known).last() {
+            Some(stack) => (stack, false),
+            None => (past_machinery(full, tables), true),
+        }
+    }
+
+    fn monitor_frame(&self, lock: Lock, full: Stack, tables: &Tables) -> (Stack, bool) {
+        let synchronized: SmallVec<[Stack; 4]> = tables
+            .prefixes(full)
+            .filter(|&stack| tables.top(stack).synchronized.is_some())
+            .collect();
+        let outermost = |wanted: &dyn Fn(Method) -> bool| {
+            synchronized
+                .iter()
+                .rev()
+                .copied()
+                .find(|&stack| wanted(tables.top(stack).method))
+        };
+        match synchronized[..] {
+            [] => self.known_frame(lock, full, tables),
+            [only] => (only, false),
+            [innermost, ..] => {
+                if let Some(stack) = outermost(&|method| self.of_lock.contains(&(lock, method))) {
+                    return (stack, false);
+                }
+                let class = tables.lock(lock).class;
+                let likely =
+                    outermost(&|method| self.of_class.contains(&(class, method))).or_else(|| {
+                        outermost(&|method| tables.method(method).class == tables.name(class))
+                    });
+                (likely.unwrap_or(innermost), true)
+            }
+        }
+    }
+}
+
+fn initializer_frame(lock: Lock, full: Stack, tables: &Tables) -> (Stack, bool) {
+    let class = tables.name(tables.lock(lock).class);
+    let initializers: SmallVec<[Stack; 2]> = tables
+        .prefixes(full)
+        .filter(|&stack| tables.top_method(stack).name == "<clinit>")
+        .collect();
+    let own = initializers
+        .iter()
+        .find(|&&stack| tables.top_method(stack).class == class);
+    match (own, &initializers[..]) {
+        (Some(&stack), _) | (None, &[stack]) => (stack, false),
+        (None, &[innermost, ..]) => (innermost, true),
+        (None, []) => (past_machinery(full, tables), true),
+    }
+}

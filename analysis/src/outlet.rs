@@ -1,0 +1,126 @@
+//! The last step of the analysis: applies the filter, keeps the totals and feeds the sink.
+
+use evtrace_format::Header;
+
+use crate::blame::{Finished, Output};
+use crate::filter::{Filter, Selection, Window};
+use crate::summary::Summary;
+use crate::tables::Tables;
+use crate::wait::{Part, Sink, Span, SpanKind, Wait};
+
+pub(crate) struct Outlet<S> {
+    pub summary: Summary,
+    pub sink: S,
+    selection: Selection,
+    window: Window,
+}
+
+impl<S: Sink> Outlet<S> {
+    pub fn new(filter: Filter, sink: S) -> Self {
+        Self {
+            summary: Summary {
+                idle: filter.idle,
+                ..Summary::default()
+            },
+            sink,
+            window: Window::new(&filter, &Header::default()),
+            selection: Selection::new(filter),
+        }
+    }
+
+    pub fn begin(&mut self, header: &Header) {
+        self.window = Window::new(&self.selection.filter, header);
+        self.sink.recording(header);
+    }
+
+    pub fn marker(&mut self, name: &str, time: u64) {
+        self.window.marker(name, time);
+        self.span(SpanKind::Marker, name, time, time);
+    }
+
+    /// A loss counts even outside the range: the start of a wait within it may be among the lost.
+    pub fn loss(&mut self, count: u64, start: u64, end: u64) {
+        self.summary.lost_events = self.summary.lost_events.saturating_add(count);
+        self.span(SpanKind::Lost, "", start, end);
+    }
+
+    pub fn span(&mut self, kind: SpanKind, name: &str, start: u64, end: u64) {
+        let Some((start, end)) = self.window.clip(start, end) else {
+            return;
+        };
+        match kind {
+            SpanKind::Gc => self.summary.gc.add(end - start),
+            SpanKind::Safepoint => self
+                .summary
+                .safepoints
+                .entry(name.to_owned())
+                .or_default()
+                .add(end - start),
+            SpanKind::Marker | SpanKind::Lost => {}
+        }
+        self.sink.span(&Span {
+            kind,
+            name,
+            start,
+            end,
+        });
+    }
+
+    pub fn idle_wait(&mut self, wait: &Finished, part: Part, tables: &mut Tables) {
+        if let Some((start, end)) = self.window.clip(wait.start, wait.end) {
+            self.emit(
+                wait,
+                &mut vec![Part {
+                    start,
+                    end,
+                    ns: end - start,
+                    ..part
+                }],
+                tables,
+            );
+        }
+    }
+}
+
+impl<S: Sink> Output for Outlet<S> {
+    fn window(&self) -> &Window {
+        &self.window
+    }
+
+    fn emit(&mut self, wait: &Finished, parts: &mut Vec<Part>, tables: &mut Tables) {
+        let &Finished {
+            waiter,
+            outcome,
+            woken_by,
+            ..
+        } = wait;
+        if waiter.kind.is_idle() != self.summary.idle {
+            return;
+        }
+        if let Some(stack) = waiter.stack {
+            let method = tables.top(stack).method;
+            tables
+                .lock_mut(waiter.lock)
+                .vote(method, wait.end - wait.start);
+        }
+        let Some((start, end)) = self.window.clip(wait.start, wait.end) else {
+            return;
+        };
+        self.selection.retain_parts(&waiter, parts, tables);
+        if parts.is_empty() || !self.selection.admits(&waiter, tables) {
+            return;
+        }
+        let blocked_ns = parts.iter().map(|part| part.ns).sum();
+        let wait = Wait {
+            waiter,
+            start,
+            end,
+            blocked_ns,
+            outcome,
+            woken_by,
+            parts,
+        };
+        self.summary.add_wait(&wait);
+        self.sink.wait(&wait, tables);
+    }
+}

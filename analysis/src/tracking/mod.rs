@@ -1,0 +1,208 @@
+//! Follows one recording's threads from event to event, and writes what they do with each lock
+//! into that lock's ledger. Who is to blame is decided later, in [`crate::blame`].
+
+mod catalog;
+pub(crate) mod frames;
+mod monitors;
+mod owners;
+mod parks;
+mod threads;
+
+use std::collections::BTreeSet;
+
+use evtrace_format::{Definitions, Event, EventKind, LockId, LockKind, StackId, ThreadId};
+use rustc_hash::FxHashMap;
+
+use crate::blame::{Finished, Ledgers};
+use crate::tables::{Lock, Tables, Thread};
+use crate::wait::Part;
+use catalog::Catalog;
+use frames::StackFacts;
+use threads::ThreadState;
+
+/// The state of one recording at the latest event.
+#[derive(Default)]
+pub(crate) struct Tracker {
+    pub tables: Tables,
+    pub ledgers: Ledgers,
+    /// The time of the latest event.
+    pub now: u64,
+    /// Idle waits that have ended, for the caller to take. `None` if they are not wanted.
+    pub idle_waits: Option<Vec<(Finished, Part)>>,
+    catalog: Catalog,
+    threads: FxHashMap<u64, ThreadState>,
+    /// The threads in `Object.wait`, by monitor and then in the order in which `notify` picks them.
+    wait_sets: BTreeSet<(Lock, u64, u64)>,
+    /// The ends of the losses that are under way, and whose events they concern.
+    losses: BTreeSet<(u64, Option<u64>)>,
+}
+
+impl Tracker {
+    pub fn new(tables: Tables, start: u64, wants_idle: bool) -> Self {
+        Self {
+            tables,
+            now: start,
+            idle_waits: wants_idle.then(Vec::new),
+            ..Self::default()
+        }
+    }
+
+    #[inline]
+    pub fn advance(&mut self, time: u64) {
+        if !self.losses.is_empty() {
+            self.end_losses(time);
+        }
+        self.now = self.now.max(time);
+    }
+
+    /// Takes in an event that happened `now`.
+    #[inline]
+    pub fn track(&mut self, event: &Event, definitions: &Definitions) {
+        match (event.kind, event.thread) {
+            (
+                EventKind::HolderSample {
+                    lock,
+                    owner,
+                    stack,
+                    source,
+                },
+                _,
+            ) => {
+                self.holder_sample(lock, owner, stack, source, definitions);
+            }
+            (EventKind::Lost { until, .. }, thread) => {
+                self.begin_loss(thread.map(ThreadId::get), until.0)
+            }
+            (EventKind::MetadataReset, _) => self.catalog.forget_stacks(),
+            (kind, Some(thread)) => self.track_thread(thread, kind, definitions),
+            (_, None) => {}
+        }
+    }
+
+    #[inline]
+    fn track_thread(&mut self, id: ThreadId, kind: EventKind, definitions: &Definitions) {
+        match kind {
+            EventKind::ParkBegin {
+                lock,
+                stack,
+                owner,
+                timeout,
+                flags,
+            } => {
+                let park = parks::Park {
+                    thread: self.thread(id, definitions),
+                    lock: lock.map(|lock| self.lock(lock, definitions)),
+                    stack: self.stack(stack, definitions),
+                    owner: owner.map(|owner| self.thread(owner, definitions)),
+                    timeout,
+                    flags,
+                };
+                self.park(park);
+            }
+            EventKind::ParkEnd { interrupted } => self.park_end(id.get(), interrupted),
+            EventKind::Unpark {
+                target,
+                lock,
+                stack,
+            } => {
+                let by = self.thread(id, definitions);
+                let lock = lock.map(|lock| self.lock(lock, definitions));
+                let stack = self.stack(stack, definitions);
+                let target = self.thread(target, definitions);
+                self.unpark(by, target.id, lock, stack);
+            }
+            EventKind::ConditionSignal {
+                lock,
+                target,
+                stack,
+            } => {
+                let (by, (lock, _), stack) = self.resolve(id, lock, stack, definitions);
+                self.condition_signal(by, target.get(), lock, stack);
+            }
+            EventKind::SleepBegin { stack, timeout } => {
+                let (thread, stack) =
+                    (self.thread(id, definitions), self.stack(stack, definitions));
+                self.sleep(thread, stack, timeout.0);
+            }
+            EventKind::SleepEnd => self.sleep_end(id.get()),
+            EventKind::MonitorEnter {
+                lock,
+                stack,
+                owner,
+                flags,
+            } => {
+                let (thread, lock, stack) = self.resolve(id, lock, stack, definitions);
+                let owner = owner.map(|owner| self.thread(owner, definitions));
+                self.monitor_enter(thread, lock, stack, owner, flags);
+            }
+            EventKind::MonitorEntered { .. } => self.monitor_entered(id.get()),
+            EventKind::MonitorExit {
+                lock,
+                stack,
+                uncertain_site,
+            } => {
+                let (thread, (lock, _), stack) = self.resolve(id, lock, stack, definitions);
+                self.monitor_exit(thread, lock, stack, uncertain_site);
+            }
+            EventKind::MonitorWait {
+                lock,
+                stack,
+                timeout,
+                flags,
+            } => {
+                let (thread, lock, stack) = self.resolve(id, lock, stack, definitions);
+                self.monitor_wait(thread, lock, stack, timeout.0, flags);
+            }
+            EventKind::MonitorWaited { timed_out, .. } => self.monitor_waited(id.get(), timed_out),
+            EventKind::MonitorNotify { lock, stack, all } => {
+                let (by, (lock, _), stack) = self.resolve(id, lock, stack, definitions);
+                self.monitor_notify(by, lock, stack, all);
+            }
+            EventKind::ThreadInterrupt { target } => {
+                let by = self.thread(id, definitions);
+                self.interrupt(by, target.get());
+            }
+            EventKind::ThreadNameChange { name } => {
+                if let Some(name) = definitions.text(name) {
+                    self.thread(id, definitions);
+                    self.rename(id.get(), name);
+                }
+            }
+            EventKind::ThreadExit => self.exit(id.get()),
+            _ => {}
+        }
+    }
+
+    #[inline]
+    fn resolve(
+        &mut self,
+        thread: ThreadId,
+        lock: LockId,
+        stack: Option<StackId>,
+        definitions: &Definitions,
+    ) -> (Thread, (Lock, LockKind), StackFacts) {
+        (
+            self.thread(thread, definitions),
+            self.lock(lock, definitions),
+            self.stack(stack, definitions),
+        )
+    }
+
+    /// The thread under its current name. From here on it has a state.
+    #[inline]
+    fn thread(&mut self, id: ThreadId, definitions: &Definitions) -> Thread {
+        let describe =
+            || ThreadState::new(catalog::describe_thread(id, definitions, &mut self.tables));
+        self.threads.entry(id.get()).or_insert_with(describe).thread
+    }
+
+    #[inline]
+    fn lock(&mut self, id: LockId, definitions: &Definitions) -> (Lock, LockKind) {
+        self.catalog.lock(id, definitions, &mut self.tables)
+    }
+
+    #[inline]
+    fn stack(&mut self, id: Option<StackId>, definitions: &Definitions) -> StackFacts {
+        self.catalog.stack(id, definitions, &mut self.tables)
+    }
+}

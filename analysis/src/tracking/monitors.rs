@@ -1,0 +1,208 @@
+//! Monitors: enter, exit, wait and notify.
+
+use evtrace_format::{LockKind, WaitFlags};
+
+use super::Tracker;
+use super::frames::StackFacts;
+use super::threads::{Activity, Rest};
+use crate::blame::{Doubt, Release};
+use crate::tables::{Lock, Thread};
+use crate::wait::{Outcome, WaitKind, Waiter};
+
+impl Tracker {
+    #[inline]
+    pub(super) fn monitor_enter(
+        &mut self,
+        thread: Thread,
+        (lock, lock_kind): (Lock, LockKind),
+        stack: StackFacts,
+        owner: Option<Thread>,
+        flags: WaitFlags,
+    ) {
+        let ongoing = flags.has(WaitFlags::ONGOING);
+        if ongoing && matches!(self.activity(thread.id), Activity::Blocked(..)) {
+            return;
+        }
+        let class_init = lock_kind == LockKind::ClassInit;
+        let reentry = flags.has(WaitFlags::REENTRY) && !class_init;
+        let again =
+            flags.has(WaitFlags::AGAIN) || class_init || (reentry && self.is_retaking(thread.id));
+        let waiter = Waiter {
+            thread,
+            stack: if reentry {
+                stack.caller
+            } else {
+                stack.entering()
+            },
+            lock,
+            kind: if class_init {
+                WaitKind::ClassInit
+            } else {
+                WaitKind::Monitor
+            },
+            reentry,
+            pinned: flags.has(WaitFlags::PINNED),
+        };
+        if let Activity::Idle(idle, rest) = self.activity(thread.id)
+            && idle.lock == lock
+        {
+            // Some JVMs tell of the re-entry before they tell that the wait is over.
+            self.end_idle(idle, rest, Outcome::GaveUp, None);
+        }
+        let rest = Rest {
+            since: self.now,
+            deadline: None,
+            stack: stack.full,
+            ongoing,
+        };
+        self.block(waiter, rest, owner, again);
+    }
+
+    #[inline]
+    pub(super) fn monitor_entered(&mut self, thread: u64) {
+        if let Activity::Blocked(ticket, _) = self.activity(thread) {
+            self.wake(thread, ticket, Outcome::Acquired, None);
+        }
+    }
+
+    #[inline]
+    pub(super) fn monitor_exit(
+        &mut self,
+        thread: Thread,
+        lock: Lock,
+        stack: StackFacts,
+        uncertain_site: u32,
+    ) {
+        let doubt = match uncertain_site {
+            // A frame that holds no monitor cannot have released one.
+            0 if !stack.caller_is_synchronized && stack.full == stack.caller => Doubt::Implausible,
+            0 => Doubt::None,
+            site => Doubt::Site(site),
+        };
+        let release = Release {
+            thread,
+            stack: stack
+                .monitor
+                .filter(|_| doubt == Doubt::None)
+                .or(stack.entering()),
+            doubt,
+        };
+        self.ledgers.release(lock, self.now, release, &self.tables);
+    }
+
+    pub(super) fn monitor_wait(
+        &mut self,
+        thread: Thread,
+        (lock, lock_kind): (Lock, LockKind),
+        stack: StackFacts,
+        timeout: u64,
+        flags: WaitFlags,
+    ) {
+        let ongoing = flags.has(WaitFlags::ONGOING);
+        if ongoing && self.is_waiting(thread.id) {
+            return;
+        }
+        let pinned = flags.has(WaitFlags::PINNED);
+        let waiter = |kind| Waiter {
+            thread,
+            stack: stack.caller,
+            lock,
+            kind,
+            reentry: false,
+            pinned,
+        };
+        let deadline = (timeout != 0).then(|| self.now.saturating_add(timeout));
+        let rest = Rest {
+            since: self.now,
+            deadline,
+            stack: stack.full,
+            ongoing,
+        };
+        if lock_kind == LockKind::ClassInit {
+            return self.block(waiter(WaitKind::ClassInit), rest, None, true);
+        }
+        self.begin_idle(waiter(WaitKind::ObjectWait), rest);
+        // While a successor is on its way, the lock has probably been free for most of the time
+        // since it was woken, so this release must not claim that time.
+        if !ongoing && self.ledgers.is_held_with_waiters(lock) {
+            let release = Release::exact(thread, stack.monitor.or(stack.caller));
+            self.ledgers.release(lock, self.now, release, &self.tables);
+        }
+    }
+
+    pub(super) fn monitor_waited(&mut self, thread: u64, timed_out: bool) {
+        let interrupt = self
+            .threads
+            .get_mut(&thread)
+            .and_then(|state| state.waking.take_if(|waking| waking.interrupt));
+        match self.activity(thread) {
+            Activity::Blocked(ticket, _) => self.wake(thread, ticket, Outcome::Acquired, None),
+            Activity::Idle(waiter, rest) if timed_out || interrupt.is_some() => {
+                self.end_idle(waiter, rest, Outcome::GaveUp, interrupt);
+            }
+            Activity::Idle(waiter, rest) => {
+                self.end_idle(waiter, rest, Outcome::Acquired, None);
+                self.correct_notify(waiter, rest);
+            }
+            Activity::Running | Activity::Woken(_) => {}
+        }
+    }
+
+    pub(super) fn monitor_notify(&mut self, by: Thread, lock: Lock, stack: StackFacts, all: bool) {
+        let wait_set = self
+            .wait_sets
+            .range((lock, 0, 0)..=(lock, u64::MAX, u64::MAX));
+        let chosen: Vec<u64> = wait_set
+            .map(|&(_, _, thread)| thread)
+            .take(if all { usize::MAX } else { 1 })
+            .collect();
+        for thread in chosen {
+            if let Activity::Idle(waiter, rest) = self.activity(thread) {
+                self.requeue(waiter, rest, WaitKind::Monitor, by, stack);
+            }
+        }
+    }
+
+    fn is_retaking(&self, thread: u64) -> bool {
+        matches!(self.activity(thread),
+            Activity::Woken(ticket) | Activity::Blocked(ticket, _) if self.ledgers.waiter(ticket).reentry)
+    }
+
+    /// `woken` was notified though we took another thread for the longest waiter, as happens with
+    /// waits that predate an attach. Left alone, the other would seem blocked for ever.
+    fn correct_notify(&mut self, woken: Waiter, rest: Rest) {
+        let mistaken = self.ledgers.reentries(woken.lock).find_map(|ticket| {
+            let waiter = self.ledgers.waiter(ticket);
+            match self.activity(waiter.thread.id) {
+                Activity::Blocked(_, rest) => Some((ticket, waiter, rest)),
+                _ => None,
+            }
+        });
+        let Some((ticket, other, other_rest)) = mistaken else {
+            return;
+        };
+        self.ledgers.reassign(
+            ticket,
+            Waiter {
+                kind: WaitKind::Monitor,
+                reentry: true,
+                ..woken
+            },
+        );
+        self.wake(woken.thread.id, ticket, Outcome::Acquired, None);
+        self.set_activity(other.thread.id, Activity::Running);
+        let idle = Waiter {
+            kind: WaitKind::ObjectWait,
+            reentry: false,
+            ..other
+        };
+        self.begin_idle(
+            idle,
+            Rest {
+                since: self.now,
+                deadline: rest.deadline,
+                ..other_rest
+            },
+        );
+    }
+}

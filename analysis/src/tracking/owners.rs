@@ -1,0 +1,201 @@
+//! Who owns a lock now: samples, chains of waiting owners, open waits and deadlocks.
+
+use evtrace_format::{Definitions, LockId, Owner, SampleSource, StackId};
+use rustc_hash::FxHashSet;
+
+use super::Tracker;
+use super::threads::{Activity, Rest};
+use crate::blame::{Mark, Reading, Sighting, Source, Ticket};
+use crate::tables::{CauseRef, Lock, Thread};
+use crate::wait::{Cause, Deadlock, OpenWait};
+
+/// Chains of waiting owners are followed this far, which also ends the walk round a cycle.
+const LONGEST_CHAIN: usize = 16;
+/// An event's time and the owner that it names are not read at one instant, so a cycle among
+/// running threads can be an illusion. It has to stand this long.
+const SHORTEST_DEADLOCK_NS: u64 = 5_000_000;
+
+impl Tracker {
+    pub(super) fn holder_sample(
+        &mut self,
+        lock: LockId,
+        owner: Owner,
+        stack: Option<StackId>,
+        source: SampleSource,
+        definitions: &Definitions,
+    ) {
+        let (lock, _) = self.lock(lock, definitions);
+        let reading = match owner {
+            Owner::Free => Reading::Free,
+            Owner::Unnamed => Reading::Unnamed,
+            Owner::Running(thread) => Reading::Running(self.thread(thread, definitions)),
+            Owner::Resting(thread) => Reading::Resting(self.thread(thread, definitions)),
+        };
+        let stack = self.stack(stack, definitions).full;
+        let counts = &mut self.tables.lock_mut(lock).samples;
+        counts.stacks += u64::from(stack.is_some());
+        if matches!(source, SampleSource::Read | SampleSource::Dump) {
+            counts.owners += 1;
+            self.ledgers.note(lock, self.now, Mark::Read(reading));
+        }
+        let Some(thread) = reading.thread() else {
+            return;
+        };
+        // An owner that is asleep or blocked elsewhere told us its stack when it stopped.
+        let (resting_at, cause) = match self.activity(thread.id) {
+            Activity::Idle(waiter, rest) if waiter.lock != lock => (rest.stack, None),
+            Activity::Blocked(ticket, rest) if ticket.lock != lock => {
+                (rest.stack, Some(self.root_cause(lock, ticket.lock)))
+            }
+            _ => (None, None),
+        };
+        if let Some(stack) = stack.or(resting_at) {
+            let source = if source == SampleSource::Signal {
+                Source::Signal
+            } else {
+                Source::Walk
+            };
+            self.ledgers.note(
+                lock,
+                self.now,
+                Mark::Seen(Sighting {
+                    thread,
+                    stack,
+                    source,
+                    cause,
+                }),
+            );
+        }
+    }
+
+    /// The waits for locks that are open now, the oldest first.
+    pub fn open_waits(&mut self) -> Vec<OpenWait> {
+        let blocked = self.blocked_threads();
+        let mut waits: Vec<OpenWait> = blocked
+            .into_iter()
+            .filter_map(|thread| self.open_wait(thread))
+            .collect();
+        waits.sort_by_key(|wait| wait.since);
+        waits
+    }
+
+    /// The cycles among the open waits.
+    pub fn deadlocks(&mut self) -> Vec<Deadlock> {
+        let mut deadlocks = Vec::new();
+        let mut visited = FxHashSet::default();
+        for first in self.blocked_threads() {
+            let mut path = Vec::new();
+            let mut next = Some(first);
+            while let Some(thread) = next.filter(|&thread| visited.insert(thread)) {
+                path.push(thread);
+                next = self.stuck_behind(thread).map(|owner| owner.id);
+            }
+            let Some(start) = path.iter().position(|&thread| Some(thread) == next) else {
+                continue;
+            };
+            let cycle = &path[start..];
+            let has_stood =
+                |rest: Rest| rest.ongoing || self.now - rest.since >= SHORTEST_DEADLOCK_NS;
+            if cycle
+                .iter()
+                .filter_map(|&thread| self.blocked(thread))
+                .all(|(_, rest)| has_stood(rest))
+            {
+                let waits = cycle
+                    .iter()
+                    .filter_map(|&thread| self.open_wait(thread))
+                    .collect();
+                deadlocks.push(Deadlock { waits });
+            }
+        }
+        deadlocks
+    }
+
+    /// The owner that `thread` waits for without a timeout, if that owner is blocked too and was
+    /// seen with the lock since it blocked. It cannot have let go after that.
+    fn stuck_behind(&self, thread: u64) -> Option<Thread> {
+        let (ticket, _) = self
+            .blocked(thread)
+            .filter(|(_, rest)| rest.deadline.is_none())?;
+        let owner = self
+            .ledgers
+            .owner(ticket.lock)
+            .filter(|owner| owner.thread.id != thread)?;
+        let (_, rest) = self.blocked(owner.thread.id)?;
+        (rest.ongoing || owner.seen >= rest.since).then_some(owner.thread)
+    }
+
+    /// Where the chain ends that leads from the owner of `first` to `lock`, and on.
+    fn root_cause(&mut self, first: Lock, mut lock: Lock) -> CauseRef {
+        for _ in 0..LONGEST_CHAIN {
+            match self
+                .ledgers
+                .owner(lock)
+                .and_then(|owner| self.blocked(owner.thread.id))
+            {
+                Some((next, _)) if next.lock != lock && next.lock != first => lock = next.lock,
+                _ => break,
+            }
+        }
+        let holder = self.ledgers.holder(lock, &mut self.tables);
+        let (thread, stack) = (
+            holder.map(|holder| holder.thread),
+            holder.and_then(|holder| holder.stack),
+        );
+        self.tables.intern_cause(Cause {
+            lock,
+            thread,
+            stack,
+        })
+    }
+
+    fn open_wait(&mut self, thread: u64) -> Option<OpenWait> {
+        let (ticket, rest) = self.blocked(thread)?;
+        let mut holder = self
+            .ledgers
+            .holder(ticket.lock, &mut self.tables)
+            .filter(|holder| holder.thread.id != thread);
+        if let Some(stackless) = holder.filter(|holder| holder.stack.is_none())
+            && let Some((
+                _,
+                Rest {
+                    stack: Some(stack), ..
+                },
+            )) = self.blocked(stackless.thread.id)
+        {
+            holder =
+                Some(
+                    self.ledgers
+                        .locate(ticket.lock, stackless.thread, stack, &mut self.tables),
+                );
+        }
+        let waiter = self.ledgers.waiter(ticket);
+        let method = waiter.stack.map(|stack| self.tables.top(stack).method);
+        let taken_in = &mut self.tables.lock_mut(waiter.lock).taken_in;
+        *taken_in = taken_in.or(method);
+        Some(OpenWait {
+            waiter,
+            since: self.ledgers.since(ticket),
+            timed: rest.deadline.is_some(),
+            holder,
+        })
+    }
+
+    fn blocked(&self, thread: u64) -> Option<(Ticket, Rest)> {
+        match self.activity(thread) {
+            Activity::Blocked(ticket, rest) => Some((ticket, rest)),
+            _ => None,
+        }
+    }
+
+    fn blocked_threads(&self) -> Vec<u64> {
+        let mut threads: Vec<u64> = self
+            .threads
+            .keys()
+            .copied()
+            .filter(|&id| self.blocked(id).is_some())
+            .collect();
+        threads.sort_unstable();
+        threads
+    }
+}

@@ -1,0 +1,329 @@
+//! What each thread is doing, and the steps from one activity to the next.
+//!
+//! A wake-up ends a wait only tentatively: if the thread loses the lock to another and blocks
+//! again, the same wait goes on.
+
+use super::Tracker;
+use super::frames::StackFacts;
+use crate::blame::{Finished, Mark, Output, Sighting, Source, Ticket};
+use crate::tables::{Stack, Thread};
+use crate::timeline::Disturbances;
+use crate::wait::{Blame, Evidence, Holder, Outcome, Part, WaitKind, Waiter};
+
+pub(super) struct ThreadState {
+    pub thread: Thread,
+    pub activity: Activity,
+    /// The latest unpark or interrupt that no wake-up has used yet.
+    pub waking: Option<Waking>,
+    renamed: bool,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Activity {
+    Running,
+    Idle(Waiter, Rest),
+    Blocked(Ticket, Rest),
+    /// It woke from this wait, and has done nothing since.
+    Woken(Ticket),
+}
+
+/// One uninterrupted stop of a thread.
+#[derive(Clone, Copy)]
+pub(super) struct Rest {
+    pub since: u64,
+    /// When its timeout is due; 0 if it has one that cannot be placed on this clock.
+    pub deadline: Option<u64>,
+    pub stack: Option<Stack>,
+    /// Whether it really began before `since`.
+    pub ongoing: bool,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Waking {
+    pub by: Thread,
+    pub time: u64,
+    pub stack: Option<Stack>,
+    pub interrupt: bool,
+}
+
+impl ThreadState {
+    pub fn new(thread: Thread) -> Self {
+        Self {
+            thread,
+            activity: Activity::Running,
+            waking: None,
+            renamed: false,
+        }
+    }
+}
+
+impl Tracker {
+    #[inline]
+    pub(super) fn activity(&self, thread: u64) -> Activity {
+        self.threads
+            .get(&thread)
+            .map_or(Activity::Running, |state| state.activity)
+    }
+
+    #[inline]
+    pub(super) fn is_waiting(&self, thread: u64) -> bool {
+        matches!(
+            self.activity(thread),
+            Activity::Idle(..) | Activity::Blocked(..)
+        )
+    }
+
+    #[inline]
+    pub(super) fn set_activity(&mut self, thread: u64, activity: Activity) {
+        if let Some(state) = self.threads.get_mut(&thread) {
+            state.activity = activity;
+        }
+    }
+
+    #[inline]
+    pub(super) fn take_waking(&mut self, thread: u64) -> Option<Waking> {
+        self.threads.get_mut(&thread)?.waking.take()
+    }
+
+    /// Begins a wait for a lock, or goes on with the last one if `again`.
+    #[inline]
+    pub(super) fn block(&mut self, waiter: Waiter, rest: Rest, owner: Option<Thread>, again: bool) {
+        let id = waiter.thread.id;
+        let ticket = match self.activity(id) {
+            Activity::Woken(ticket) if again && ticket.lock == waiter.lock => {
+                self.ledgers.resume(ticket, self.now, owner);
+                ticket
+            }
+            // A pinned virtual thread reports one park twice, and a notified thread may block
+            // on the monitor without a wake-up in between.
+            Activity::Blocked(ticket, _)
+                if ticket.lock == waiter.lock && (again || waiter.pinned) =>
+            {
+                ticket
+            }
+            activity => {
+                self.leave(id, activity, Outcome::Lost);
+                self.ledgers.open(waiter, self.now, owner, &self.tables)
+            }
+        };
+        if waiter.pinned {
+            self.ledgers.pin(ticket);
+        }
+        self.set_activity(id, Activity::Blocked(ticket, rest));
+    }
+
+    /// Ends a wait for a lock, unless the thread blocks again.
+    #[inline]
+    pub(super) fn wake(
+        &mut self,
+        thread: u64,
+        ticket: Ticket,
+        outcome: Outcome,
+        waking: Option<Waking>,
+    ) {
+        self.ledgers.wake(
+            ticket,
+            self.now,
+            outcome,
+            waking.map(|waking| (waking.by, waking.time)),
+        );
+        self.set_activity(thread, Activity::Woken(ticket));
+    }
+
+    pub(super) fn begin_idle(&mut self, waiter: Waiter, rest: Rest) {
+        let id = waiter.thread.id;
+        self.leave(id, self.activity(id), Outcome::Lost);
+        if waiter.kind == WaitKind::ObjectWait {
+            self.wait_sets.insert((waiter.lock, rest.since, id));
+        }
+        self.set_activity(id, Activity::Idle(waiter, rest));
+    }
+
+    pub(super) fn end_idle(
+        &mut self,
+        waiter: Waiter,
+        rest: Rest,
+        outcome: Outcome,
+        waking: Option<Waking>,
+    ) {
+        if waiter.kind == WaitKind::ObjectWait {
+            self.wait_sets
+                .remove(&(waiter.lock, rest.since, waiter.thread.id));
+        }
+        self.set_activity(waiter.thread.id, Activity::Running);
+        let Some(idle_waits) = &mut self.idle_waits else {
+            return;
+        };
+        let (blame, evidence) = match (waking, outcome) {
+            (Some(waking), _) => (
+                Blame::Holder(Holder::at(waking.by, waking.stack)),
+                Evidence::Release,
+            ),
+            (None, Outcome::GaveUp | Outcome::Open) => (Blame::Nobody, Evidence::None),
+            (None, Outcome::Acquired | Outcome::Lost) => (Blame::Unknown, Evidence::None),
+        };
+        let (start, end) = (rest.since, self.now);
+        let woken_by = waking.map(|waking| (waking.by, waking.time));
+        let part = Part {
+            start,
+            end,
+            ns: end - start,
+            blame,
+            evidence,
+            pause: None,
+        };
+        idle_waits.push((
+            Finished {
+                waiter,
+                start,
+                end,
+                outcome,
+                woken_by,
+            },
+            part,
+        ));
+    }
+
+    /// A `notify` or `signal` turns idle waiting into a wait for the lock, which `by` holds.
+    pub(super) fn requeue(
+        &mut self,
+        waiter: Waiter,
+        rest: Rest,
+        kind: WaitKind,
+        by: Thread,
+        stack: StackFacts,
+    ) {
+        let waking = Waking {
+            by,
+            time: self.now,
+            stack: stack.caller,
+            interrupt: false,
+        };
+        self.end_idle(waiter, rest, Outcome::Acquired, Some(waking));
+        let rest = Rest {
+            since: self.now,
+            deadline: None,
+            ongoing: false,
+            ..rest
+        };
+        self.block(
+            Waiter {
+                kind,
+                reentry: true,
+                ..waiter
+            },
+            rest,
+            Some(by),
+            false,
+        );
+        if let Some(stack) = stack.full {
+            let sighting = Sighting {
+                thread: by,
+                stack,
+                source: Source::Notify,
+                cause: None,
+            };
+            self.ledgers
+                .note(waiter.lock, self.now, Mark::Seen(sighting));
+        }
+    }
+
+    pub(super) fn interrupt(&mut self, by: Thread, target: u64) {
+        if self.is_waiting(target) {
+            let waking = Waking {
+                by,
+                time: self.now,
+                stack: None,
+                interrupt: true,
+            };
+            self.threads
+                .entry(target)
+                .and_modify(|state| state.waking = Some(waking));
+        }
+    }
+
+    pub(super) fn rename(&mut self, thread: u64, name: &str) {
+        if let Some(state) = self.threads.get_mut(&thread) {
+            state.thread.name = Some(self.tables.intern_name(name));
+            state.renamed = true;
+        }
+    }
+
+    pub(super) fn exit(&mut self, thread: u64) {
+        self.leave(thread, self.activity(thread), Outcome::Lost);
+        self.threads.remove(&thread);
+    }
+
+    /// The end of an open wait may be among the lost events, so it must not run on for ever.
+    pub(super) fn begin_loss(&mut self, thread: Option<u64>, until: u64) {
+        self.abandon(thread, Outcome::Lost);
+        if until > self.now {
+            self.losses.insert((until, thread));
+        }
+    }
+
+    /// The same goes for the waits that began during a loss.
+    pub(super) fn end_losses(&mut self, time: u64) {
+        while let Some(&(until, thread)) = self.losses.first().filter(|(until, _)| *until <= time) {
+            self.losses.pop_first();
+            self.now = self.now.max(until);
+            self.abandon(thread, Outcome::Lost);
+        }
+    }
+
+    /// Ends the wait of one thread, or those of all.
+    pub fn abandon(&mut self, thread: Option<u64>, outcome: Outcome) {
+        let mut threads: Vec<u64> = match thread {
+            Some(thread) => vec![thread],
+            None => self.threads.keys().copied().collect(),
+        };
+        threads.sort_unstable();
+        for thread in threads {
+            self.leave(thread, self.activity(thread), outcome);
+            self.set_activity(thread, Activity::Running);
+        }
+    }
+
+    /// Hands the waits that can be explained by now to `output`, and forgets the virtual threads
+    /// that are not waiting, since nothing tells of their end.
+    pub fn settle(&mut self, is_final: bool, disturbances: &Disturbances, output: &mut dyn Output) {
+        let threads = &mut self.threads;
+        let mut moved = |thread: u64, ticket: Option<Ticket>| {
+            let Some(state) = threads.get_mut(&thread) else {
+                return;
+            };
+            match (&mut state.activity, ticket) {
+                (Activity::Blocked(old, _) | Activity::Woken(old), Some(new)) => *old = new,
+                (activity, _) => *activity = Activity::Running,
+            }
+        };
+        self.ledgers.settle(
+            self.now,
+            is_final,
+            disturbances,
+            &mut self.tables,
+            output,
+            &mut moved,
+        );
+        self.threads.retain(|_, state| {
+            !state.thread.is_virtual
+                || state.renamed
+                || !matches!(state.activity, Activity::Running)
+        });
+    }
+
+    /// Finishes with `activity`. If it is a wait, that ends with `outcome`.
+    #[inline]
+    fn leave(&mut self, thread: u64, activity: Activity, outcome: Outcome) {
+        match activity {
+            Activity::Running => {}
+            Activity::Woken(ticket) => self.ledgers.close(ticket),
+            Activity::Idle(waiter, rest) => self.end_idle(waiter, rest, outcome, None),
+            Activity::Blocked(ticket, _) => {
+                self.take_waking(thread);
+                self.ledgers.wake(ticket, self.now, outcome, None);
+                self.ledgers.close(ticket);
+            }
+        }
+    }
+}
