@@ -80,9 +80,12 @@ public final class Exhausted implements Scenario {
         }
     }
 
-    /** Makes no calls, so that nothing here can overflow or allocate unless the agent does. */
+    /** Makes no calls, so that the contended monitor cannot overflow or allocate unless the agent does. */
     private void block() {
-        wanted = true;
+        synchronized (this) {
+            // The interpreter needs stack for any monitor. If that is too much, it overflows here.
+            wanted = true;
+        }
         while (!held) {
             continue;
         }
