@@ -110,7 +110,18 @@ impl<S: Sink> Output for Outlet<S> {
         if parts.is_empty() || !self.selection.admits(&waiter, tables) {
             return;
         }
-        let blocked_ns = parts.iter().map(|part| part.ns).sum();
+        let (mut blocked_ns, mut sampled_ns) = (0, 0);
+        for part in parts.iter() {
+            blocked_ns += part.ns;
+            sampled_ns += if part.evidence.is_sampled() {
+                part.ns
+            } else {
+                0
+            };
+        }
+        let lock = tables.lock_mut(waiter.lock);
+        lock.blocked_ns += blocked_ns;
+        lock.sampled_ns += sampled_ns;
         let wait = Wait {
             waiter,
             start,

@@ -104,6 +104,19 @@ impl Summary {
         self.recordings.iter().all(|recording| recording.complete)
     }
 
+    /// What the agents of all recordings cost together, if any of them says.
+    pub fn agent_cost(&self) -> Option<AgentCost> {
+        self.recordings
+            .iter()
+            .filter_map(|recording| recording.cost)
+            .reduce(|a, b| AgentCost {
+                background_ns: a.background_ns.saturating_add(b.background_ns),
+                probes_ns: a.probes_ns.saturating_add(b.probes_ns),
+                stack_hits: a.stack_hits.saturating_add(b.stack_hits),
+                stack_misses: a.stack_misses.saturating_add(b.stack_misses),
+            })
+    }
+
     /// What the agent could not see: mechanisms that were off, and its notices. A sentence each.
     pub fn blind_spots(&self) -> Vec<String> {
         let mut sentences = Vec::new();

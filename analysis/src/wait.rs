@@ -33,6 +33,18 @@ impl<S: Sink + ?Sized> Sink for &mut S {
     }
 }
 
+impl<S: Sink> Sink for Option<S> {
+    fn recording(&mut self, header: &Header) {
+        self.iter_mut().for_each(|sink| sink.recording(header));
+    }
+    fn wait(&mut self, wait: &Wait<'_>, tables: &Tables) {
+        self.iter_mut().for_each(|sink| sink.wait(wait, tables));
+    }
+    fn span(&mut self, span: &Span<'_>) {
+        self.iter_mut().for_each(|sink| sink.span(span));
+    }
+}
+
 /// Feeds two sinks.
 impl<A: Sink, B: Sink> Sink for (A, B) {
     fn recording(&mut self, header: &Header) {
@@ -140,6 +152,18 @@ pub enum Outcome {
     Open,
     /// Its end was among lost events.
     Lost,
+}
+
+impl Outcome {
+    /// Its name in JSON and CSV.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Acquired => "acquired",
+            Self::GaveUp => "gave_up",
+            Self::Open => "open",
+            Self::Lost => "lost",
+        }
+    }
 }
 
 /// A share of one wait that has one explanation.
@@ -257,6 +281,14 @@ pub enum Evidence {
     Owner,
     /// Nothing.
     None,
+}
+
+impl Evidence {
+    /// Whether it is samples of either sort.
+    #[inline]
+    pub fn is_sampled(self) -> bool {
+        matches!(self, Self::Sample | Self::Statistical)
+    }
 }
 
 /// Why the JVM had stopped all threads.

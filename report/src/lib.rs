@@ -3,5 +3,6 @@
 
 pub mod dump;
 pub mod share;
+pub mod summary;
 pub mod terminal;
 pub mod units;

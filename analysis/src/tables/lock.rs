@@ -16,6 +16,10 @@ pub struct LockInfo {
     pub taken_in: Option<Method>,
     /// How often its owner was looked at.
     pub samples: SampleCounts,
+    /// The sum of its waits that passed the filter.
+    pub blocked_ns: u64,
+    /// The part of that whose blame comes from samples, not from releases.
+    pub sampled_ns: u64,
     /// By how much blocked time `taken_in` leads.
     lead_ns: u64,
 }
@@ -53,6 +57,11 @@ impl LockInfo {
 }
 
 impl Tables {
+    /// Every lock, in the order in which they appeared.
+    pub fn locks(&self) -> impl Iterator<Item = Lock> + use<> {
+        (0..self.locks.len()).map(Lock::at)
+    }
+
     /// The lock's class: `shop.Cart`, `shop.Cart.class` for a static lock, or
     /// `class initialization of shop.Cart`.
     pub fn lock_class(&self, lock: Lock) -> String {
@@ -97,6 +106,8 @@ impl Tables {
             class,
             taken_in: None,
             samples,
+            blocked_ns: 0,
+            sampled_ns: 0,
             lead_ns: 0,
         });
         Lock::at(self.locks.len() - 1)

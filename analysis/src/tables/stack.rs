@@ -38,6 +38,14 @@ impl fmt::Display for MethodInfo {
     }
 }
 
+fn place(method: &MethodInfo, line: u32) -> String {
+    match (method.file.as_str(), line) {
+        ("", _) => String::new(),
+        (file, 0) => format!(" ({file})"),
+        (file, line) => format!(" ({file}:{line})"),
+    }
+}
+
 pub(super) fn without_package(class: &str) -> &str {
     class.rsplit('.').next().unwrap_or(class)
 }
@@ -105,11 +113,13 @@ impl Tables {
     /// `a.b.Class.method (Class.java:12)`, with as much of the place as is known.
     pub fn describe_frame(&self, frame: Frame) -> String {
         let method = self.method(frame.method);
-        match (method.file.as_str(), frame.line) {
-            ("", _) => method.to_string(),
-            (file, 0) => format!("{method} ({file})"),
-            (file, line) => format!("{method} ({file}:{line})"),
-        }
+        format!("{method}{}", place(method, frame.line))
+    }
+
+    /// The same without the package.
+    pub fn describe_frame_briefly(&self, frame: Frame) -> String {
+        let method = self.method(frame.method);
+        method.short_name() + &place(method, frame.line)
     }
 
     /// The methods from the root, joined by `;`. A `;` within a name becomes `:`.

@@ -1,0 +1,107 @@
+//! A report as CSV.
+
+use std::borrow::Cow;
+use std::io::{self, Write};
+
+use evtrace_analysis::{Analysis, Aspect, Blame, Grouping, Worst};
+
+use super::worst::when;
+
+/// Writes one column for each aspect, then the numbers, and one line for each row.
+pub fn write_csv(out: &mut dyn Write, analysis: &Analysis, grouping: &Grouping) -> io::Result<()> {
+    let aspects = grouping.aspects().iter().map(|aspect| aspect.as_str());
+    write_line(
+        out,
+        aspects.chain([
+            "blocked_ns",
+            "waits",
+            "max_ns",
+            "gc_ns",
+            "safepoint_ns",
+            "inferred",
+        ]),
+    )?;
+    for row in grouping.rows(&analysis.tables) {
+        let numbers = [
+            row.blocked_ns,
+            row.waits,
+            row.max_ns,
+            row.gc_ns,
+            row.safepoint_ns,
+        ]
+        .map(|number| number.to_string());
+        let inferred = row.is_inferred().to_string();
+        write_line(
+            out,
+            row.key
+                .iter()
+                .chain(&numbers)
+                .chain([&inferred])
+                .map(String::as_str),
+        )?;
+    }
+    Ok(())
+}
+
+/// Writes one line for each long wait, with the holder of its largest share.
+pub fn write_worst_csv(out: &mut dyn Write, analysis: &Analysis, worst: &Worst) -> io::Result<()> {
+    const ASPECTS: [Aspect; 5] = [
+        Aspect::Lock,
+        Aspect::WaiterThread,
+        Aspect::WaiterMethod,
+        Aspect::HolderThread,
+        Aspect::HolderMethod,
+    ];
+    write_line(
+        out,
+        ["blocked_ns", "offset_ns", "time", "outcome"]
+            .into_iter()
+            .chain(ASPECTS.map(Aspect::as_str)),
+    )?;
+    for wait in worst.waits() {
+        let (offset, wall) = when(wait, analysis);
+        let blame = wait
+            .shares
+            .first()
+            .map_or(Blame::Unknown, |&(blame, _)| blame);
+        let facts = [
+            wait.blocked_ns.to_string(),
+            offset.to_string(),
+            wall,
+            wait.outcome.as_str().to_owned(),
+        ];
+        let keys = ASPECTS.map(|aspect| aspect.key(&wait.waiter, &blame, &analysis.tables));
+        write_line(out, facts.iter().chain(&keys).map(String::as_str))?;
+    }
+    Ok(())
+}
+
+/// Goes through a buffer because the crate's errors would hide a closed pipe from our caller.
+fn write_line<'a>(out: &mut dyn Write, cells: impl Iterator<Item = &'a str>) -> io::Result<()> {
+    let mut line = csv::WriterBuilder::new()
+        .buffer_capacity(256)
+        .from_writer(Vec::new());
+    for cell in cells {
+        line.write_field(defuse(cell).as_bytes())?;
+    }
+    line.write_record(None::<&[u8]>)?;
+    out.write_all(&line.into_inner().map_err(|error| error.into_error())?)
+}
+
+/// Keeps a spreadsheet from running a name as a formula, and a terminal from obeying it.
+fn defuse(cell: &str) -> Cow<'_, str> {
+    let is_unsafe = |c: char| c.is_control() && !matches!(c, '\n' | '\t');
+    let is_formula = cell.starts_with(['=', '+', '-', '@', '\t', '\n']);
+    if !is_formula && !cell.contains(is_unsafe) {
+        return Cow::Borrowed(cell);
+    }
+    let mut safe = String::from(if is_formula { "'" } else { "" });
+    for c in cell.chars() {
+        if is_unsafe(c) {
+            safe.extend(c.escape_default());
+        } else {
+            safe.push(c);
+        }
+    }
+    Cow::Owned(safe)
+}

@@ -1,0 +1,171 @@
+//! What every text report begins and ends with: what was traced, the answer in a sentence, and how
+//! far to trust it.
+
+use std::cmp::Reverse;
+use std::io::{self, Write};
+
+use evtrace_analysis::{AgentCost, LockFinding};
+
+use super::Text;
+use crate::terminal;
+use crate::units::{count, counted, duration, percent};
+
+const OPERATIONS_SHOWN: usize = 2;
+
+impl Text<'_> {
+    pub(super) fn write_title(&self, out: &mut dyn Write) -> io::Result<()> {
+        let summary = &self.analysis.summary;
+        let subject = match &summary.recordings[..] {
+            [only] if only.header.program.is_empty() => format!("Process {}", only.header.pid),
+            [only] => format!(
+                "{} (pid {})",
+                terminal::name(&only.header.program),
+                only.header.pid
+            ),
+            several => counted(several.len() as u64, "recording"),
+        };
+        writeln!(
+            out,
+            "{}",
+            self.style.dim(format!(
+                "{subject}, {} traced",
+                duration(summary.duration_ns)
+            ))
+        )
+    }
+
+    pub(super) fn write_headline(
+        &self,
+        out: &mut dyn Write,
+        locks: &[LockFinding],
+    ) -> io::Result<()> {
+        let summary = &self.analysis.summary;
+        let (total, waits) = (duration(summary.blocked_ns), counted(summary.waits, "wait"));
+        let sentence = match (summary.waits, summary.idle) {
+            (0, true) => "No idle waiting was seen.".to_owned(),
+            (0, false) if summary.caveats().is_empty() => {
+                "No contention: no thread waited for a lock.".to_owned()
+            }
+            (0, false) => {
+                "No contention was seen, but see below for what may be missing.".to_owned()
+            }
+            (_, true) => format!("Threads were idle for {total} in {waits}."),
+            (_, false) => format!("Threads were blocked for {total} in {waits}."),
+        };
+        writeln!(out, "{}", self.style.bold(sentence))?;
+        let holders = locks
+            .iter()
+            .flat_map(|lock| &lock.holders)
+            .filter(|_| !summary.idle);
+        let named = holders.filter_map(|holder| Some((holder.stack.ok()?, holder)));
+        if let Some((stack, holder)) = named.max_by_key(|(_, holder)| holder.blocked_ns) {
+            let likely = if holder.inferred_ns > holder.blocked_ns / 2 {
+                "Probably "
+            } else {
+                ""
+            };
+            let place = self.style.code(self.frame(self.tables().top(stack)));
+            writeln!(
+                out,
+                "{likely}{place} caused {} of it.",
+                percent(holder.blocked_ns, summary.blocked_ns)
+            )?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn write_footer(&self, out: &mut dyn Write) -> io::Result<()> {
+        let summary = &self.analysis.summary;
+        let share = |ns| match ns {
+            0 => "0".to_owned(),
+            ns => format!("{} ({})", duration(ns), percent(ns, summary.blocked_ns)),
+        };
+        writeln!(out)?;
+        writeln!(
+            out,
+            "Hand-off {}, unknown {}, lost events {}.",
+            share(summary.handoff_ns),
+            share(summary.unknown_ns),
+            count(summary.lost_events)
+        )?;
+        for line in self.pause_lines().into_iter().chain(self.cost_line()) {
+            writeln!(out, "{}", self.style.dim(line))?;
+        }
+        for caveat in summary.caveats() {
+            writeln!(
+                out,
+                "{}",
+                self.style
+                    .warning(terminal::shorten(&terminal::escape(&caveat), 400))
+            )?;
+        }
+        Ok(())
+    }
+
+    fn pause_lines(&self) -> Vec<String> {
+        let summary = &self.analysis.summary;
+        let mut operations: Vec<_> = summary.safepoints.iter().collect();
+        operations.sort_by_key(|(_, pauses)| Reverse(pauses.total_ns));
+        let number: u64 = operations.iter().map(|(_, pauses)| pauses.count).sum();
+        let total = duration(operations.iter().map(|(_, pauses)| pauses.total_ns).sum());
+        let mut lines = Vec::new();
+        if self.all && number > 0 {
+            lines.push(format!("{} took {total}:", counted(number, "safepoint")));
+            lines.extend(operations.iter().map(|(name, pauses)| {
+                let (total, max) = (duration(pauses.total_ns), duration(pauses.max_ns));
+                format!(
+                    "  {total:>8}  {} ({}, longest {max})",
+                    terminal::name(name),
+                    count(pauses.count)
+                )
+            }));
+        } else if number > 0 {
+            let shown = operations.iter().take(OPERATIONS_SHOWN);
+            let mut named: Vec<String> = shown
+                .map(|(name, pauses)| {
+                    format!("{} {}", terminal::name(name), duration(pauses.total_ns))
+                })
+                .collect();
+            if operations.len() > OPERATIONS_SHOWN {
+                named.push("…".to_owned());
+            }
+            lines.push(format!(
+                "{} took {total}: {}",
+                counted(number, "safepoint"),
+                named.join(", ")
+            ));
+        } else if summary.gc.count > 0 {
+            lines.push(format!(
+                "{} took {}.",
+                counted(summary.gc.count, "GC pause"),
+                duration(summary.gc.total_ns)
+            ));
+        }
+        if summary.gc_ns + summary.safepoint_ns > summary.blocked_ns / 100 {
+            lines.push(format!(
+                "Of the blocked time, {} fell within GC pauses and {} within other safepoints.",
+                percent(summary.gc_ns, summary.blocked_ns),
+                percent(summary.safepoint_ns, summary.blocked_ns)
+            ));
+        }
+        lines
+    }
+
+    fn cost_line(&self) -> Option<String> {
+        let AgentCost {
+            background_ns,
+            probes_ns,
+            stack_hits,
+            stack_misses,
+        } = self.analysis.summary.agent_cost()?;
+        let cache = match stack_hits.saturating_add(stack_misses) {
+            0 => String::new(),
+            stacks => format!("; its stack cache hit {}", percent(stack_hits, stacks)),
+        };
+        Some(format!(
+            "The agent used {} in probes and {} in the background{cache}.",
+            duration(probes_ns),
+            duration(background_ns)
+        ))
+    }
+}
