@@ -1,35 +1,43 @@
 //! `evtrace dump`.
 
 use std::io::{self, BufWriter, Write};
-use std::path::PathBuf;
+
 use std::process::ExitCode;
 
-use evtrace_analysis::Filter;
+use evtrace_analysis::FilterError;
 use evtrace_analysis::narrate::Sieve;
+
+use crate::summary::Inputs;
 
 const EXAMPLES: &str = "\
 Examples:
-  evtrace dump trace.bin | head
+  evtrace dump trace.bin --thread 'worker-*' --from 2s | head
   evtrace dump trace.bin | jq -r .event | sort | uniq -c
   evtrace dump trace.bin | jq 'select(.event == \"monitor_dump\")'";
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Arguments {
-    /// Trace files, gzipped or not; folders of them; or - for standard input
-    #[arg(value_name = "TRACE", required = true)]
-    traces: Vec<PathBuf>,
+    #[command(flatten)]
+    inputs: Inputs,
 }
 
 pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
     let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
-    for mut recording in evtrace_format::open(&arguments.traces)? {
-        let mut sieve = Sieve::new(&Filter::default(), recording.header());
+    let filter = arguments.inputs.filter.filter();
+    let mut missing_markers = Vec::new();
+    for mut recording in evtrace_format::open(&arguments.inputs.traces)? {
+        let mut sieve = Sieve::new(&filter, recording.header());
         evtrace_report::dump::write(&mut recording, &mut sieve, &mut out)?;
         out.flush()?;
         for warning in recording.outcome().warnings {
             writeln!(io::stderr(), "warning: {warning}")?;
         }
+        missing_markers.push(sieve.missing_marker().map(str::to_owned));
     }
-    Ok(ExitCode::SUCCESS)
+    // With several JVMs, it is enough that one has the marker.
+    match missing_markers.into_iter().min().flatten() {
+        Some(name) => Err(FilterError::NoMarker(name).into()),
+        None => Ok(ExitCode::SUCCESS),
+    }
 }

@@ -1,0 +1,5 @@
+//! `evtrace dump` and `evtrace verify`, on traces whose content is known.
+
+mod dump;
+mod sample;
+mod verify;
