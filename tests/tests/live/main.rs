@@ -1,0 +1,13 @@
+//! The commands that start or talk to a JVM, on JVMs that these tests start.
+
+mod container;
+mod containers;
+mod install;
+mod other_tools;
+mod recording;
+mod refusals;
+mod run;
+mod service;
+mod snapshot;
+mod top;
+mod warmed_up;

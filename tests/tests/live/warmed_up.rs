@@ -1,0 +1,84 @@
+//! What an attach finds in a JVM with a past: compiled code, and threads that already wait.
+
+use evtrace_tests::{Accuracy, CASES, Case, Contention, Scenario, exclusive, jdks, jdks_from};
+
+use crate::service::Service;
+
+fn assert_accurate_after_attach(is_chosen: impl Fn(&Case) -> bool) {
+    let _machine = exclusive();
+    let cases: Vec<&Case> = CASES.iter().filter(|case| is_chosen(case)).collect();
+    assert!(!cases.is_empty());
+    let mut misses = Vec::new();
+    for case in cases {
+        let contention = case.contention;
+        for jdk in jdks_from(contention.since()) {
+            let mut service = Service::ready(case.scenario(jdk).gated().start());
+            service.evtrace("attach --detach -o warm.bin").success();
+            service.jvm.send("go");
+            service.jvm.expect("done");
+            service.evtrace("stop").success();
+            let report = service
+                .trace("warm.bin")
+                .report("waiter-method,holder-method");
+            let accuracy = Accuracy::compare(&service.jvm.finish().truth(), &report);
+            let line = format!("{} on {jdk}: {accuracy}", case.title);
+            println!("{line}");
+            if !accuracy.is_within(contention.points(jdk), contention.unknown()) {
+                misses.push(line);
+            }
+        }
+    }
+    assert!(misses.is_empty(), "{}", misses.join("\n"));
+}
+
+/// Where each thread visits all sites, only the right frame gives the right answer.
+#[test]
+fn code_compiled_before_the_attach_gets_its_true_share() {
+    assert_accurate_after_attach(|case| {
+        matches!(
+            case.contention,
+            Contention::SlowMonitor | Contention::SlowLock
+        ) && (case.title.contains("mixed") || case.title.contains("methods"))
+    });
+}
+
+#[test]
+fn virtual_threads_get_their_true_share_after_an_attach() {
+    assert_accurate_after_attach(|case| {
+        matches!(
+            case.contention,
+            Contention::VirtualLock | Contention::VirtualMonitor
+        )
+    });
+}
+
+#[test]
+fn a_deadlock_from_before_the_attach_is_reported_with_its_holders() {
+    for jdk in jdks() {
+        let service = Service::ready(
+            Scenario::new(jdk, "Deadlock")
+                .args("early=true locks=mixed")
+                .gated()
+                .start(),
+        );
+        service
+            .evtrace("attach --duration 200ms -o stuck.bin")
+            .success();
+        let report = service
+            .trace("stuck.bin")
+            .report("waiter-thread,holder-thread");
+        let mut cycle = report.deadlocks[0].threads.clone();
+        cycle.sort();
+        assert_eq!(cycle, ["north", "south"], "{jdk}");
+        for pair in [
+            ["north", "south"],
+            ["south", "north"],
+            ["bystander", "north"],
+        ] {
+            assert!(
+                report.row(&pair).blocked_ns > report.duration_ns / 2,
+                "{jdk}: {report:#?}"
+            );
+        }
+    }
+}
