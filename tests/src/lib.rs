@@ -15,6 +15,7 @@ mod machine;
 mod optional;
 mod process;
 mod scenario;
+pub mod synthetic;
 mod trace;
 mod truth;
 

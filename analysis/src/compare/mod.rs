@@ -1,1 +1,9 @@
 //! Compares analyses with each other and with budgets.
+
+mod budget;
+mod check;
+mod diff;
+
+pub use budget::{Budget, Limit, Partition, Scope};
+pub use check::{Account, Culprit, Gate, Ledger, Measurement};
+pub use diff::{Change, Diff, Trend};

@@ -1,1 +1,8 @@
 //! The HTML page, exports, diffs and check results.
+
+pub mod check;
+pub mod diff;
+pub mod export;
+pub mod html;
+
+mod wording;

@@ -60,9 +60,11 @@ function drawLegend() {
 
 function drawAxis() {
   const step = roundStep(data.duration / TICKS);
-  const ticks = Array.from({ length: Math.ceil(data.duration / step - 0.3) }, (_, tick) =>
-    el("span", { style: `left:${across(tick * step)}` }, offset(tick * step)),
-  );
+  const ticks = [];
+  // The last label needs room to the right of its tick.
+  for (let time = (step - (data.start % step)) % step; time < data.duration - step / 2; time += step) {
+    ticks.push(el("span", { style: `left:${across(time)}` }, offset(time)));
+  }
   byId("axis").replaceChildren(...ticks);
 }
 

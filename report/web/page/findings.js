@@ -1,6 +1,6 @@
 // Colours the findings, which the template has already written, and links them to the views.
 
-import { data, sitesOf, shortFrame } from "./data.js";
+import { sitesOf, shortFrame } from "./data.js";
 import { byId } from "./dom.js";
 import { toneOf } from "./palette.js";
 import { choose, clearSelection } from "./selection.js";
@@ -11,9 +11,7 @@ export function mountFindings() {
     element.classList.add(toneOf(method));
     if (!(element instanceof HTMLButtonElement)) continue;
     element.addEventListener("click", () => {
-      const lock = Number(element.dataset.lock);
       clearSelection();
-      choose("lock", { label: data.locks[lock], ids: new Set([lock]) });
       choose("holder", { label: shortFrame(method), ids: sitesOf(method) });
       byId("flames").scrollIntoView();
       byId("flames").focus({ preventScroll: true });

@@ -1,28 +1,30 @@
 // Numbers as people read them.
 
+import { data } from "./data.js";
+
 /** @type {[number, string][]} */
 const UNITS = [
-  [1e9, "s"],
-  [1e6, "ms"],
   [1e3, "µs"],
+  [1e6, "ms"],
 ];
 
 /**
- * A length of time to three digits.
+ * A length of time to three digits, as the command prints it.
  * @param {number} nanos
  */
 export function duration(nanos) {
-  const rounded = Number(nanos.toPrecision(3));
-  const [size, unit] = UNITS.find(([least]) => rounded >= least) ?? [1, "ns"];
-  return `${count(rounded >= 1e12 ? Math.round(nanos / size) : rounded / size)} ${unit}`;
+  if (nanos < 1e3) return `${nanos} ns`;
+  const [size, unit] = UNITS.find(([candidate]) => nanos < 999.5 * candidate) ?? [1e9, "s"];
+  const value = nanos / size;
+  return `${value < 99.95 ? value.toPrecision(3) : count(Math.round(value))} ${unit}`;
 }
 
 /**
- * A time since the trace's start.
+ * A time on the axis, as time since the start of the recording.
  * @param {number} nanos
  */
 export function offset(nanos) {
-  return `${(nanos / 1e9).toLocaleString("en-US", { maximumFractionDigits: 4 })} s`;
+  return `${((data.start + nanos) / 1e9).toLocaleString("en-US", { maximumFractionDigits: 4 })} s`;
 }
 
 /**
@@ -31,8 +33,8 @@ export function offset(nanos) {
  */
 export function share(part, whole) {
   const percent = whole > 0 ? (100 * part) / whole : 0;
-  if (percent > 0 && percent < 0.1) return "<0.1%";
-  return `${percent.toFixed(percent > 0 && percent < 9.95 ? 1 : 0)}%`;
+  if (percent > 0 && percent < 1) return "<1%";
+  return percent > 99 && part < whole ? ">99%" : `${percent.toFixed(0)}%`;
 }
 
 /** @param {number} number */

@@ -1,4 +1,4 @@
-// The data that report/src/share/html/ puts into the page. Times are nanoseconds from the trace's start.
+// The data that report/src/share/html/ puts into the page. Times are nanoseconds from `start`.
 
 /** An axis of a cube. Its ids index the table of that name; `holder` and `waiter` index `sites`. */
 type Dimension = "class" | "lock" | "holder" | "holderThread" | "waiter" | "waiterThread" | "bin";
@@ -25,7 +25,6 @@ interface Wait {
   start: number;
   length: number;
   open: boolean;
-  class: number;
   lock: number;
   waiter: number;
   waiterThread: number;
@@ -34,6 +33,8 @@ interface Wait {
 }
 
 interface PageData {
+  /** When the first slice begins, counted from the start of the recording. */
+  start: number;
   duration: number;
   blocked: number;
   sliceLength: number;

@@ -1,0 +1,34 @@
+//! Writes the synthetic traces that the browser tests and the page's benchmark read.
+
+use std::path::PathBuf;
+
+use clap::Parser;
+use evtrace_tests::synthetic::{self, Shop};
+
+/// Writes shop.bin, slower-shop.bin, deadlock.bin, hostile.bin and storm.bin.
+#[derive(Parser)]
+struct Args {
+    /// The folder for them
+    folder: PathBuf,
+    /// The number of waits in storm.bin
+    #[arg(long, default_value_t = 100_000)]
+    storm_waits: u64,
+}
+
+fn main() {
+    let Args {
+        folder,
+        storm_waits,
+    } = Args::parse();
+    Shop::USUAL.write(&folder.join("shop.bin"));
+    Shop {
+        checkout_ms: 40,
+        refill_ms: 5,
+        build: 1,
+        ..Shop::USUAL
+    }
+    .write(&folder.join("slower-shop.bin"));
+    synthetic::deadlock(&folder.join("deadlock.bin"));
+    synthetic::hostile(&folder.join("hostile.bin"));
+    synthetic::storm(&folder.join("storm.bin"), storm_waits);
+}

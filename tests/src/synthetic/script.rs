@@ -1,0 +1,292 @@
+//! Writes a trace one happening after another, on a clock of its own.
+
+use std::collections::HashMap;
+use std::fs::File;
+use std::io::BufWriter;
+use std::path::Path;
+
+use evtrace_format::{
+    ClassDef, ClassId, Definition, EndReason, Event, EventKind, Frame, Header, LockDef, LockId,
+    LockKind, MethodDef, MethodId, MonitorUse, Nanos, Owner, SampleSource, StackDef, StackId,
+    TextId, ThreadDef, ThreadId, TraceWriter, WaitFlags,
+};
+
+use crate::Trace;
+
+const START_NS: u64 = 5_000_000_000;
+const EVENTS_PER_FLUSH: usize = 50_000;
+
+/// A thread at a locking frame.
+#[derive(Clone, Copy)]
+pub struct Party {
+    /// The thread.
+    pub thread: ThreadId,
+    /// Its stack.
+    pub stack: StackId,
+}
+
+/// A trace in the making.
+pub struct Script {
+    trace: Trace,
+    writer: TraceWriter<BufWriter<File>>,
+    events: Vec<Event>,
+    now: u64,
+    ids: u32,
+    methods: HashMap<(String, String), MethodId>,
+}
+
+impl Script {
+    /// Begins a trace of the program `program`.
+    pub fn new(path: &Path, program: &str) -> Self {
+        let header = Header {
+            pid: 4242,
+            program: program.to_owned(),
+            vm_name: "Synthetic VM".to_owned(),
+            start_ns: START_NS,
+            start_unix_ns: 1_750_000_000_000_000_000,
+            ..Header::default()
+        };
+        let file = BufWriter::new(File::create(path).unwrap());
+        Self {
+            trace: Trace::at(path),
+            writer: TraceWriter::new(file, &header).unwrap(),
+            events: Vec::new(),
+            now: START_NS,
+            ids: 0,
+            methods: HashMap::new(),
+        }
+    }
+
+    /// Defines a thread.
+    pub fn thread(&mut self, name: &str) -> ThreadId {
+        let id = ThreadId::new(self.next_id().into()).unwrap();
+        self.writer.define(&Definition::Thread(
+            id,
+            ThreadDef {
+                name: name.to_owned(),
+                is_virtual: false,
+            },
+        ));
+        id
+    }
+
+    /// Defines the monitor of an object.
+    pub fn lock(&mut self, class: &str) -> LockId {
+        let id = LockId::new(self.next_id().into()).unwrap();
+        self.writer.define(&Definition::Lock(
+            id,
+            LockDef {
+                class: class.to_owned(),
+                kind: LockKind::Monitor,
+            },
+        ));
+        id
+    }
+
+    /// Defines a stack of classes and methods from the root. All its frames are at `line`.
+    pub fn stack(&mut self, methods: &[(&str, &str)], line: u32) -> StackId {
+        let frames = methods
+            .iter()
+            .rev()
+            .enumerate()
+            .map(|(depth, &(class, name))| Frame {
+                method: self.method(class, name),
+                bci: 0,
+                line,
+                monitor: if depth == 0 {
+                    MonitorUse::Inside { line }
+                } else {
+                    MonitorUse::None
+                },
+            });
+        let stack = StackDef {
+            frames: frames.collect(),
+            cut: false,
+        };
+        let id = StackId::new(self.next_id()).unwrap();
+        self.writer.define(&Definition::Stack(id, stack));
+        id
+    }
+
+    /// Defines a thread and its stack.
+    pub fn party(&mut self, thread: &str, methods: &[(&str, &str)], line: u32) -> Party {
+        Party {
+            thread: self.thread(thread),
+            stack: self.stack(methods, line),
+        }
+    }
+
+    /// `waiter` blocks on `lock`, which `holder` has.
+    pub fn block(&mut self, lock: LockId, holder: Party, waiter: Party) {
+        let (stack, owner) = (Some(waiter.stack), Some(holder.thread));
+        self.event(
+            Some(waiter.thread),
+            EventKind::MonitorEnter {
+                lock,
+                stack,
+                owner,
+                flags: WaitFlags::NONE,
+            },
+        );
+    }
+
+    /// One whole wait: `holder` lets go after `hold_ns`, and `waiter` wakes `handoff_ns` later.
+    pub fn wait(
+        &mut self,
+        lock: LockId,
+        holder: Party,
+        waiter: Party,
+        hold_ns: u64,
+        handoff_ns: u64,
+    ) {
+        self.block(lock, holder, waiter);
+        self.now += hold_ns;
+        self.event(
+            Some(holder.thread),
+            EventKind::MonitorExit {
+                lock,
+                stack: Some(holder.stack),
+                uncertain_site: 0,
+            },
+        );
+        self.now += handoff_ns;
+        self.event(
+            Some(waiter.thread),
+            EventKind::MonitorEntered {
+                lock,
+                slept: Some(true),
+            },
+        );
+    }
+
+    /// The sampler finds `holder` asleep with `lock`.
+    pub fn sample(&mut self, lock: LockId, holder: Party) {
+        let (owner, stack) = (Owner::Resting(holder.thread), Some(holder.stack));
+        self.event(
+            None,
+            EventKind::HolderSample {
+                lock,
+                owner,
+                stack,
+                source: SampleSource::Walk,
+            },
+        );
+    }
+
+    /// A collection, within its safepoint.
+    pub fn collect(&mut self, ns: u64) {
+        let operation = self.text("G1CollectForAllocation");
+        self.event(None, EventKind::SafepointBegin { operation });
+        self.event(None, EventKind::GcStart);
+        self.now += ns;
+        self.event(
+            None,
+            EventKind::GcFinish {
+                used: 0,
+                committed: 0,
+            },
+        );
+        self.event(
+            None,
+            EventKind::SafepointEnd {
+                operation,
+                operations: 1,
+            },
+        );
+    }
+
+    /// A marker.
+    pub fn mark(&mut self, name: &str) {
+        let name = self.text(name);
+        self.event(None, EventKind::Marker { name });
+    }
+
+    /// The agent drops events.
+    pub fn lose(&mut self, count: u64) {
+        self.event(
+            None,
+            EventKind::Lost {
+                count,
+                until: Nanos(self.now),
+            },
+        );
+    }
+
+    /// The agent says what limits the answer.
+    pub fn notice(&mut self, text: &str) {
+        let text = self.text(text);
+        self.event(None, EventKind::Notice { text });
+    }
+
+    /// Lets time pass.
+    pub fn pass(&mut self, ns: u64) {
+        self.now += ns;
+    }
+
+    /// Lets time pass until the trace is `ns` long.
+    pub fn pass_until(&mut self, ns: u64) {
+        self.now = self.now.max(START_NS + ns);
+    }
+
+    /// Ends the trace.
+    pub fn finish(mut self, reason: EndReason) -> Trace {
+        self.writer.append(&self.events);
+        self.writer
+            .finish(reason, Nanos(self.now))
+            .unwrap()
+            .into_inner()
+            .unwrap();
+        self.trace
+    }
+
+    fn event(&mut self, thread: Option<ThreadId>, kind: EventKind) {
+        if self.events.len() == EVENTS_PER_FLUSH {
+            self.writer.append(&self.events);
+            self.writer.flush(Nanos(self.now)).unwrap();
+            self.events.clear();
+        }
+        self.events.push(Event {
+            time: Nanos(self.now),
+            thread,
+            kind,
+        });
+    }
+
+    fn method(&mut self, class_name: &str, name: &str) -> MethodId {
+        let key = (class_name.to_owned(), name.to_owned());
+        if let Some(&id) = self.methods.get(&key) {
+            return id;
+        }
+        let class = ClassId::new(self.next_id()).unwrap();
+        let file = format!("{}.java", class_name.rsplit('.').next().unwrap());
+        self.writer.define(&Definition::Class(
+            class,
+            ClassDef {
+                name: class_name.to_owned(),
+                file,
+            },
+        ));
+        let id = MethodId::new(self.next_id()).unwrap();
+        self.writer.define(&Definition::Method(
+            id,
+            MethodDef {
+                class,
+                name: name.to_owned(),
+                signature: "()V".to_owned(),
+            },
+        ));
+        self.methods.insert(key, id);
+        id
+    }
+
+    fn text(&mut self, text: &str) -> TextId {
+        let id = TextId::new(self.next_id()).unwrap();
+        self.writer.define(&Definition::Text(id, text.to_owned()));
+        id
+    }
+
+    fn next_id(&mut self) -> u32 {
+        self.ids += 1;
+        self.ids
+    }
+}
