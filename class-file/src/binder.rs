@@ -2,7 +2,8 @@
 //!
 //! JDK 17 and later print a warning on stdout when `RegisterNatives` changes a class of the boot
 //! loader, unless the Java method below the calling native method belongs to that loader too.
-//! Define this class there, bind `bind` to the code that rebinds, and call `run`:
+//! Classes outside any named module are exempt, which is why this one is not in `java.base`.
+//! Define it in the boot loader, bind `bind` to the code that rebinds, and call `run`:
 //!
 //! ```java
 //! final class EvtraceBinder {
@@ -16,7 +17,7 @@ use crate::bytecode::op;
 use crate::constants::Member;
 
 /// The class's internal name.
-pub const CLASS: &str = "java/util/concurrent/locks/EvtraceBinder";
+pub const CLASS: &str = "evtrace/EvtraceBinder";
 
 /// The class file.
 pub fn generate() -> Vec<u8> {

@@ -19,11 +19,11 @@ impl Library {
         // SAFETY: `dladdr` only compares the address, and writes the structure.
         Unsupported::unless(
             unsafe { libc::dladdr(address.cast(), &mut info) } != 0,
-            "the JVM is in no library",
+            "the code is in no library",
         )?;
         // SAFETY: the name is the loader's own, and nothing new is loaded.
         let handle = unsafe { libc::dlopen(info.dli_fname, libc::RTLD_LAZY | libc::RTLD_NOLOAD) };
-        Unsupported::unless(!handle.is_null(), "the JVM's library cannot be opened")?;
+        Unsupported::unless(!handle.is_null(), "its library cannot be opened")?;
         Ok(Self(handle as usize))
     }
 

@@ -40,7 +40,10 @@ fn entries(
 
 impl Tables {
     /// Reads the entries for the given types.
-    pub(crate) fn read(library: Library, wanted: impl Fn(&str) -> bool) -> Result<Self, Unsupported> {
+    pub(crate) fn read(
+        library: Library,
+        wanted: impl Fn(&str) -> bool,
+    ) -> Result<Self, Unsupported> {
         let column = |name| exported(library, &format!("StructEntry{name}Offset"));
         let (field, is_static) = (column("FieldName")?, column("IsStatic")?);
         let (offset, address) = (column("Offset")?, column("Address")?);

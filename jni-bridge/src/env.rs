@@ -100,10 +100,15 @@ impl<'a> Jni<'a> {
         }
     }
 
+    /// Whether a function of the JVM that was called directly has thrown. If so, call nothing else.
+    pub fn has_exception(self) -> bool {
+        // SAFETY: allowed at any time.
+        unsafe { jni_call!(self, ExceptionCheck) }
+    }
+
     /// Clears any pending exception, and tells whether there was one.
     pub(crate) fn clear_exception(self) -> bool {
-        // SAFETY: allowed at any time.
-        let pending = unsafe { jni_call!(self, ExceptionCheck) };
+        let pending = self.has_exception();
         if pending {
             // SAFETY: allowed at any time.
             unsafe { jni_call!(self, ExceptionClear) };
@@ -159,6 +164,14 @@ impl<'a> Jni<'a> {
     pub fn class_of(self, object: Obj<'_>) -> Option<Obj<'a>> {
         // SAFETY: `object` is live.
         self.adopt(unsafe { jni_call!(self, GetObjectClass, object.as_raw()) })
+    }
+
+    /// The class of `object`, and then its superclasses.
+    pub fn lineage(self, object: Obj<'_>) -> impl Iterator<Item = Obj<'a>> + use<'a> {
+        std::iter::successors(self.class_of(object), move |class| {
+            // SAFETY: `class` is a live class.
+            self.adopt(unsafe { jni_call!(self, GetSuperclass, class.as_raw()) })
+        })
     }
 
     /// Whether `object` is an instance of `class`.

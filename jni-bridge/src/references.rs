@@ -77,6 +77,12 @@ impl Weak {
         unsafe { jni_call!(jni, IsSameObject, self.0.as_ptr(), object.as_raw()) }
     }
 
+    /// Whether the object was collected. Unlike `upgrade`, asking does not prolong its life.
+    pub fn is_cleared(&self, jni: Jni<'_>) -> bool {
+        // SAFETY: `IsSameObject` accepts a weak reference, and null.
+        unsafe { jni_call!(jni, IsSameObject, self.0.as_ptr(), std::ptr::null_mut()) }
+    }
+
     /// The object, unless it was collected.
     #[inline]
     pub fn upgrade<'a>(&self, jni: Jni<'a>) -> Option<Obj<'a>> {

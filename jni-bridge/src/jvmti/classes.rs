@@ -46,7 +46,15 @@ pub fn java_name(signature: &str) -> String {
         '.' => '/',
         other => other,
     };
-    name.chars().map(swap).collect::<String>() + &"[]".repeat(signature.len() - element.len())
+    let mut name: String = name.chars().map(swap).collect();
+    // JDK 8 and 11 have a slash before the number of an anonymous class in both.
+    if let Some(dot) = name
+        .rfind('.')
+        .filter(|dot| name[dot + 1..].starts_with(|c: char| c.is_ascii_digit()))
+    {
+        name.replace_range(dot..=dot, "/");
+    }
+    name + &"[]".repeat(signature.len() - element.len())
 }
 
 impl Jvmti {
@@ -197,6 +205,7 @@ mod tests {
     fn signatures_become_java_names() {
         assert_eq!(java_name("La/b/Outer$Inner;"), "a.b.Outer$Inner");
         assert_eq!(java_name("[[I"), "int[][]");
+        assert_eq!(java_name("La/B$$Lambda$1/123;"), "a.B$$Lambda$1/123");
         assert_eq!(java_name("[La/L;"), "a.L[]");
         assert_eq!(
             java_name("La/B$$Lambda.0x0000123;"),

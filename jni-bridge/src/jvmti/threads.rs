@@ -24,9 +24,9 @@ pub struct RawFrame {
 pub struct ThreadState(i32);
 
 impl ThreadState {
-    /// Whether the thread has started and not ended.
-    pub fn is_alive(self) -> bool {
-        self.0 & 0x1 != 0
+    /// Whether the thread has run and ended.
+    pub fn has_ended(self) -> bool {
+        self.0 & 0x2 != 0
     }
 
     /// Whether it waits to enter a monitor.

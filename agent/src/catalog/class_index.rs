@@ -1,0 +1,87 @@
+//! Which class each method id belongs to.
+//!
+//! Asking the JVM about a method whose class is being unloaded can crash it. A method that is not on
+//! the asking thread's stack is therefore looked up here first, and its class held while we ask.
+//! Indexing a class also creates its method ids, without which `AsyncGetCallTrace` names nothing.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use crossbeam_channel::{Receiver, Sender, unbounded};
+use jni_bridge::{Jni, Jvmti, MethodRef, Obj, Weak};
+
+/// Method ids that are neighbours in memory, as those of one class mostly are.
+struct Run {
+    last: MethodRef,
+    class: Arc<Weak>,
+}
+
+#[derive(Default)]
+struct Runs {
+    by_first: BTreeMap<MethodRef, Run>,
+    after_last_prune: usize,
+}
+
+pub struct ClassIndex {
+    /// Application threads only send; the agent's threads take the lock.
+    arrivals: (Sender<(MethodRef, Run)>, Receiver<(MethodRef, Run)>),
+    runs: Mutex<Runs>,
+}
+
+impl ClassIndex {
+    pub fn new() -> Self {
+        Self {
+            arrivals: unbounded(),
+            runs: Mutex::default(),
+        }
+    }
+
+    /// Adds a class, unless it is an array or not yet prepared.
+    pub fn add(&self, jni: Jni<'_>, jvmti: Jvmti, class: Obj<'_>) -> Option<()> {
+        let mut methods = jvmti
+            .class_methods(class)
+            .ok()
+            .filter(|methods| !methods.is_empty())?;
+        methods.sort_unstable();
+        let class = Arc::new(Weak::new(jni, class).ok()?);
+        for run in methods.chunk_by(|one, next| next.0 - one.0 == size_of::<usize>()) {
+            self.arrivals
+                .0
+                .send((
+                    run[0],
+                    Run {
+                        last: run[run.len() - 1],
+                        class: class.clone(),
+                    },
+                ))
+                .ok()?;
+        }
+        Some(())
+    }
+
+    fn runs(&self) -> MutexGuard<'_, Runs> {
+        let mut runs = self.runs.lock().unwrap_or_else(PoisonError::into_inner);
+        runs.by_first.extend(self.arrivals.1.try_iter());
+        runs
+    }
+
+    /// The method's class, which stays loaded while the reference lives.
+    pub fn hold<'a>(&self, jni: Jni<'a>, method: MethodRef) -> Option<Obj<'a>> {
+        let runs = self.runs();
+        let (_, run) = runs
+            .by_first
+            .range(..=method)
+            .next_back()
+            .filter(|(_, run)| method <= run.last)?;
+        run.class.upgrade(jni)
+    }
+
+    /// Forgets unloaded classes, once the index has grown enough to be worth it.
+    pub fn prune(&self, jni: Jni<'_>) {
+        let mut runs = self.runs();
+        if runs.by_first.len() > runs.after_last_prune + runs.after_last_prune / 4 {
+            runs.by_first.retain(|_, run| !run.class.is_cleared(jni));
+            runs.after_last_prune = runs.by_first.len();
+        }
+    }
+}

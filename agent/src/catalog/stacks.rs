@@ -1,0 +1,133 @@
+//! Interns stacks: by their raw frame key where there is one, and by their frames.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::Arc;
+
+use evtrace_format::{MonitorUse, StackDef, StackId};
+use jni_bridge::{Jni, Jvmti, RawFrame};
+
+use super::{Catalog, Liveness, Method};
+
+pub struct Stack {
+    pub id: StackId,
+    /// Methods and bytecode indexes, the innermost first.
+    pub frames: Box<[(Arc<Method>, i32)]>,
+    pub cut: bool,
+}
+
+impl Stack {
+    pub fn definition(&self) -> StackDef {
+        StackDef {
+            frames: self
+                .frames
+                .iter()
+                .map(|(method, bci)| method.frame(*bci))
+                .collect(),
+            cut: self.cut,
+        }
+    }
+
+    /// Whether a frame is, or may be, within `synchronized` code.
+    pub fn may_hold_monitor(&self) -> bool {
+        self.cut
+            || self
+                .frames
+                .iter()
+                .any(|(method, bci)| method.frame(*bci).monitor != MonitorUse::None)
+    }
+
+    /// Whether both name the same places, whatever their ids.
+    pub fn reads_like(&self, other: &Self) -> bool {
+        fn places(stack: &Stack) -> impl Iterator<Item = (&str, &str, i32)> {
+            stack.frames.iter().map(|(method, bci)| {
+                (
+                    &*method.class.definition.name,
+                    &*method.definition.name,
+                    *bci,
+                )
+            })
+        }
+        places(self).eq(places(other))
+    }
+}
+
+/// Where a virtual thread's own frames end. Beyond lie its carrier's, or the JDK's plumbing, which
+/// JVMTI and `AsyncGetCallTrace` show differently.
+fn virtual_bottom(frames: &[(Arc<Method>, i32)]) -> Option<usize> {
+    frames
+        .iter()
+        .position(|(method, _)| method.is("java.lang.VirtualThread", "run"))
+        .map(|bottom| bottom + 1)
+}
+
+impl Catalog {
+    /// The stack that was last seen with this raw frame key.
+    #[inline]
+    pub fn cached(&self, key: u64) -> Option<StackId> {
+        StackId::new(self.by_frame_key.get(key)? as u32).filter(|id| id.get() >= self.floor())
+    }
+
+    pub fn cache(&self, key: u64, stack: StackId) {
+        self.by_frame_key.insert(key, stack.get().into());
+    }
+
+    /// Interns the first `depth` of `frames`. If there are more, the stack is cut.
+    pub fn intern(
+        &self,
+        jni: Jni<'_>,
+        jvmti: Jvmti,
+        frames: &[RawFrame],
+        depth: usize,
+        liveness: Liveness<'_>,
+    ) -> Option<Arc<Stack>> {
+        let name = |frame: &RawFrame| {
+            Some((
+                self.method(jni, jvmti, frame.method, liveness)?,
+                frame.location.max(-1) as i32,
+            ))
+        };
+        let mut cut = frames.len() > depth;
+        let mut frames: Vec<_> = frames.iter().take(depth).map(name).collect::<Option<_>>()?;
+        if let Some(bottom) = virtual_bottom(&frames) {
+            frames.truncate(bottom);
+            cut = false;
+        } else if let Some(carrier) = frames
+            .iter()
+            .position(|(method, _)| method.is("jdk.internal.vm.Continuation", "enterSpecial"))
+        {
+            // The frames in between were still on the heap.
+            frames.truncate(carrier);
+            cut = true;
+        }
+        if frames.is_empty() {
+            return None;
+        }
+
+        let mut hasher = DefaultHasher::new();
+        frames.iter().for_each(|(method, bci)| {
+            hasher.write_u64(u64::from(method.id.get()) << 32 | u64::from(*bci as u32))
+        });
+        cut.hash(&mut hasher);
+        let content = hasher.finish();
+        if let Some(known) = self
+            .by_content
+            .get(&content)
+            .filter(|known| known.id.get() >= self.floor())
+        {
+            return Some(known.clone());
+        }
+        let id = StackId::new(self.admit(size_of::<Stack>() + size_of_val(&*frames))?)?;
+        let stack = Arc::new(Stack {
+            id,
+            frames: frames.into(),
+            cut,
+        });
+        self.stacks.insert(id, stack.clone());
+        self.by_content.insert(content, stack.clone());
+        Some(stack)
+    }
+
+    pub fn stack_of(&self, id: StackId) -> Option<Arc<Stack>> {
+        self.stacks.get(&id).map(|stack| stack.clone())
+    }
+}

@@ -1,0 +1,126 @@
+//! Work that a probe may not do where it runs, handed to the keeper: naming the frames that
+//! `AsyncGetCallTrace` gave within the VM, and writing to stderr.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use crossbeam_channel::{Receiver, Sender, bounded};
+use evtrace_format::{Event, EventKind};
+use evtrace_hotspot::CallFrame;
+use jni_bridge::{Jni, MethodRef, RawFrame};
+
+use crate::catalog::{Liveness, Stack};
+use crate::fault::Site;
+use crate::probe::probe;
+use crate::recording::Recording;
+
+const CAPACITY: usize = 512;
+
+pub enum Task {
+    /// Give the event its stack, cache that under the key, and record it.
+    Name {
+        event: Event,
+        frames: Vec<CallFrame>,
+        key: Option<u64>,
+    },
+    Notice(&'static str),
+}
+
+pub struct Deferred {
+    sender: Sender<Task>,
+    pub tasks: Receiver<Task>,
+    pub wants_dump: AtomicBool,
+}
+
+impl Deferred {
+    pub fn new() -> Self {
+        let (sender, tasks) = bounded(CAPACITY);
+        Self {
+            sender,
+            tasks,
+            wants_dump: AtomicBool::new(false),
+        }
+    }
+
+    /// Returns whether there was room.
+    pub fn name(&self, event: Event, frames: Vec<CallFrame>, key: Option<u64>) -> bool {
+        self.sender
+            .try_send(Task::Name { event, frames, key })
+            .is_ok()
+    }
+
+    pub fn notice(&self, text: &'static str) {
+        let _ = self.sender.try_send(Task::Notice(text));
+    }
+
+    pub fn request_dump(&self) {
+        self.wants_dump.store(true, Relaxed);
+    }
+}
+
+impl Recording {
+    /// Interns frames that are no longer, or never were, on the calling thread's stack.
+    pub fn intern_foreign(&self, jni: Jni<'_>, frames: &[RawFrame]) -> Option<Arc<Stack>> {
+        self.catalog.intern(
+            jni,
+            self.jvm.jvmti,
+            frames,
+            self.depth(),
+            Liveness::Indexed(&self.classes),
+        )
+    }
+
+    pub fn intern_call_frames(&self, jni: Jni<'_>, frames: &[CallFrame]) -> Option<Arc<Stack>> {
+        let raw = |frame: &CallFrame| RawFrame {
+            method: MethodRef(frame.method),
+            location: frame.bci.into(),
+        };
+        self.intern_foreign(jni, &frames.iter().map(raw).collect::<Vec<_>>())
+    }
+
+    /// Runs on the keeper.
+    pub fn perform(&self, jni: Jni<'_>, task: Task) {
+        match task {
+            Task::Notice(text) => self.notice(text.to_owned()),
+            Task::Name {
+                mut event,
+                frames,
+                key,
+            } => {
+                let stack = self.intern_call_frames(jni, &frames);
+                if stack.as_deref().is_some_and(is_other_wake_up) {
+                    return;
+                }
+                if let EventKind::MonitorExit { stack: place, .. }
+                | EventKind::MonitorWait { stack: place, .. } = &mut event.kind
+                {
+                    *place = stack.as_ref().map(|stack| stack.id);
+                }
+                if let (Some(key), Some(stack)) = (
+                    key,
+                    stack.filter(|_| frames.iter().all(|frame| frame.method != 0)),
+                ) {
+                    self.catalog.cache(key, stack.id);
+                }
+                probe(Site::Keeper, |probe| {
+                    probe.record_event(event);
+                    Some(())
+                });
+            }
+        }
+    }
+}
+
+/// An interrupt wakes a waiter just as a release does, and an `Object.wait` from before the
+/// recording looks like a wait for a class's initialization.
+fn is_other_wake_up(stack: &Stack) -> bool {
+    const OTHERS: [(&str, &str); 3] = [
+        ("java.lang.Thread", "interrupt0"),
+        ("java.lang.Object", "wait"),
+        ("java.lang.Object", "wait0"),
+    ];
+    stack
+        .frames
+        .first()
+        .is_some_and(|(method, _)| OTHERS.iter().any(|(class, name)| method.is(class, name)))
+}

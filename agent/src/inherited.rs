@@ -1,0 +1,362 @@
+//! Waits that began before the recording did.
+//!
+//! No probe saw their beginning, and a park's end goes unseen too. The keeper finds them, and each is
+//! ended by whichever comes first: its thread's next probe, an unpark, or the keeper's next look.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::time::Duration;
+
+use evtrace_format::options::Group;
+use evtrace_format::{
+    Event, EventKind, LockId, Nanos, Owner, SampleSource, StackId, ThreadId, WaitFlags,
+};
+use jni_bridge::{Jni, Obj, ThreadState};
+use rustc_hash::FxHashMap;
+
+use crate::catalog::Map;
+use crate::fault::Site;
+use crate::jvm::management::{AwaitedMonitor, Management};
+use crate::jvm::{JavaThread, virtual_threads};
+use crate::locks::{Blocker, Lock};
+use crate::probe::{Probe, probe};
+use crate::recording::Recording;
+
+/// Most threads that are blocked at the start get their monitor within this, and then tell of
+/// their own waits. That spares the JVM the loading of its management classes.
+const GRACE: Duration = Duration::from_millis(20);
+/// On JDK 8 and 11 another thread's stack takes a safepoint, so only this many idle ones are taken.
+const MOST_IDLE_STACKS: usize = 100;
+
+#[derive(Clone)]
+enum Wait {
+    Park(Option<Arc<Lock>>),
+    Enter(LockId),
+    ObjectWait(LockId),
+}
+
+impl Wait {
+    fn goes_on(&self, state: ThreadState) -> bool {
+        match self {
+            Self::Park(_) => state.is_parked(),
+            Self::Enter(_) => state.is_blocked(),
+            Self::ObjectWait(_) => state.is_in_object_wait(),
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Inherited {
+    waits: Map<ThreadId, Wait>,
+    count: AtomicUsize,
+}
+
+impl Inherited {
+    #[inline]
+    pub fn end(&self, probe: &mut Probe<'_>, thread: ThreadId) {
+        self.end_if(probe, thread, |_| true);
+    }
+
+    #[inline]
+    pub fn end_park(&self, probe: &mut Probe<'_>, thread: ThreadId) {
+        self.end_if(probe, thread, |wait| matches!(wait, Wait::Park(_)));
+    }
+
+    #[inline]
+    fn end_if(&self, probe: &mut Probe<'_>, thread: ThreadId, test: impl Fn(&Wait) -> bool) {
+        if self.count.load(SeqCst) == 0 || !self.waits.contains_key(&thread) {
+            return;
+        }
+        let Some((_, wait)) = self.waits.remove_if(&thread, |_, wait| test(wait)) else {
+            return;
+        };
+        self.count.fetch_sub(1, SeqCst);
+        let kind = match wait {
+            Wait::Park(lock) => {
+                lock.inspect(|lock| lock.end_wait());
+                EventKind::ParkEnd { interrupted: false }
+            }
+            Wait::Enter(lock) => EventKind::MonitorEntered { lock, slept: None },
+            Wait::ObjectWait(lock) => EventKind::MonitorWaited {
+                lock,
+                timed_out: false,
+            },
+        };
+        let time = probe.now();
+        probe.record(time, thread, kind);
+    }
+
+    fn begin(&self, probe: &mut Probe<'_>, thread: ThreadId, wait: Wait, kind: EventKind) {
+        self.count.fetch_add(1, SeqCst);
+        self.waits.insert(thread, wait);
+        // At the very start, so that it precedes whatever the thread has recorded meanwhile.
+        probe.record(probe.recording.start, thread, kind);
+    }
+}
+
+/// The keeper's side.
+#[derive(Default)]
+pub struct Inheritor {
+    management: Option<Management>,
+    /// The last owner recorded for each inherited monitor.
+    owners: FxHashMap<LockId, ThreadId>,
+    idle_stacks: usize,
+}
+
+impl Inheritor {
+    /// Finds the threads that are waiting already.
+    pub fn adopt(&mut self, jni: Jni<'_>, recording: &Recording, has_history: bool) {
+        let threads = recording.threads.all_platform();
+        let silent = || {
+            let silent = threads
+                .iter()
+                .filter(|thread| !thread.is_carrier && !thread.has_spoken.load(SeqCst));
+            silent.filter_map(|thread| {
+                Some((
+                    thread,
+                    recording
+                        .jvm
+                        .jvmti
+                        .thread_state(thread.thread().object())
+                        .ok()?,
+                ))
+            })
+        };
+        for (thread, _) in silent().filter(|(_, state)| state.is_parked()) {
+            jni.scope(|jni| self.adopt_park(jni, thread.thread(), false));
+        }
+        if !has_history {
+            return;
+        }
+        let is_any_blocked =
+            || recording.records(Group::Monitor) && silent().any(|(_, state)| state.is_blocked());
+        if is_any_blocked() {
+            std::thread::sleep(GRACE);
+        }
+        if is_any_blocked() {
+            match jni.scope(Management::new) {
+                Ok(management) => self.management = Some(management),
+                Err(error) => recording.notice(format!("Threads that were blocked on a monitor before tracing began are not shown: {error}.")),
+            }
+            for (thread, state) in
+                silent().filter(|(_, state)| state.is_blocked() || state.is_in_object_wait())
+            {
+                jni.scope(|jni| self.adopt_monitor(jni, recording, thread.thread(), state));
+            }
+        }
+        if recording.threads.has_carriers.load(SeqCst) {
+            self.adopt_virtual(jni, recording);
+        }
+        // One that spoke just before its wait was entered here could not end it.
+        probe(Site::Keeper, |probe| {
+            threads
+                .iter()
+                .filter(|thread| thread.has_spoken.load(SeqCst))
+                .for_each(|thread| recording.inherited.end(probe, thread.id));
+            Some(())
+        });
+    }
+
+    fn adopt_virtual(&mut self, jni: Jni<'_>, recording: &Recording) {
+        let mut blocked = 0;
+        let is_whole = virtual_threads::for_each(jni, recording.java, |jni, thread| {
+            let has_spoken = recording
+                .java
+                .id(jni, thread)
+                .and_then(|id| recording.threads.virtual_thread(jni, id))
+                .is_some();
+            match recording.jvm.jvmti.thread_state(thread.object()) {
+                Ok(state) if !has_spoken && state.is_parked() => {
+                    drop(self.adopt_park(jni, thread, true))
+                }
+                Ok(state) if !has_spoken && state.is_blocked() => blocked += 1,
+                _ => {}
+            }
+        });
+        if blocked > 0 {
+            recording.notice(format!("{blocked} virtual threads were blocked on a monitor when tracing began; the JVM does not say on which, so those waits are not shown."));
+        }
+        if !is_whole {
+            recording.notice("Not all virtual threads could be listed, so some waits that began before tracing are not shown.".to_owned());
+        }
+    }
+
+    fn adopt_park(&mut self, jni: Jni<'_>, thread: JavaThread<'_>, is_virtual: bool) -> Option<()> {
+        probe(Site::Keeper, |probe| {
+            let recording = probe.recording;
+            let blocker = recording
+                .java
+                .park_blocker(jni, thread)
+                .and_then(|object| probe.local.locks.blocker(jni, recording, object));
+            let lock = if let Some(Blocker::Lock(lock)) = &blocker {
+                Some(lock.clone())
+            } else {
+                None
+            };
+            let group = if lock.is_some() {
+                Group::Park
+            } else {
+                Group::Idle
+            };
+            (recording.records(group) && (lock.is_some() || !is_virtual)).then_some(())?;
+            self.idle_stacks += usize::from(lock.is_none());
+            let has_stack = lock.is_some() || self.idle_stacks <= MOST_IDLE_STACKS;
+            let stack = has_stack
+                .then(|| recording.walk(jni, thread))
+                .flatten()
+                .map(|stack| stack.id);
+            let id = probe.mention(jni, thread)?;
+            lock.as_ref().inspect(|lock| lock.begin_wait(recording));
+            let flags = WaitFlags::ONGOING.with(
+                WaitFlags::CONDITION,
+                matches!(blocker, Some(Blocker::Condition(_))),
+            );
+            let kind = EventKind::ParkBegin {
+                lock: blocker.map(|blocker| blocker.id()),
+                stack,
+                owner: None,
+                timeout: 0,
+                flags,
+            };
+            recording.inherited.begin(probe, id, Wait::Park(lock), kind);
+            Some(())
+        })
+    }
+
+    fn adopt_monitor(
+        &mut self,
+        jni: Jni<'_>,
+        recording: &Recording,
+        thread: JavaThread<'_>,
+        state: ThreadState,
+    ) -> Option<()> {
+        let id = recording.java.id(jni, thread)?;
+        let monitor = self.management.as_ref()?.awaited_monitor(jni, id)?;
+        let lock = identify(jni, recording, thread, &monitor)?;
+        let (stack, flags) = (
+            recording.walk(jni, thread).map(|stack| stack.id),
+            WaitFlags::ONGOING,
+        );
+        let (wait, kind) = match state.is_blocked() {
+            true => (
+                Wait::Enter(lock),
+                EventKind::MonitorEnter {
+                    lock,
+                    stack,
+                    owner: monitor.owner,
+                    flags,
+                },
+            ),
+            false => (
+                Wait::ObjectWait(lock),
+                EventKind::MonitorWait {
+                    lock,
+                    stack,
+                    timeout: Nanos(0),
+                    flags,
+                },
+            ),
+        };
+        probe(Site::Keeper, |probe| {
+            recording.inherited.begin(probe, id, wait, kind);
+            Some(())
+        })
+    }
+
+    /// Ends the waits that are over.
+    pub fn check(&mut self, jni: Jni<'_>, recording: &Recording) {
+        for (id, wait) in snapshot(recording) {
+            let state = jni.scope(|jni| {
+                recording.with_thread(jni, id, |thread| {
+                    recording.jvm.jvmti.thread_state(thread.object()).ok()
+                })
+            });
+            if !state.is_some_and(|state| wait.goes_on(state)) {
+                probe(Site::Keeper, |probe| {
+                    recording.inherited.end(probe, id);
+                    Some(())
+                });
+            }
+        }
+    }
+
+    /// Samples the owners of inherited monitors, which the sampler cannot reach: those that have
+    /// changed, or all of them.
+    pub fn sample_owners(&mut self, jni: Jni<'_>, recording: &Recording, all: bool) -> Vec<Event> {
+        let Some(management) = &self.management else {
+            return Vec::new();
+        };
+        let entering = |(thread, wait)| {
+            if let Wait::Enter(lock) = wait {
+                Some((lock, thread))
+            } else {
+                None
+            }
+        };
+        let waiters: FxHashMap<LockId, ThreadId> = snapshot(recording)
+            .into_iter()
+            .filter_map(entering)
+            .collect();
+        let sample = |(lock, waiter)| {
+            let owner = management.awaited_monitor(jni, waiter)?.owner?;
+            (self.owners.insert(lock, owner) != Some(owner) || all).then_some(())?;
+            let stack: Option<StackId> = jni.scope(|jni| {
+                recording.with_thread(jni, owner, |thread| Some(recording.walk(jni, thread)?.id))
+            });
+            let kind = EventKind::HolderSample {
+                lock,
+                owner: Owner::Resting(owner),
+                stack,
+                source: SampleSource::Dump,
+            };
+            Some(Event {
+                time: crate::clock::now(),
+                thread: None,
+                kind,
+            })
+        };
+        waiters.into_iter().filter_map(sample).collect()
+    }
+}
+
+fn snapshot(recording: &Recording) -> Vec<(ThreadId, Wait)> {
+    recording
+        .inherited
+        .waits
+        .iter()
+        .map(|entry| (*entry.key(), entry.value().clone()))
+        .collect()
+}
+
+/// The id of a monitor known by its hash: that of its object, if the object can be found among the
+/// locks in use or is the class of the blocked method, and else one for the object to claim later.
+fn identify(
+    jni: Jni<'_>,
+    recording: &Recording,
+    thread: JavaThread<'_>,
+    monitor: &AwaitedMonitor,
+) -> Option<LockId> {
+    let jvmti = recording.jvm.jvmti;
+    let is_it = |object: Obj<'_>| jvmti.hash_code(object) == Ok(monitor.identity_hash);
+    let in_use = recording.locks.all().into_iter().find(|lock| {
+        jni.scope(|jni| {
+            lock.object
+                .as_ref()
+                .and_then(|object| object.upgrade(jni))
+                .is_some_and(is_it)
+        })
+    });
+    let own_class = || {
+        let top = *jvmti.stack_trace(Some(thread.object()), 1).ok()?.first()?;
+        let class = recording
+            .classes
+            .hold(jni, top.method)
+            .filter(|&class| monitor.class == "java.lang.Class" && is_it(class))?;
+        recording.monitor_lock(jni, class, || false)
+    };
+    in_use.or_else(own_class).map(|lock| lock.id).or_else(|| {
+        recording
+            .locks
+            .id_by_hash(&monitor.class, monitor.identity_hash)
+    })
+}

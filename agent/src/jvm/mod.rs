@@ -1,0 +1,101 @@
+//! The JVM that the agent lives in. All of this is set up once and outlives any recording.
+
+mod internals;
+mod java;
+pub mod management;
+mod synchronizers;
+pub mod virtual_threads;
+
+use evtrace_hotspot::Library;
+use jni_bridge::{Capability, Jni, Jvmti, Vm};
+use once_cell::sync::OnceCell;
+
+pub use internals::Internals;
+pub use java::{Class, Java, JavaThread};
+pub use synchronizers::{Family, Queue, Synchronizers};
+
+use crate::callbacks::Callbacks;
+use crate::fault;
+
+static JVM: OnceCell<Jvm> = OnceCell::new();
+
+pub struct Jvm {
+    pub vm: Vm,
+    pub jvmti: Jvmti,
+    /// Whether the agent was loaded at launch, and so before any code was compiled.
+    pub from_launch: bool,
+    /// The feature release, such as 8 or 25.
+    pub version: u32,
+    /// libjvm, if this is HotSpot.
+    pub hotspot: Option<Library>,
+    java: OnceCell<Java>,
+    internals: OnceCell<Internals>,
+}
+
+impl Jvm {
+    /// Takes up residence, unless the agent already has.
+    pub fn enter(vm: Vm, from_launch: bool) -> jni_bridge::Result<&'static Self> {
+        JVM.get_or_try_init(|| {
+            let jvmti = Jvmti::new(vm)?;
+            jvmti.add_capability(Capability::TagObjects)?;
+            jvmti.add_capability(Capability::GenerateMonitorEvents)?;
+            for optional in [
+                Capability::GetBytecodes,
+                Capability::GetMonitorInfo,
+                Capability::GetSourceFileName,
+                Capability::GetLineNumbers,
+                Capability::GenerateGarbageCollectionEvents,
+                Capability::RetransformClasses,
+                Capability::SupportVirtualThreads,
+            ] {
+                // What needs a missing capability fails later, and is then reported as off.
+                let _ = jvmti.add_capability(optional);
+            }
+            jvmti.set_callbacks::<Callbacks>()?;
+            let is_hotspot = |library: &Library| {
+                library.symbol(c"gHotSpotVMStructs").is_ok() && !fault::check_fails("hotspot")
+            };
+            Ok(Self {
+                vm,
+                jvmti,
+                from_launch,
+                version: feature_release(
+                    &jvmti
+                        .property(c"java.vm.specification.version")
+                        .unwrap_or_default(),
+                ),
+                hotspot: Library::containing(vm.code_address())
+                    .ok()
+                    .filter(is_hotspot),
+                java: OnceCell::new(),
+                internals: OnceCell::new(),
+            })
+        })
+    }
+
+    #[inline]
+    pub fn get() -> Option<&'static Self> {
+        JVM.get()
+    }
+
+    /// The JDK's classes, which can be looked up once the JVM is live.
+    pub fn java(&self, jni: Jni<'_>) -> jni_bridge::Result<&Java> {
+        self.java
+            .get_or_try_init(|| jni.scope(|jni| Java::new(jni, self)))
+    }
+
+    /// The VM's structures, examined when a recording first wants them.
+    pub fn internals(&'static self, jni: Jni<'_>, java: &Java) -> &'static Internals {
+        self.internals
+            .get_or_init(|| jni.scope(|jni| Internals::examine(jni, self, java)))
+    }
+}
+
+/// 8 for `1.8`, 25 for `25`, and 0 for anything else.
+fn feature_release(specification: &str) -> u32 {
+    specification
+        .strip_prefix("1.")
+        .unwrap_or(specification)
+        .parse()
+        .unwrap_or(0)
+}

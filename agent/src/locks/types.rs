@@ -1,0 +1,105 @@
+//! What kind of lock an object is. A lock's id carries the index of its type, so no definition has
+//! to be kept for each of the possibly millions of lock objects.
+
+use std::sync::RwLock;
+
+use evtrace_format::{LockDef, LockId, LockKind};
+use once_cell::sync::Lazy;
+use rustc_hash::FxHashMap;
+
+use crate::jvm::Family;
+
+const INDEX_BITS: u32 = 14;
+/// Past this many, further classes share one name for each kind.
+const MOST_NAMED: usize = (1 << INDEX_BITS) - 16;
+
+/// Parts of the names of synchronizers that signal an event, and guard nothing.
+const IDLE_NAMES: [&str; 6] = ["Latch", "Future", "Promise", "Barrier", "Gate", "Signal"];
+
+/// Objects keep their tags from one recording to the next, so this lasts as long as the process.
+static TYPES: Lazy<RwLock<Types>> = Lazy::new(RwLock::default);
+
+#[derive(Default)]
+struct Types {
+    list: Vec<LockDef>,
+    indexes: FxHashMap<LockDef, usize>,
+}
+
+/// The id of the lock of this type with this serial number. Serial 0 stands for all of the type.
+pub fn lock_id(mut definition: LockDef, serial: u64) -> Option<LockId> {
+    let known = TYPES.read().ok()?.indexes.get(&definition).copied();
+    let index = known.or_else(|| {
+        let Types { list, indexes } = &mut *TYPES.write().ok()?;
+        if list.len() >= MOST_NAMED {
+            definition.class = "[other classes]".to_owned();
+        }
+        Some(*indexes.entry(definition.clone()).or_insert_with(|| {
+            list.push(definition);
+            list.len() - 1
+        }))
+    })?;
+    LockId::new(serial << INDEX_BITS | (index as u64 + 1))
+}
+
+pub fn definition(id: LockId) -> Option<LockDef> {
+    let index = (id.get() & ((1 << INDEX_BITS) - 1)).checked_sub(1)?;
+    TYPES.read().ok()?.list.get(index as usize).cloned()
+}
+
+/// The kind of a synchronizer of this family and class.
+pub fn synchronizer_kind(family: Family, class: &str) -> LockKind {
+    let simple_name = class.rsplit('.').next().unwrap_or(class);
+    match class
+        .strip_prefix("java.util.concurrent.")
+        .and_then(|name| name.split('$').next())
+    {
+        _ if family == Family::Stamped => LockKind::Stamped,
+        Some("locks.ReentrantLock") => LockKind::Reentrant,
+        Some("locks.ReentrantReadWriteLock") => LockKind::ReadWrite,
+        Some("Semaphore") => LockKind::Semaphore,
+        _ if IDLE_NAMES.iter().any(|word| has_word(simple_name, word)) => LockKind::Idle,
+        _ => LockKind::Synchronizer,
+    }
+}
+
+/// Whether a camel-case name has this word, and not merely one that begins like it.
+fn has_word(name: &str, word: &str) -> bool {
+    name.match_indices(word)
+        .any(|(start, _)| !name[start + word.len()..].starts_with(|next: char| next.is_lowercase()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn latches_are_idle_and_other_synchronizers_are_locks() {
+        let kind = |class| synchronizer_kind(Family::Int, class);
+        assert_eq!(
+            kind("java.util.concurrent.CountDownLatch$Sync"),
+            LockKind::Idle
+        );
+        assert_eq!(
+            kind("java.util.concurrent.locks.ReentrantLock$FairSync"),
+            LockKind::Reentrant
+        );
+        assert_eq!(kind("shop.Gateway$Mutex"), LockKind::Synchronizer);
+    }
+
+    #[test]
+    fn an_id_leads_back_to_its_type() {
+        let cart = LockDef {
+            class: "shop.Cart".to_owned(),
+            kind: LockKind::Monitor,
+        };
+        let (one, other) = (
+            lock_id(cart.clone(), 1).unwrap(),
+            lock_id(cart.clone(), 2).unwrap(),
+        );
+        assert_ne!(one, other);
+        assert_eq!(
+            (definition(one), definition(other)),
+            (Some(cart.clone()), Some(cart))
+        );
+    }
+}

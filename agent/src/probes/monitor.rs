@@ -1,0 +1,234 @@
+//! Monitors: contended entry, `wait` and `notify`.
+//!
+//! The stack is taken before the thread has the monitor. `entered` runs with it held, so it does as
+//! little as it can. On JDK 25 a virtual thread may end on one carrier the wait that it began on
+//! another, so what a carrier remembers is only ever a shortcut.
+
+use std::sync::Arc;
+
+use evtrace_format::{EventKind, LockId, MonitorUse, Nanos, StackId, ThreadId, WaitFlags};
+use evtrace_hotspot::MonitorAddress;
+use jni_bridge::{Jni, Obj};
+
+use super::release;
+use crate::fault::Site;
+use crate::jvm::JavaThread;
+use crate::locks::Lock;
+use crate::probe::{Actor, Probe, probe};
+
+/// How many threads' lock stacks a blocking thread searches for an owner that its monitor does not
+/// name. Each takes a system call; the sampler searches the rest.
+const LOCK_STACKS_SEARCHED: usize = 64;
+
+/// What a native thread last began to do about a monitor, for the hook on its sleep.
+#[derive(Default)]
+pub enum Blocking {
+    #[default]
+    Nothing,
+    Entering {
+        thread: ThreadId,
+        lock: Arc<Lock>,
+        monitor: Option<MonitorAddress>,
+        slept: bool,
+    },
+    Waiting {
+        thread: ThreadId,
+        lock: LockId,
+    },
+    /// It woke from `wait`, and must take the monitor back.
+    Reentering {
+        thread: ThreadId,
+        lock: Arc<Lock>,
+        monitor: MonitorAddress,
+        stack: Option<StackId>,
+    },
+}
+
+impl Probe<'_> {
+    /// `stack` tells the JVM's own lock on a class's initialization from the application's arrays.
+    fn monitor(
+        &mut self,
+        jni: Jni<'_>,
+        object: Obj<'_>,
+        stack: Option<StackId>,
+    ) -> Option<&Arc<Lock>> {
+        let recording = self.recording;
+        let is_class_init = || {
+            let stack = stack.and_then(|stack| recording.catalog.stack_of(stack));
+            let top = stack.as_ref().and_then(|stack| stack.frames.first());
+            top.is_some_and(|(method, bci)| {
+                method.frame(*bci).monitor == MonitorUse::None
+                    && method.class.definition.name != "java.lang.Object"
+            })
+        };
+        self.local.locks.monitor(jni, object, || {
+            recording.monitor_lock(jni, object, is_class_init)
+        })
+    }
+
+    /// The monitor of `object`, only if some thread has waited for it or on it.
+    fn known_monitor(&mut self, jni: Jni<'_>, object: Obj<'_>) -> Option<&Arc<Lock>> {
+        let recording = self.recording;
+        self.local.locks.monitor(jni, object, || {
+            recording
+                .tagged(object)
+                .and_then(|_| recording.monitor_lock(jni, object, || false))
+        })
+    }
+}
+
+fn pinned(probe: &Probe<'_>, actor: Actor<'_>) -> WaitFlags {
+    const FIRST_TO_UNMOUNT: u32 = 24;
+    WaitFlags::NONE.with(
+        WaitFlags::PINNED,
+        actor.is_virtual && probe.recording.jvm.version < FIRST_TO_UNMOUNT,
+    )
+}
+
+pub fn enter(jni: Jni<'_>, thread: JavaThread<'_>, object: Obj<'_>) {
+    probe(Site::Monitor, |probe| {
+        let (recording, actor) = (probe.recording, probe.actor(jni, Some(thread))?);
+        let time = probe.now();
+        let blocking = recording
+            .engines
+            .monitors
+            .zip(probe.vm_thread(jni))
+            .and_then(|(monitors, me)| monitors.blocking(me));
+        let owner = blocking.and_then(|(monitor, owner)| {
+            recording.id_of_owner(monitor, owner, LOCK_STACKS_SEARCHED)
+        });
+        let stack = probe.stack(jni, actor);
+        let lock = probe.monitor(jni, object, stack)?.clone();
+        if let Some((monitor, _)) = blocking {
+            lock.set_monitor(monitor);
+            if actor.is_virtual {
+                release::expect_virtual_waiter(monitor, lock.id);
+            }
+        }
+        lock.begin_wait(recording);
+        probe.record(
+            time,
+            actor.id,
+            EventKind::MonitorEnter {
+                lock: lock.id,
+                stack,
+                owner,
+                flags: pinned(probe, actor),
+            },
+        );
+        let monitor = probe.vm_thread(jni).and_then(|me| me.pending_monitor());
+        probe.local.blocking = Blocking::Entering {
+            thread: actor.id,
+            lock,
+            monitor,
+            slept: false,
+        };
+        Some(())
+    });
+}
+
+pub fn entered(jni: Jni<'_>, thread: JavaThread<'_>, object: Obj<'_>) {
+    probe(Site::Monitor, |probe| {
+        let actor = probe.actor(jni, Some(thread))?;
+        let time = probe.now();
+        let (lock, slept) = match std::mem::take(&mut probe.local.blocking) {
+            Blocking::Entering {
+                thread,
+                lock,
+                monitor,
+                slept,
+            } if !actor.is_virtual && thread == actor.id => (
+                lock,
+                (monitor.is_some() && release::is_hooked()).then_some(slept),
+            ),
+            _ if actor.is_virtual => (probe.known_monitor(jni, object)?.clone(), None),
+            // The wait began before the recording.
+            _ => return None,
+        };
+        lock.end_wait();
+        probe.record(
+            time,
+            actor.id,
+            EventKind::MonitorEntered {
+                lock: lock.id,
+                slept,
+            },
+        );
+        Some(())
+    });
+}
+
+pub fn wait(jni: Jni<'_>, thread: JavaThread<'_>, object: Obj<'_>, timeout_ms: i64) {
+    probe(Site::Monitor, |probe| {
+        let actor = probe.actor(jni, Some(thread))?;
+        // Java throws, and no end is announced.
+        let timeout = Nanos(u64::try_from(timeout_ms).ok()?.saturating_mul(1_000_000));
+        let stack = probe.stack(jni, actor);
+        let lock = probe.monitor(jni, object, stack)?.id;
+        // Last, since the monitor is held until the callback returns.
+        let time = probe.now();
+        probe.record(
+            time,
+            actor.id,
+            EventKind::MonitorWait {
+                lock,
+                stack,
+                timeout,
+                flags: pinned(probe, actor),
+            },
+        );
+        probe.local.blocking = Blocking::Waiting {
+            thread: actor.id,
+            lock,
+        };
+        Some(())
+    });
+}
+
+pub fn waited(jni: Jni<'_>, thread: JavaThread<'_>, object: Obj<'_>, timed_out: bool) {
+    probe(Site::Monitor, |probe| {
+        let actor = probe.actor(jni, Some(thread))?;
+        let time = probe.now();
+        let was_waiting = matches!(
+            std::mem::take(&mut probe.local.blocking),
+            Blocking::Waiting { .. }
+        );
+        // Otherwise the wait began before the recording, or was the JVM's own.
+        (was_waiting || actor.is_virtual).then_some(())?;
+        let lock = probe.known_monitor(jni, object)?.clone();
+        probe.record(
+            time,
+            actor.id,
+            EventKind::MonitorWaited {
+                lock: lock.id,
+                timed_out,
+            },
+        );
+        let monitor = probe.vm_thread(jni)?.waiting_monitor()?;
+        // Cached, as a rule. Within the VM, where it may be needed, it could not be taken.
+        let stack = probe.stack(jni, actor);
+        probe.local.blocking = Blocking::Reentering {
+            thread: actor.id,
+            lock,
+            monitor,
+            stack,
+        };
+        Some(())
+    });
+}
+
+/// Call after the notification has succeeded, while the monitor is still held.
+pub fn notified(jni: Jni<'_>, object: Obj<'_>, all: bool) {
+    probe(Site::Monitor, |probe| {
+        let lock = probe.known_monitor(jni, object)?.id;
+        let actor = probe.actor(jni, None)?;
+        let stack = probe.stack(jni, actor);
+        let time = probe.now();
+        probe.record(
+            time,
+            actor.id,
+            EventKind::MonitorNotify { lock, stack, all },
+        );
+        Some(())
+    });
+}

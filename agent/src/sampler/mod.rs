@@ -1,0 +1,328 @@
+//! Samples the holders of locks that have waiters. It sleeps when nobody waits.
+//!
+//! About once a millisecond it reads who owns a few such locks, which is a fair sample of the
+//! holders. Their stacks come from [`signals`] while they run, and from [`walks`] otherwise.
+
+mod owner;
+pub mod signals;
+mod walks;
+
+use std::hash::{BuildHasher, RandomState};
+use std::sync::Arc;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::time::Duration;
+
+use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, bounded};
+use evtrace_format::{Event, EventKind, LockKind, Nanos, Owner, SampleSource, ThreadId};
+use jni_bridge::Jni;
+
+use crate::clock::{self, OwnTime};
+use crate::fault::{Site, fenced};
+use crate::locks::Lock;
+use crate::probe::{Probe, probe};
+use crate::recording::Recording;
+use owner::{Held, Reader};
+use signals::Signals;
+use walks::Walker;
+
+const TICK: Duration = Duration::from_millis(1);
+/// Once every watched lock has been in one hold for `LONG_HOLD`, there is little left to learn.
+const SLOW_TICK: Duration = Duration::from_millis(10);
+const LONG_HOLD: Duration = Duration::from_millis(200);
+/// A lock stays on the list this long after its last waiter, so that a busy one seldom wakes us.
+const LINGER: Duration = Duration::from_millis(30);
+/// However many locks and threads there are, a tick looks at this many; the others get later turns.
+const LOCKS_PER_TICK: usize = 8;
+const MOST_WATCHED: usize = 4096;
+
+enum Message {
+    Watch(Arc<Lock>),
+    Dump(Sender<Vec<Event>>),
+    Stop,
+}
+
+/// How other threads reach the sampler.
+pub struct Inbox(Sender<Message>, Receiver<Message>);
+
+impl Inbox {
+    pub fn new() -> Self {
+        let (sender, receiver) = bounded(1024);
+        Self(sender, receiver)
+    }
+
+    #[cold]
+    pub fn watch(&self, lock: &Arc<Lock>) {
+        if self.0.try_send(Message::Watch(lock.clone())).is_err() {
+            // The next waiter tries again.
+            lock.is_watched.store(false, SeqCst);
+        }
+    }
+
+    /// A sample, with a stack, of each lock that has waiters now.
+    pub fn dump(&self, patience: Duration) -> Vec<Event> {
+        let (reply, samples) = bounded(1);
+        let asked = self.0.send_timeout(Message::Dump(reply), patience).ok();
+        asked
+            .and_then(|()| samples.recv_timeout(patience).ok())
+            .unwrap_or_default()
+    }
+
+    pub fn stop(&self, patience: Duration) {
+        let _ = self.0.send_timeout(Message::Stop, patience);
+    }
+}
+
+/// A lock on the sampler's list.
+struct Watched {
+    lock: Arc<Lock>,
+    last_waited: Nanos,
+    hold: Hold,
+    /// Whether it has ever named an owner, which a custom lock need not do.
+    names_owner: bool,
+}
+
+/// What seems to be one hold: the same owner, and no waiter has got through.
+#[derive(Default)]
+struct Hold {
+    owner: Option<ThreadId>,
+    handovers: u32,
+    since: Nanos,
+    next_walk: Nanos,
+}
+
+struct Sampler<'a> {
+    recording: &'a Recording,
+    watched: Vec<Watched>,
+    turn: usize,
+    reader: Reader,
+    walker: Walker,
+    signals: Option<Signals>,
+}
+
+/// The sampler's thread.
+pub fn run(jni: Jni<'_>, recording: &Recording, has_signals: bool) {
+    fenced(Site::Sampler, || {
+        probe(Site::Sampler, |probe| {
+            probe.become_own();
+            Some(())
+        });
+        let signals = has_signals
+            .then(|| Signals::new(recording.engines, recording.java, recording.depth()))
+            .flatten();
+        let mut sampler = Sampler {
+            recording,
+            watched: Vec::new(),
+            turn: 0,
+            reader: Reader::default(),
+            walker: Walker::new(recording),
+            signals,
+        };
+        sampler.serve(jni);
+        Some(())
+    });
+}
+
+impl Sampler<'_> {
+    fn serve(&mut self, jni: Jni<'_>) {
+        let (inbox, random, mut time) = (
+            &self.recording.sampler.1,
+            RandomState::new(),
+            OwnTime::new(),
+        );
+        let mut next_tick = std::time::Instant::now();
+        for round in 0u64.. {
+            let message = match self.watched.is_empty() {
+                true => inbox.recv().map_err(RecvTimeoutError::from),
+                // The channel's own timed wait spins and yields first, which costs more than a tick.
+                false => inbox.try_recv().map_err(|_| {
+                    std::thread::sleep(
+                        next_tick.saturating_duration_since(std::time::Instant::now()),
+                    );
+                    RecvTimeoutError::Timeout
+                }),
+            };
+            match message {
+                Ok(Message::Watch(lock)) => {
+                    if self.watched.is_empty() {
+                        next_tick = std::time::Instant::now() + TICK / 2;
+                    }
+                    self.admit(lock);
+                }
+                Ok(Message::Dump(reply)) => drop(reply.try_send(self.dump(jni))),
+                Ok(Message::Stop) | Err(RecvTimeoutError::Disconnected) => break,
+                Err(RecvTimeoutError::Timeout) => {
+                    let pace = self.tick(jni);
+                    // Jitter keeps the samples from falling into step with the application.
+                    next_tick = std::time::Instant::now()
+                        + pace / 2
+                        + pace * (random.hash_one(round) % 1024) as u32 / 1024;
+                }
+            }
+            if round.is_multiple_of(64) || self.watched.is_empty() {
+                self.recording.background_ns.fetch_add(time.lap(), Relaxed);
+            }
+        }
+    }
+
+    fn admit(&mut self, lock: Arc<Lock>) {
+        if self.watched.len() < MOST_WATCHED {
+            self.watched.push(Watched {
+                lock,
+                last_waited: clock::now(),
+                hold: Hold::default(),
+                names_owner: false,
+            });
+        } else {
+            lock.is_watched.store(false, SeqCst);
+        }
+    }
+
+    /// Returns the time until the next tick.
+    fn tick(&mut self, jni: Jni<'_>) -> Duration {
+        let now = clock::now();
+        self.watched.retain_mut(|watched| watched.stays(now));
+        probe(Site::Sampler, |probe| {
+            let count = self.watched.len();
+            let turns = (0..count).map(|step| (self.turn + step) % count);
+            let chosen: Vec<_> = turns
+                .filter(|&index| self.watched[index].last_waited == now)
+                .take(LOCKS_PER_TICK)
+                .collect();
+            self.turn = chosen.last().map_or(0, |last| last + 1);
+            for index in chosen {
+                jni.scope(|jni| self.sample(jni, probe, index));
+            }
+            if let Some(signals) = &mut self.signals {
+                signals.collect(jni, probe, self.watched.is_empty());
+            }
+            Some(())
+        });
+        let is_long = |watched: &Watched| {
+            watched.last_waited == now
+                && watched.hold.since.0 + (LONG_HOLD.as_nanos() as u64) < now.0
+        };
+        if self.watched.iter().all(is_long) {
+            SLOW_TICK
+        } else {
+            TICK
+        }
+    }
+
+    fn sample(&mut self, jni: Jni<'_>, probe: &mut Probe<'_>, index: usize) -> Option<()> {
+        let watched = &mut self.watched[index];
+        let time = probe.now();
+        let held = self
+            .reader
+            .read(jni, probe, watched, &mut self.walker.budget);
+        watched.note(held.as_ref().and_then(Held::id), time);
+        let held = held?;
+        let owner = self.reader.describe(self.recording, &held);
+        let lock = watched.lock.id;
+        probe.record_event(Event {
+            time,
+            thread: None,
+            kind: EventKind::HolderSample {
+                lock,
+                owner,
+                stack: None,
+                source: SampleSource::Read,
+            },
+        });
+
+        let is_signalled = match (&mut self.signals, &held, owner) {
+            (Some(signals), Held::Platform(thread), Owner::Running(_)) => {
+                signals.aim(thread, &watched.lock)
+            }
+            _ => false,
+        };
+        if !is_signalled && self.walker.is_due(watched, time) {
+            let stack = self
+                .walker
+                .walk(jni, probe, &mut self.reader, watched, &held)?;
+            let time = probe.now();
+            probe.record_event(Event {
+                time,
+                thread: None,
+                kind: EventKind::HolderSample {
+                    lock,
+                    owner,
+                    stack: Some(stack),
+                    source: SampleSource::Walk,
+                },
+            });
+        }
+        Some(())
+    }
+
+    fn dump(&mut self, jni: Jni<'_>) -> Vec<Event> {
+        let Self {
+            watched,
+            reader,
+            walker,
+            recording,
+            ..
+        } = self;
+        let mut sample = |probe: &mut Probe<'_>, jni: Jni<'_>, watched: &mut Watched| {
+            walker.budget.refill();
+            let held = reader.read(jni, probe, watched, &mut walker.budget)?;
+            let (owner, stack) = (
+                reader.describe(recording, &held),
+                walker.walk(jni, probe, reader, watched, &held),
+            );
+            let kind = EventKind::HolderSample {
+                lock: watched.lock.id,
+                owner,
+                stack,
+                source: SampleSource::Dump,
+            };
+            Some(Event {
+                time: clock::now(),
+                thread: None,
+                kind,
+            })
+        };
+        probe(Site::Sampler, |probe| {
+            let contended = watched
+                .iter_mut()
+                .filter(|watched| watched.lock.has_waiters());
+            Some(
+                contended
+                    .filter_map(|watched| jni.scope(|jni| sample(probe, jni, watched)))
+                    .collect(),
+            )
+        })
+        .unwrap_or_default()
+    }
+}
+
+impl Watched {
+    /// Whether the lock stays on the list.
+    fn stays(&mut self, now: Nanos) -> bool {
+        if self.lock.has_waiters() {
+            self.last_waited = now;
+        } else if now.0 - self.last_waited.0 > LINGER.as_nanos() as u64 {
+            self.lock.is_watched.store(false, SeqCst);
+            // A waiter that came just now may have seen the lock as still watched.
+            return self.lock.has_waiters() && !self.lock.is_watched.swap(true, SeqCst);
+        }
+        true
+    }
+
+    fn note(&mut self, owner: Option<ThreadId>, now: Nanos) {
+        let handovers = self.lock.handovers.load(Relaxed);
+        let is_other = owner.is_some() && owner != self.hold.owner;
+        if is_other || handovers != self.hold.handovers || self.hold.since == Nanos(0) {
+            self.hold = Hold {
+                owner,
+                handovers,
+                since: now,
+                next_walk: now,
+            };
+        }
+        self.names_owner |= owner.is_some();
+    }
+
+    fn is_monitor(&self) -> bool {
+        matches!(self.lock.kind, LockKind::Monitor | LockKind::ClassMonitor)
+    }
+}

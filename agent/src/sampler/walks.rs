@@ -1,0 +1,147 @@
+//! Asks the JVM for a holder's stack. That stops the holder for a moment, and on JDK 8 and 11 all
+//! threads, so it is done within a budget of time, and ever more rarely as one hold goes on.
+
+use evtrace_format::{LockKind, Nanos, StackId, ThreadId};
+use jni_bridge::Jni;
+
+use super::Watched;
+use super::owner::{Held, Reader};
+use crate::clock;
+use crate::jvm::virtual_threads;
+use crate::probe::Probe;
+use crate::recording::Recording;
+
+const MILLISECOND: u64 = 1_000_000;
+const LONGEST_INTERVAL: u64 = 250 * MILLISECOND;
+
+/// Time that may be spent in calls that stop other threads.
+pub struct Budget {
+    /// It is earned at this many nanoseconds in a thousand.
+    per_mille: u64,
+    balance: i64,
+    earned_until: Nanos,
+}
+
+impl Budget {
+    const MOST_SAVED: i64 = 2 * MILLISECOND as i64;
+
+    pub fn refill(&mut self) {
+        self.balance = Self::MOST_SAVED;
+    }
+
+    fn has_credit(&mut self) -> bool {
+        let now = clock::now();
+        let earned =
+            (now.0 - std::mem::replace(&mut self.earned_until, now).0) / 1000 * self.per_mille;
+        self.balance = self
+            .balance
+            .saturating_add_unsigned(earned)
+            .min(Self::MOST_SAVED);
+        self.balance > 0
+    }
+
+    /// Runs `call`, unless the budget is used up.
+    pub fn spend<T>(&mut self, call: impl FnOnce() -> Option<T>) -> Option<T> {
+        self.has_credit().then_some(())?;
+        let result = call();
+        // A call that sat out a collection must not silence the sampler for minutes.
+        self.balance -= (clock::now().0 - self.earned_until.0).min(5 * MILLISECOND) as i64;
+        result
+    }
+}
+
+pub struct Walker {
+    pub budget: Budget,
+    /// Whether short holds are walked too, for want of other evidence.
+    is_eager: bool,
+    /// Listing all virtual threads is not tried again before this.
+    next_listing: Nanos,
+}
+
+impl Walker {
+    pub fn new(recording: &Recording) -> Self {
+        let (is_only_source, takes_safepoint) = (
+            recording.engines.tracer.is_none(),
+            recording.jvm.version < 17,
+        );
+        let per_mille = match (is_only_source, takes_safepoint) {
+            (true, _) => 50,
+            (false, true) => 10,
+            (false, false) => 20,
+        };
+        let budget = Budget {
+            per_mille,
+            balance: Budget::MOST_SAVED,
+            earned_until: clock::now(),
+        };
+        Self {
+            budget,
+            is_eager: is_only_source || !takes_safepoint,
+            next_listing: Nanos(0),
+        }
+    }
+
+    pub fn is_due(&mut self, watched: &mut Watched, now: Nanos) -> bool {
+        let hold = &mut watched.hold;
+        let age = now.0 - hold.since.0;
+        let is_due =
+            now >= hold.next_walk && (self.is_eager || age > 0) && self.budget.has_credit();
+        if is_due {
+            hold.next_walk = Nanos(now.0 + (age / 16).min(LONGEST_INTERVAL));
+        }
+        is_due
+    }
+
+    /// The holder's stack, if it still held the lock when that was taken.
+    pub fn walk(
+        &mut self,
+        jni: Jni<'_>,
+        probe: &mut Probe<'_>,
+        reader: &mut Reader,
+        watched: &Watched,
+        held: &Held,
+    ) -> Option<StackId> {
+        let (recording, id) = (probe.recording, held.id()?);
+        if matches!(held, Held::Other(_)) && recording.threads.virtual_thread(jni, id).is_none() {
+            self.find_virtual(jni, probe, id);
+        }
+        let stack = self
+            .budget
+            .spend(|| recording.with_thread(jni, id, |thread| recording.walk(jni, thread)))?;
+        // Asking JVMTI for a monitor's owner again would double the safepoints.
+        let can_reread = watched.lock.kind != LockKind::ClassInit
+            && (!watched.is_monitor() || recording.engines.monitors.is_some());
+        let still_holds = !can_reread
+            || reader
+                .read(jni, probe, watched, &mut self.budget)
+                .and_then(|held| held.id())
+                == Some(id);
+        (still_holds && (!watched.is_monitor() || stack.may_hold_monitor())).then_some(stack.id)
+    }
+
+    /// Announces a virtual thread that is known only by the id in a monitor.
+    fn find_virtual(&mut self, jni: Jni<'_>, probe: &mut Probe<'_>, id: ThreadId) -> Option<()> {
+        const LISTING_SHARE: u64 = 100;
+        let recording = probe.recording;
+        if let Some(seat) = recording.threads.find_seat(usize::MAX, |seat| {
+            seat.is_carrier && recording.running_on(seat) == Some(id)
+        }) {
+            let carrier = recording.threads.platform(seat.id)?;
+            let mounted = self.budget.spend(|| {
+                virtual_threads::mounted_on(jni, recording.jvm.jvmti, carrier.thread())
+            })?;
+            return probe.announce_virtual(jni, mounted).map(drop);
+        }
+        let start = Some(clock::now())
+            .filter(|&now| now >= self.next_listing && recording.jvm.version >= 21)?;
+        virtual_threads::for_each(jni, recording.java, |jni, thread| {
+            if recording.java.id(jni, thread) == Some(id) {
+                probe.announce_virtual(jni, thread);
+            }
+        });
+        let end = clock::now();
+        self.next_listing =
+            Nanos(end.0 + ((end.0 - start.0) * LISTING_SHARE).min(4 * LONGEST_INTERVAL));
+        Some(())
+    }
+}

@@ -1,0 +1,284 @@
+//! Turns the probes on at the start of a recording, and off at its end.
+
+use std::hash::{BuildHasher, RandomState};
+use std::sync::Arc;
+use std::sync::atomic::Ordering::SeqCst;
+
+use evtrace_format::options::{Group, Options};
+use evtrace_format::{Header, Mechanism, ThreadId};
+use evtrace_hotspot::Unsupported;
+use jni_bridge::{Event, Jni, Obj};
+
+use crate::catalog::code_epoch;
+use crate::engines::{BY_CHOICE, Engines, Mechanisms};
+use crate::fault::{self, Site};
+use crate::jvm::Jvm;
+use crate::probe::{self, probe};
+use crate::probes::rebind::{self, Natives};
+use crate::probes::{hook_class, release};
+use crate::recording::Recording;
+use crate::sampler::{self, signals};
+use crate::vm_events::VmEvents;
+
+/// Before this release, the first class that an attached agent patches discards all compiled code.
+const FIRST_TO_PATCH_CHEAPLY: u32 = 23;
+
+const BOOKKEEPING: [Event; 7] = [
+    Event::ThreadStart,
+    Event::ThreadEnd,
+    Event::ClassLoad,
+    Event::ClassPrepare,
+    Event::GarbageCollectionStart,
+    Event::GarbageCollectionFinish,
+    Event::DataDumpRequest,
+];
+const CONTENTION: [Event; 2] = [Event::MonitorContendedEntered, Event::MonitorContendedEnter];
+const WAITING: [Event; 2] = [Event::MonitorWaited, Event::MonitorWait];
+
+/// A recording whose probes are on.
+pub struct Engaged {
+    pub recording: Arc<Recording>,
+    pub vm_events: Option<Arc<VmEvents>>,
+    pub mechanisms: Vec<Mechanism>,
+    pub has_signals: bool,
+    /// Whether `LockSupport` is to be patched when the first virtual thread runs.
+    pub awaits_virtual_threads: bool,
+}
+
+pub fn engage(
+    jni: Jni<'_>,
+    jvm: &'static Jvm,
+    options: Options,
+    keeper: Option<ThreadId>,
+) -> Result<Engaged, String> {
+    let java = jvm.java(jni).map_err(|error| error.to_string())?;
+    let mut mechanisms = Mechanisms::default();
+    let engines = Engines::choose(jni, jvm, java, &options, &mut mechanisms);
+    let recording = Arc::new(Recording::new(jvm, java, options, engines));
+    keeper.inspect(|&id| recording.threads.add_own(id));
+    probe::open(&recording).map_err(|error| error.to_string())?;
+    probe(Site::Keeper, |probe| {
+        probe.become_own();
+        Some(())
+    });
+    if let Err(error) = meet_the_jvm(jni, &recording) {
+        disengage(jni, &recording);
+        return Err(error.to_string());
+    }
+
+    let awaits_virtual_threads = hook_java(jni, &recording, &mut mechanisms);
+    let has_signals = hook_vm(&recording, &mut mechanisms);
+    let own = |thread: Obj<'_>| {
+        java.as_thread(jni, thread)
+            .and_then(|thread| java.id(jni, thread))
+            .map_or((), |id| recording.threads.add_own(id))
+    };
+    mechanisms.start("sampler", "what holders do while others wait", || {
+        let recording = recording.clone();
+        jvm.jvmti.spawn(jni, "evtrace-sampler", own, move |jni| {
+            sampler::run(jni, &recording, has_signals)
+        })
+    });
+    let vm_events = mechanisms.start(
+        "vm-events",
+        "safepoints, collections, classes and markers",
+        || VmEvents::start(jni, &recording.options, jvm.version, own).map(Arc::new),
+    );
+    let mut mechanisms = mechanisms.0;
+    mechanisms.extend(vm_events.iter().flat_map(|events| events.mechanisms()));
+    warn_of(&mechanisms);
+    Ok(Engaged {
+        recording,
+        vm_events,
+        mechanisms,
+        has_signals,
+        awaits_virtual_threads,
+    })
+}
+
+/// Listens for new threads and classes, and then goes through those that exist.
+fn meet_the_jvm(jni: Jni<'_>, recording: &Recording) -> jni_bridge::Result<()> {
+    let jvmti = recording.jvm.jvmti;
+    // Classes may have come and gone unseen since the last recording.
+    code_epoch::on_collection();
+    BOOKKEEPING
+        .iter()
+        .try_for_each(|&event| jvmti.set_event(event, true))?;
+    // This stays on, or another agent's retransformation would undo our patches.
+    jvmti.set_event(Event::ClassFileLoadHook, true)?;
+    jni.scope(|jni| {
+        for thread in recording.java.all_threads(jni)? {
+            probe(Site::Keeper, |probe| {
+                probe.register_at(jni, thread, Some(recording.start))
+            });
+        }
+        Ok(())
+    })?;
+    jni.scope(|jni| {
+        for &class in jvmti.loaded_classes(jni)?.iter() {
+            recording.classes.add(jni, jvmti, class);
+        }
+        Ok(())
+    })?;
+    if recording.records(Group::Monitor) {
+        CONTENTION
+            .iter()
+            .try_for_each(|&event| jvmti.set_event(event, true))?;
+    }
+    if recording.records(Group::Idle) {
+        WAITING
+            .iter()
+            .try_for_each(|&event| jvmti.set_event(event, true))?;
+        recording.hears_waits.store(true, SeqCst);
+    }
+    Ok(())
+}
+
+/// Returns whether virtual threads have been left for later.
+fn hook_java(jni: Jni<'_>, recording: &Recording, mechanisms: &mut Mechanisms) -> bool {
+    let jvm = recording.jvm;
+    let mut bind = |name, blind_to, natives| {
+        mechanisms.start(name, blind_to, || {
+            jni.scope(|jni| rebind::install(jni, natives))
+        })
+    };
+    let has_parks = recording.records(Group::Park) || recording.records(Group::Idle);
+    if has_parks {
+        bind("parks", "the locks of java.util.concurrent", Natives::Parks);
+    }
+    if recording.records(Group::Thread) {
+        bind(
+            "interrupts",
+            "interrupts, and the exact time of renames",
+            Natives::Threads,
+        );
+    }
+    if recording.records(Group::Idle) {
+        bind(
+            "notifications",
+            "sleeps, and the wait to retake a monitor after notify",
+            Natives::Idling,
+        );
+    }
+
+    let is_free =
+        jvm.from_launch || jvm.version >= FIRST_TO_PATCH_CHEAPLY || recording.options.recompile;
+    let has_virtual_threads = jvm.version >= 21 && has_parks;
+    let must_patch = has_virtual_threads && recording.threads.has_carriers.load(SeqCst);
+    let may_patch = is_free
+        || must_patch
+        || hook_class::CONDITIONS.is_applied()
+        || hook_class::VIRTUAL_PARKS.is_applied();
+    if recording.records(Group::Idle) {
+        mechanisms.start(
+            "condition-signals",
+            "the wait to retake a lock after Condition.signal",
+            || {
+                Unsupported::unless(
+                    may_patch,
+                    "it would make the JVM recompile everything; recompile=on allows that",
+                )
+                .map_err(|reason| reason.0)?;
+                hook_class::CONDITIONS
+                    .apply(jni, jvm)
+                    .map_err(|error| error.to_string())
+            },
+        );
+    }
+    let virtual_threads = has_virtual_threads.then(|| {
+        mechanisms.start(
+            "virtual-threads",
+            "virtual threads' waits for the locks of java.util.concurrent",
+            || {
+                if may_patch {
+                    hook_class::VIRTUAL_PARKS.apply(jni, jvm)
+                } else {
+                    Ok(())
+                }
+            },
+        )
+    });
+    let _ = hook_class::switch(jni, true);
+    virtual_threads.flatten().is_some() && !may_patch
+}
+
+/// Returns whether holders can be signalled.
+fn hook_vm(recording: &Recording, mechanisms: &mut Mechanisms) -> bool {
+    let engines = &recording.engines;
+    if recording.records(Group::Monitor) {
+        mechanisms.start(
+            "release-hook",
+            "the code that releases a monitor, so that holders come from samples alone",
+            || {
+                engines.can_trace()?;
+                let inside = engines
+                    .inside
+                    .ok_or_else(|| Unsupported(BY_CHOICE.to_owned()))?;
+                release::install(recording.jvm, inside.threads)
+                    .map_err(|error| Unsupported(error.to_string()))
+            },
+        );
+    }
+    let blind_to = "the holders of locks that are held for microseconds";
+    mechanisms
+        .start("signal-sampler", blind_to, || {
+            engines.can_trace().and_then(|()| signals::install())
+        })
+        .is_some()
+}
+
+/// One line for all that is off against the user's wish. What `recompile` withholds is no surprise.
+fn warn_of(mechanisms: &[Mechanism]) {
+    let is_news =
+        |reason: &&String| !reason.contains(BY_CHOICE) && !reason.contains("recompile=on");
+    let off: Vec<_> = mechanisms
+        .iter()
+        .filter_map(|mechanism| {
+            Some((
+                mechanism.name.as_str(),
+                mechanism.off.as_ref().filter(is_news)?,
+            ))
+        })
+        .collect();
+    if let Some((_, reason)) = off.first() {
+        let names: Vec<_> = off.iter().map(|(name, _)| *name).collect();
+        fault::say(format!(
+            "{reason}; falling back to plain JVMTI for {}. The report says what it cannot see.",
+            names.join(", ")
+        ));
+    }
+}
+
+/// Leaves only idle hooks behind.
+pub fn disengage(jni: Jni<'_>, recording: &Recording) {
+    probe::silence();
+    release::switch_off();
+    let _ = hook_class::switch(jni, false);
+    for event in WAITING.iter().chain(&CONTENTION).chain(&BOOKKEEPING) {
+        let _ = recording.jvm.jvmti.set_event(*event, false);
+    }
+    probe::close(recording);
+}
+
+impl Engaged {
+    pub fn header(&self, attached: bool) -> Header {
+        let property = |name| self.recording.jvm.jvmti.property(name).unwrap_or_default();
+        Header {
+            recording: RandomState::new().hash_one(self.recording.start).max(1),
+            pid: std::process::id(),
+            // The arguments may hold secrets.
+            program: property(c"sun.java.command")
+                .split(' ')
+                .next()
+                .unwrap_or_default()
+                .to_owned(),
+            vm_name: property(c"java.vm.name"),
+            vm_version: property(c"java.vm.version"),
+            agent_version: env!("CARGO_PKG_VERSION").to_owned(),
+            attached,
+            groups: self.recording.options.groups.names(),
+            mechanisms: self.mechanisms.clone(),
+            ..Header::default()
+        }
+    }
+}

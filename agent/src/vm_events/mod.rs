@@ -1,0 +1,166 @@
+//! What the JVM itself does: safepoints, collection pauses, classes, compiled code and inflation.
+//! Markers from Java are here too, since finding their class takes the same class events.
+//!
+//! These events have a JVMTI environment of their own, so a group that is off enables nothing, and
+//! their tags and settings never meet those of the lock probes. Callbacks fill a bounded queue that
+//! the writer drains. One thread, `evtrace-vm`, reads the JVM's log and the heap's size; it does no
+//! I/O that could stall, so the log is consumed even when the disk hangs.
+
+mod callbacks;
+mod classes;
+mod code;
+mod diagnostic;
+mod marker;
+mod pauses;
+mod poller;
+mod queue;
+mod safepoints;
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use evtrace_format::options::{Group, Groups, Options};
+use evtrace_format::{Event, Mechanism, Nanos};
+use jni_bridge::{Jni, Jvmti, Obj};
+
+use crate::catalog::Catalog;
+use crate::clock::now;
+use classes::Classes;
+use code::CompiledCode;
+use pauses::Pauses;
+use poller::Poller;
+use queue::{Queue, VmEvent};
+use safepoints::Safepoints;
+
+/// The JVM's events during one recording.
+pub struct VmEvents {
+    sources: Arc<Sources>,
+    mechanisms: Vec<Mechanism>,
+}
+
+/// All that the callbacks and the polling thread share. It holds no JNI reference, so any thread
+/// may be the last to drop it.
+struct Sources {
+    jvmti: Jvmti,
+    groups: Groups,
+    queue: Queue,
+    classes: Classes,
+    code: CompiledCode,
+    pauses: Pauses,
+    safepoints: Safepoints,
+    poller: Poller,
+}
+
+impl VmEvents {
+    /// Begins to collect the groups that are on. `created` sees the polling thread before it runs.
+    pub fn start(
+        jni: Jni<'_>,
+        options: &Options,
+        java_version: u32,
+        created: impl FnOnce(Obj<'_>),
+    ) -> jni_bridge::Result<Self> {
+        let (jvmti, groups) = (callbacks::environment()?, options.groups);
+        let share = |parts: u64| (options.memory / parts) as usize;
+        let sources = Arc::new(Sources {
+            jvmti,
+            groups,
+            queue: Queue::new(share(16)),
+            classes: Classes::new(jvmti, groups, share(8)),
+            code: CompiledCode::new(jvmti, share(16)),
+            pauses: Pauses::default(),
+            safepoints: Safepoints::default(),
+            poller: Poller::default(),
+        });
+        if [Group::Safepoint, Group::Gc, Group::Inflation]
+            .iter()
+            .any(|&group| groups.has(group))
+        {
+            Poller::spawn(jni, &sources, created)?;
+        }
+        let mut mechanisms = sources.safepoints.start(jni, jvmti, options, java_version);
+        mechanisms.extend(callbacks::enable(&sources));
+        sources.meet_loaded_classes(jni);
+        Ok(Self {
+            sources,
+            mechanisms,
+        })
+    }
+
+    /// For the trace's header.
+    pub fn mechanisms(&self) -> Vec<Mechanism> {
+        self.mechanisms.clone()
+    }
+
+    /// Appends what has been collected, and returns a time that no later event precedes. A pause is
+    /// learnt of only when it ends, so that time can lie well in the past.
+    pub fn drain(&self, catalog: &Catalog, out: &mut Vec<Event>) -> Nanos {
+        let horizon = self.sources.poller.horizon();
+        self.sources.queue.drain(catalog, out);
+        horizon
+    }
+
+    /// Leaves the JVM as it was found. One more [`drain`](Self::drain) gives the rest.
+    pub fn stop(&self, jni: Jni<'_>) {
+        let Sources {
+            queue,
+            pauses,
+            safepoints,
+            poller,
+            ..
+        } = &*self.sources;
+        callbacks::disable(&self.sources);
+        pauses.measure(jni, queue);
+        safepoints.stop(jni, queue);
+        poller.stop();
+        // A `Lost` event would make the analysis distrust the waits of that time, which are intact.
+        if let dropped @ 1.. = queue.dropped() {
+            let text = format!(
+                "{dropped} events of the JVM (pauses, classes, code or inflation) were dropped; raise the option memory to keep them."
+            );
+            queue.push(now(), VmEvent::Notice(text));
+        }
+    }
+}
+
+impl Sources {
+    fn tracks_classes(&self) -> bool {
+        self.groups.has(Group::ClassLoad) || self.groups.has(Group::ClassUnload)
+    }
+
+    fn meet_loaded_classes(&self, jni: Jni<'_>) {
+        let wants_markers = self.groups.has(Group::Marker);
+        if !self.tracks_classes() && !wants_markers {
+            return;
+        }
+        jni.scope(|jni| {
+            for &class in self
+                .jvmti
+                .loaded_classes(jni)
+                .iter()
+                .flat_map(|classes| classes.iter())
+            {
+                let Ok(name) = self.jvmti.class_name(class) else {
+                    continue;
+                };
+                if self.tracks_classes() {
+                    jni.scope(|jni| self.classes.see(jni, class, &name));
+                }
+                if wants_markers {
+                    marker::bind_if_marker_class(jni, class, &name);
+                }
+            }
+        });
+    }
+}
+
+fn mechanism(name: &str, blind_to: &str, outcome: Result<(), impl ToString>) -> Mechanism {
+    Mechanism {
+        name: name.to_owned(),
+        off: outcome.err().map(|reason| reason.to_string()),
+        blind_to: blind_to.to_owned(),
+    }
+}
+
+/// A panic stops the recording, and what was collected until then is still good.
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

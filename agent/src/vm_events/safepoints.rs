@@ -1,0 +1,169 @@
+//! Safepoints and monitor inflation, from whichever source this JDK has.
+
+use std::sync::Mutex;
+
+use evtrace_format::options::{Group, Holders, Options};
+use evtrace_format::{Mechanism, Nanos};
+use evtrace_hotspot::vm_log::{LogFile, Parser, PollingPage, Record};
+use jni_bridge::{Jni, Jvmti, Vm};
+
+use super::diagnostic::Commands;
+use super::queue::{Queue, VmEvent};
+use super::{locked, mechanism, now};
+
+const FIRST_JDK_WITH_LOG: u32 = 11;
+
+enum Source {
+    Log {
+        file: LogFile,
+        parser: Parser,
+        commands: Commands,
+    },
+    PollingPage(PollingPage),
+}
+
+/// The lock is never held during a call into the JVM.
+#[derive(Default)]
+pub(super) struct Safepoints(Mutex<Option<Source>>);
+
+impl Safepoints {
+    pub fn start(
+        &self,
+        jni: Jni<'_>,
+        jvmti: Jvmti,
+        options: &Options,
+        java_version: u32,
+    ) -> Vec<Mechanism> {
+        let (safepoints, inflation) = (
+            options.groups.has(Group::Safepoint),
+            options.groups.has(Group::Inflation),
+        );
+        let has_log = java_version >= FIRST_JDK_WITH_LOG;
+        let source = if has_log && (safepoints || inflation) {
+            open_log(jni, jvmti, safepoints, inflation)
+        } else if safepoints {
+            watch_polling_page(options.holders)
+        } else {
+            Err(String::new())
+        };
+        let outcome = source.map(|source| *locked(&self.0) = Some(source));
+
+        let mut mechanisms = Vec::new();
+        if safepoints {
+            mechanisms.push(mechanism(
+                "safepoints",
+                "safepoints other than collections",
+                outcome.clone(),
+            ));
+        }
+        if inflation {
+            let outcome = if has_log {
+                outcome
+            } else {
+                Err("the JVM logs it only from JDK 11 on".to_owned())
+            };
+            mechanisms.push(mechanism("inflation", "the inflation of monitors", outcome));
+        }
+        mechanisms
+    }
+
+    /// Queues what has happened since the last call.
+    pub fn read(&self, queue: &Queue) {
+        if let Some(source) = &mut *locked(&self.0) {
+            source.read(queue);
+        }
+    }
+
+    pub fn stop(&self, jni: Jni<'_>, queue: &Queue) {
+        let Some(mut source) = locked(&self.0).take() else {
+            return;
+        };
+        let trouble = match &source {
+            Source::Log { file, commands, .. } => {
+                let outcome = commands.run(jni, &file.stop_command());
+                outcome.err().map(|reason| {
+                    format!("The JVM's safepoint log could not be turned off: {reason}.")
+                })
+            }
+            Source::PollingPage(page) => page.is_displaced().then(|| {
+                "Another tool replaced the safepoint hook, so safepoints may be missing.".to_owned()
+            }),
+        };
+        source.read(queue);
+        if let Some(text) = trouble {
+            queue.push(now(), VmEvent::Notice(text));
+        }
+    }
+}
+
+impl Source {
+    fn read(&mut self, queue: &Queue) {
+        let push = |record| match record {
+            Record::Safepoint {
+                operation,
+                operations,
+                begin_ns,
+                end_ns,
+            } => {
+                queue.push(
+                    Nanos(begin_ns),
+                    VmEvent::Safepoint {
+                        operation,
+                        operations,
+                        end: Nanos(end_ns),
+                    },
+                );
+            }
+            Record::Inflate { class, time_ns } => {
+                queue.push(Nanos(time_ns), VmEvent::Inflate(java_name(class)))
+            }
+            Record::Deflate { class, time_ns } => {
+                queue.push(Nanos(time_ns), VmEvent::Deflate(java_name(class)))
+            }
+        };
+        match self {
+            Self::Log { file, parser, .. } => {
+                // What could not be read is still there the next time.
+                let _ = file.read_new(|bytes| parser.feed(bytes, push));
+            }
+            Self::PollingPage(page) => queue.count_dropped(page.drain(push)),
+        }
+    }
+}
+
+fn open_log(
+    jni: Jni<'_>,
+    jvmti: Jvmti,
+    safepoints: bool,
+    inflation: bool,
+) -> Result<Source, String> {
+    let commands = Commands::find(jvmti)?;
+    let file =
+        LogFile::create().map_err(|error| format!("no memory file for the JVM's log: {error}"))?;
+    commands.run(jni, &file.start_command(safepoints, inflation))?;
+    Ok(Source::Log {
+        file,
+        parser: Parser::default(),
+        commands,
+    })
+}
+
+fn watch_polling_page(holders: Holders) -> Result<Source, String> {
+    if holders == Holders::Safe {
+        return Err("on JDK 8 they need an import hook, which holders=safe forbids".to_owned());
+    }
+    let vm = Vm::known().ok_or("the JVM is not known")?;
+    // SAFETY: the address is in libjvm, and the JVM never unloads an agent that has started.
+    let page = unsafe { PollingPage::watch(vm.code_address()) };
+    page.map(Source::PollingPage)
+        .map_err(|error| error.to_string())
+}
+
+/// The log has `[I` and `[La.B;` where the rest of the trace has `int[]` and `a.B[]`.
+fn java_name(class: String) -> String {
+    if class.starts_with('[') {
+        jni_bridge::java_name(&class.replace('.', "/"))
+    } else {
+        class
+    }
+}

@@ -1,0 +1,372 @@
+//! The one thread that does I/O. It collects every thread's events, and writes them out twice a
+//! second. It is unknown to the JVM, so it goes on while the JVM is hung; and nobody waits for it,
+//! so the JVM goes on while the disk is.
+
+mod definitions;
+mod open_waits;
+mod trace;
+
+use std::fs::File;
+use std::io;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use crossbeam_channel::{Receiver, Sender, bounded, unbounded};
+use evtrace_format::{EndReason, Event, EventKind, Header, Nanos};
+
+use crate::clock::{self, OwnTime};
+use crate::fault::{Site, fenced};
+use crate::output::{Output, Room};
+use crate::recording::{Recording, locked};
+use crate::vm_events::VmEvents;
+use open_waits::OpenWaits;
+use trace::Trace;
+
+const ROUND: Duration = Duration::from_millis(100);
+const FLUSH_INTERVAL: Duration = Duration::from_millis(400);
+const MOST_PENDING_BYTES: usize = 512 << 10;
+/// A signal's sample and a deferred stack pass through a second thread, within this time.
+const WATERMARK_SLACK_NS: u64 = 50_000_000;
+/// A thread that a debugger has stopped within a probe must not hold the watermark for ever.
+const MOST_WATERMARK_LAG_NS: u64 = 60_000_000_000;
+
+/// What the writer has done so far.
+#[derive(Clone, Default)]
+pub struct Progress {
+    pub events: u64,
+    pub lost_events: u64,
+    pub bytes: u64,
+    pub files: Vec<String>,
+    /// Set when the writer can take no more.
+    pub ended: Option<EndReason>,
+}
+
+enum Order {
+    /// Write the open waits and these samples as a trace of their own.
+    Snapshot(File, Vec<Event>, Sender<io::Result<()>>),
+    Finish(EndReason, Nanos),
+}
+
+/// The keeper's hold on the writer.
+pub struct WriterHandle {
+    orders: Sender<Order>,
+    /// Gives the files back when the trace is closed.
+    done: Receiver<Output>,
+    thread: std::thread::Thread,
+    pub progress: Arc<Mutex<Progress>>,
+}
+
+impl WriterHandle {
+    pub fn spawn(
+        recording: Arc<Recording>,
+        vm_events: Option<Arc<VmEvents>>,
+        mut output: Output,
+        header: Header,
+    ) -> io::Result<Self> {
+        let ((orders, inbox), (finished, done)) = (unbounded(), bounded(1));
+        let progress = Arc::new(Mutex::new(Progress {
+            files: names(&output),
+            ..Progress::default()
+        }));
+        let (shared, pool_owner) = (progress.clone(), recording.clone());
+        let thread = std::thread::Builder::new()
+            .name("evtrace-writer".to_owned())
+            .spawn(move || {
+                let trace = Trace::new(output.take_file(), &header, recording.start);
+                let mut writer = Writer {
+                    trace: None,
+                    vm_events,
+                    output,
+                    header,
+                    progress: shared,
+                    open_waits: OpenWaits::default(),
+                    watermark: recording.start,
+                    flushed_at: recording.start,
+                    resetting_since: None,
+                    unflushed: 0,
+                    earlier_bytes: 0,
+                    notices: 0,
+                    recording,
+                };
+                writer.trace = writer.checked(trace);
+                writer.run(&inbox);
+                // The recording goes first, so that its last owner is a thread which may call JNI.
+                let output = { writer }.output;
+                let _ = finished.send(output);
+            })?;
+        let thread = thread.thread().clone();
+        pool_owner.pool.writer.get_or_init(|| thread.clone());
+        Ok(Self {
+            orders,
+            done,
+            thread,
+            progress,
+        })
+    }
+
+    fn order(&self, order: Order) {
+        let _ = self.orders.send(order);
+        self.thread.unpark();
+    }
+
+    pub fn snapshot(&self, file: File, samples: Vec<Event>, patience: Duration) -> io::Result<()> {
+        let (reply, outcome) = bounded(1);
+        self.order(Order::Snapshot(file, samples, reply));
+        outcome
+            .recv_timeout(patience)
+            .unwrap_or_else(|_| Err(io::ErrorKind::TimedOut.into()))
+    }
+
+    /// Closes the trace. None if the disk did not take it in time.
+    pub fn finish(&self, reason: EndReason, end: Nanos, patience: Duration) -> Option<Output> {
+        self.order(Order::Finish(reason, end));
+        self.done.recv_timeout(patience).ok()
+    }
+}
+
+fn names(output: &Output) -> Vec<String> {
+    output
+        .files()
+        .iter()
+        .map(|path| path.to_string_lossy().into_owned())
+        .collect()
+}
+
+struct Writer {
+    recording: Arc<Recording>,
+    vm_events: Option<Arc<VmEvents>>,
+    output: Output,
+    header: Header,
+    /// Absent once nothing more can be written.
+    trace: Option<Trace>,
+    progress: Arc<Mutex<Progress>>,
+    open_waits: OpenWaits,
+    /// Every event from before this has been appended.
+    watermark: Nanos,
+    flushed_at: Nanos,
+    resetting_since: Option<Nanos>,
+    /// Events appended since the last flush.
+    unflushed: u64,
+    /// The size of the files that have been closed.
+    earlier_bytes: u64,
+    /// How many of the recording's notices are in the trace.
+    notices: usize,
+}
+
+impl Writer {
+    fn run(&mut self, orders: &Receiver<Order>) {
+        let mut time = OwnTime::new();
+        let (reason, end) = loop {
+            std::thread::park_timeout(ROUND);
+            let order = orders.try_recv().ok();
+            fenced(Site::Writer, || {
+                self.round();
+                Some(())
+            });
+            self.recording.background_ns.fetch_add(time.lap(), Relaxed);
+            match order {
+                Some(Order::Finish(reason, end)) => break (reason, end),
+                Some(Order::Snapshot(file, samples, reply)) => {
+                    drop(reply.try_send(self.snapshot(file, &samples)))
+                }
+                None => {}
+            }
+        };
+        // After a panic in a round, what was collected and the notice of it are still worth writing.
+        fenced(Site::Keeper, || {
+            self.collect();
+            self.close(reason, end);
+            Some(())
+        });
+    }
+
+    fn round(&mut self) {
+        self.collect();
+        let catalog = &self.recording.catalog;
+        match self.resetting_since {
+            None if catalog.wants_reset() => {
+                catalog.begin_reset();
+                self.resetting_since = Some(clock::now());
+            }
+            Some(since) if self.watermark > since => self.finish_reset(),
+            _ => {}
+        }
+        if clock::since(self.flushed_at) >= FLUSH_INTERVAL {
+            self.flush();
+        }
+    }
+
+    /// Appends all that has been recorded, and advances the watermark.
+    fn collect(&mut self) {
+        let recording = self.recording.clone();
+        let (now, mut events) = (clock::now(), Vec::new());
+        let settled = Nanos(recording.settled.load(SeqCst));
+        let quiet = recording.slots.sweep(now, &recording.pool, &mut events);
+        let horizon = self
+            .vm_events
+            .as_ref()
+            .map_or(now, |source| source.drain(&recording.catalog, &mut events));
+        let notices = locked(&recording.notices)[self.notices..].to_vec();
+        self.notices += notices.len();
+        let notices = notices
+            .iter()
+            .filter_map(|text| recording.catalog.text(text));
+        events.extend(notices.map(|text| Event {
+            time: now,
+            thread: None,
+            kind: EventKind::Notice { text },
+        }));
+
+        let lost = events.iter().map(|event| {
+            if let EventKind::Lost { count, .. } = event.kind {
+                count
+            } else {
+                0
+            }
+        });
+        locked(&self.progress).lost_events += lost.sum::<u64>();
+        events.chunks(256).for_each(|events| self.append(events));
+        for buffer in recording.pool.submitted() {
+            self.append(&buffer.events);
+            recording.pool.recycle(buffer);
+        }
+        let certain = quiet
+            .min(settled)
+            .min(horizon)
+            .0
+            .saturating_sub(WATERMARK_SLACK_NS);
+        self.watermark = self.watermark.max(Nanos(
+            certain.max(now.0.saturating_sub(MOST_WATERMARK_LAG_NS)),
+        ));
+    }
+
+    fn append(&mut self, events: &[Event]) {
+        let Some(trace) = &mut self.trace else { return };
+        trace.append(events, &self.recording.catalog);
+        self.open_waits.observe(events);
+        self.unflushed += events.len() as u64;
+        if trace.file.pending_bytes() >= self.output.chunk_limit().min(MOST_PENDING_BYTES) {
+            self.flush();
+        }
+    }
+
+    fn flush(&mut self) -> Option<()> {
+        self.flushed_at = clock::now();
+        self.open_waits.prune(self.watermark);
+        let trace = self.trace.as_mut()?;
+        let (flushed, bytes) = (trace.file.flush(self.watermark), trace.file.bytes_written());
+        self.account(flushed.is_ok(), bytes);
+        self.checked(flushed)?;
+        match self.output.after_flush(bytes) {
+            Room::Enough => {}
+            Room::Roll => self.roll(bytes)?,
+            Room::Full => {
+                let path = self.output.current_path().display();
+                self.recording.notice(format!("Tracing stopped because {path} reached maxsize; raise it, or set roll to keep the newest events."));
+                self.close(EndReason::MaxSize, self.watermark);
+                locked(&self.progress).ended = Some(EndReason::MaxSize);
+            }
+        }
+        Some(())
+    }
+
+    fn account(&mut self, were_written: bool, file_bytes: u64) {
+        let mut progress = locked(&self.progress);
+        *(if were_written {
+            &mut progress.events
+        } else {
+            &mut progress.lost_events
+        }) += std::mem::take(&mut self.unflushed);
+        progress.bytes = self.earlier_bytes + file_bytes;
+    }
+
+    /// A failure to write ends the recording: what is on disk stays readable, and the JVM runs free.
+    fn checked<T>(&mut self, outcome: Result<T, impl ToString>) -> Option<T> {
+        outcome
+            .map_err(|error| {
+                let (path, lost) = (self.output.current_path().display(), locked(&self.progress).lost_events);
+                self.recording.notice(format!("Tracing stopped because {path} cannot be written: {}; {lost} events were lost.", error.to_string()));
+                self.trace = None;
+                locked(&self.progress).ended = Some(EndReason::Fault);
+            })
+            .ok()
+    }
+
+    fn roll(&mut self, bytes: u64) -> Option<()> {
+        let finished = self.trace.take()?.finish(EndReason::Rolled, self.watermark);
+        self.checked(finished)?;
+        self.earlier_bytes += bytes;
+        self.header.part += 1;
+        let file = self.output.roll(bytes);
+        let trace = Trace::new(self.checked(file)?, &self.header, self.watermark);
+        self.trace = self.checked(trace);
+        locked(&self.progress).files = names(&self.output);
+        self.restate()
+    }
+
+    fn restate(&mut self) -> Option<()> {
+        self.trace.as_mut()?.append(
+            &self.open_waits.restate(self.watermark),
+            &self.recording.catalog,
+        );
+        Some(())
+    }
+
+    fn finish_reset(&mut self) {
+        self.flush();
+        self.recording
+            .catalog
+            .finish_reset(&self.open_waits.references());
+        self.resetting_since = None;
+        self.trace.as_mut().map(Trace::next_epoch);
+        self.restate();
+        self.append(&[Event {
+            time: clock::now(),
+            thread: None,
+            kind: EventKind::MetadataReset,
+        }]);
+    }
+
+    fn close(&mut self, reason: EndReason, end: Nanos) -> Option<()> {
+        let mut trace = self.trace.take()?;
+        trace.append(
+            &[Event {
+                time: end,
+                thread: None,
+                kind: self.recording.cost(),
+            }],
+            &self.recording.catalog,
+        );
+        let finished = trace.finish(reason, end);
+        let bytes = std::fs::metadata(self.output.current_path()).map_or(0, |file| file.len());
+        self.account(finished.is_ok(), bytes);
+        self.checked(finished)
+    }
+
+    fn snapshot(&self, file: File, samples: &[Event]) -> io::Result<()> {
+        let (mut events, now) = (self.open_waits.restate(self.recording.start), clock::now());
+        let start = events
+            .iter()
+            .chain(samples)
+            .map(|event| event.time)
+            .fold(now, Nanos::min);
+        events.extend(samples);
+        events.push(Event {
+            time: now,
+            thread: None,
+            kind: EventKind::MonitorDump,
+        });
+        let mut trace = Trace::new(
+            file,
+            &Header {
+                recording: self.header.recording ^ now.0,
+                part: 0,
+                ..self.header.clone()
+            },
+            start,
+        )?;
+        trace.append(&events, &self.recording.catalog);
+        trace.finish(EndReason::Stopped, now)
+    }
+}

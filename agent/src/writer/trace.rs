@@ -1,0 +1,47 @@
+//! One open trace file, and the ids that it has defined.
+
+use std::fs::File;
+use std::io;
+
+use evtrace_format::{EndReason, Event, Header, Nanos, TraceWriter};
+
+use super::definitions::Defined;
+use crate::catalog::Catalog;
+use crate::clock;
+
+pub struct Trace {
+    pub file: TraceWriter<File>,
+    defined: Defined,
+}
+
+impl Trace {
+    /// Begins a file at `start`.
+    pub fn new(file: File, header: &Header, start: Nanos) -> io::Result<Self> {
+        let header = Header {
+            start_ns: start.0,
+            start_unix_ns: clock::unix_ns(start),
+            ..header.clone()
+        };
+        Ok(Self {
+            file: TraceWriter::new(file, &header)?,
+            defined: Defined::new(),
+        })
+    }
+
+    pub fn append(&mut self, events: &[Event], catalog: &Catalog) {
+        events
+            .iter()
+            .for_each(|event| self.defined.cover(event, catalog, &mut self.file));
+        self.file.append(events);
+    }
+
+    /// Call right after a flush.
+    pub fn next_epoch(&mut self) {
+        self.file.next_epoch();
+        self.defined = Defined::new();
+    }
+
+    pub fn finish(self, reason: EndReason, end: Nanos) -> io::Result<()> {
+        self.file.finish(reason, end).map(drop)
+    }
+}
