@@ -91,11 +91,11 @@ impl<S: Sink> Analyzer<S> {
     /// Analyses all of a recording, and tells `progress` how far it is now and then.
     pub fn read(&mut self, recording: &mut Recording, mut progress: impl FnMut(Progress)) {
         self.begin(recording.header());
-        while let Some(event) = recording.next_event() {
-            self.feed(&event, recording.definitions());
-            if self.events_left == 1 {
-                progress(recording.progress());
-            }
+        while let (events @ [_, ..], definitions) = recording.next_events() {
+            events
+                .iter()
+                .for_each(|event| self.feed(event, definitions));
+            progress(recording.progress());
         }
         progress(recording.progress());
         self.end(&recording.outcome());

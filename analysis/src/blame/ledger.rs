@@ -34,6 +34,8 @@ pub(super) struct Ledger {
     /// The threads that wait now.
     waiters: u32,
     owner: Option<Ownership>,
+    /// The time of the latest release.
+    released: u64,
     /// The release that woke a successor which has not arrived yet.
     handing_off: Option<(Thread, u64)>,
 }
@@ -50,6 +52,8 @@ pub(super) struct Pending {
     pub wait: Finished,
     pub stage: Stage,
     pub earlier: Option<Box<Earlier>>,
+    /// Whether it turned out to be no wait at all.
+    pub void: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -98,6 +102,7 @@ impl Ledger {
             }
             Mark::Released(release) => {
                 self.owner = None;
+                self.released = time;
                 self.handing_off = Some((release.thread, time));
             }
             Mark::Blocked(None) | Mark::Retried(None) | Mark::Left => {}
@@ -155,6 +160,7 @@ impl Ledgers {
             wait,
             stage: Stage::Blocked,
             earlier: None,
+            void: false,
         });
         Ticket {
             lock: waiter.lock,
@@ -222,6 +228,10 @@ impl Ledgers {
         self.pending_mut(ticket).stage = Stage::Closed;
     }
 
+    pub fn void(&mut self, ticket: Ticket) {
+        self.pending_mut(ticket).void = true;
+    }
+
     pub fn pin(&mut self, ticket: Ticket) {
         self.pending_mut(ticket).wait.waiter.pinned = true;
     }
@@ -266,6 +276,12 @@ impl Ledgers {
 
     pub fn since(&self, ticket: Ticket) -> u64 {
         self.pending(ticket).wait.start
+    }
+
+    /// Whether a release was seen since the wait began.
+    pub fn released_since(&self, ticket: Ticket) -> bool {
+        self.ledger(ticket.lock)
+            .is_some_and(|ledger| ledger.released >= self.since(ticket))
     }
 
     /// The open waits to take `lock` back, the latest first.

@@ -158,7 +158,7 @@ impl Ledger {
             }
             if keep {
                 kept += 1;
-            } else if pending.explain(&mut self.history, output.window(), parts) {
+            } else if !pending.void && pending.explain(&mut self.history, output.window(), parts) {
                 output.emit(&pending.wait, parts, tables);
             }
             keep

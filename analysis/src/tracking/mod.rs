@@ -153,7 +153,10 @@ impl Tracker {
                 let (thread, lock, stack) = self.resolve(id, lock, stack, definitions);
                 self.monitor_wait(thread, lock, stack, timeout.0, flags);
             }
-            EventKind::MonitorWaited { timed_out, .. } => self.monitor_waited(id.get(), timed_out),
+            EventKind::MonitorWaited { lock, timed_out } => {
+                let (thread, (lock, _), _) = self.resolve(id, lock, None, definitions);
+                self.monitor_waited(thread, lock, timed_out);
+            }
             EventKind::MonitorNotify { lock, stack, all } => {
                 let (by, (lock, _), stack) = self.resolve(id, lock, stack, definitions);
                 self.monitor_notify(by, lock, stack, all);

@@ -6,7 +6,7 @@ use super::Tracker;
 use super::frames::StackFacts;
 use super::threads::{Activity, Rest};
 use crate::blame::{Doubt, Release};
-use crate::tables::{Lock, Thread};
+use crate::tables::{Lock, Stack, Thread};
 use crate::wait::{Outcome, WaitKind, Waiter};
 
 impl Tracker {
@@ -49,12 +49,7 @@ impl Tracker {
             // Some JVMs tell of the re-entry before they tell that the wait is over.
             self.end_idle(idle, rest, Outcome::GaveUp, None);
         }
-        let rest = Rest {
-            since: self.now,
-            deadline: None,
-            stack: stack.full,
-            ongoing,
-        };
+        let rest = Rest::new(self.now, None, stack.full, ongoing);
         self.block(waiter, rest, owner, again);
     }
 
@@ -112,12 +107,7 @@ impl Tracker {
             pinned,
         };
         let deadline = (timeout != 0).then(|| self.now.saturating_add(timeout));
-        let rest = Rest {
-            since: self.now,
-            deadline,
-            stack: stack.full,
-            ongoing,
-        };
+        let rest = Rest::new(self.now, deadline, stack.full, ongoing);
         if lock_kind == LockKind::ClassInit {
             return self.block(waiter(WaitKind::ClassInit), rest, None, true);
         }
@@ -130,20 +120,19 @@ impl Tracker {
         }
     }
 
-    pub(super) fn monitor_waited(&mut self, thread: u64, timed_out: bool) {
-        let interrupt = self
-            .threads
-            .get_mut(&thread)
-            .and_then(|state| state.waking.take_if(|waking| waking.interrupt));
-        match self.activity(thread) {
-            Activity::Blocked(ticket, _) => self.wake(thread, ticket, Outcome::Acquired, None),
+    pub(super) fn monitor_waited(&mut self, thread: Thread, lock: Lock, timed_out: bool) {
+        let interrupt = self.take_interrupt(thread.id);
+        match self.activity(thread.id) {
+            Activity::Blocked(ticket, _) => self.wake(thread.id, ticket, Outcome::Acquired, None),
             Activity::Idle(waiter, rest) if timed_out || interrupt.is_some() => {
                 self.end_idle(waiter, rest, Outcome::GaveUp, interrupt);
             }
             Activity::Idle(waiter, rest) => {
                 self.end_idle(waiter, rest, Outcome::Acquired, None);
-                self.correct_notify(waiter, rest);
+                self.correct_notify(thread, waiter.stack, lock);
             }
+            // Its wait began before the trace.
+            Activity::Running if !timed_out => self.correct_notify(thread, None, lock),
             Activity::Running | Activity::Woken(_) => {}
         }
     }
@@ -158,7 +147,16 @@ impl Tracker {
             .collect();
         for thread in chosen {
             if let Activity::Idle(waiter, rest) = self.activity(thread) {
-                self.requeue(waiter, rest, WaitKind::Monitor, by, stack);
+                self.requeue(
+                    waiter,
+                    Rest {
+                        presumed: !all,
+                        ..rest
+                    },
+                    WaitKind::Monitor,
+                    by,
+                    stack,
+                );
             }
         }
     }
@@ -170,39 +168,32 @@ impl Tracker {
 
     /// `woken` was notified though we took another thread for the longest waiter, as happens with
     /// waits that predate an attach. Left alone, the other would seem blocked for ever.
-    fn correct_notify(&mut self, woken: Waiter, rest: Rest) {
-        let mistaken = self.ledgers.reentries(woken.lock).find_map(|ticket| {
+    fn correct_notify(&mut self, woken: Thread, stack: Option<Stack>, lock: Lock) {
+        let mistaken = self.ledgers.reentries(lock).find_map(|ticket| {
             let waiter = self.ledgers.waiter(ticket);
             match self.activity(waiter.thread.id) {
-                Activity::Blocked(_, rest) => Some((ticket, waiter, rest)),
+                Activity::Blocked(_, rest) if rest.presumed => Some((ticket, waiter, rest)),
                 _ => None,
             }
         });
-        let Some((ticket, other, other_rest)) = mistaken else {
+        let Some((ticket, other, rest)) = mistaken else {
             return;
         };
         self.ledgers.reassign(
             ticket,
             Waiter {
-                kind: WaitKind::Monitor,
-                reentry: true,
-                ..woken
+                thread: woken,
+                stack,
+                ..other
             },
         );
-        self.wake(woken.thread.id, ticket, Outcome::Acquired, None);
+        self.wake(woken.id, ticket, Outcome::Acquired, None);
         self.set_activity(other.thread.id, Activity::Running);
         let idle = Waiter {
             kind: WaitKind::ObjectWait,
             reentry: false,
             ..other
         };
-        self.begin_idle(
-            idle,
-            Rest {
-                since: self.now,
-                deadline: rest.deadline,
-                ..other_rest
-            },
-        );
+        self.begin_idle(idle, Rest::new(self.now, None, rest.stack, false));
     }
 }

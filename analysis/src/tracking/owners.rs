@@ -114,9 +114,9 @@ impl Tracker {
     /// The owner that `thread` waits for without a timeout, if that owner is blocked too and was
     /// seen with the lock since it blocked. It cannot have let go after that.
     fn stuck_behind(&self, thread: u64) -> Option<Thread> {
-        let (ticket, _) = self
-            .blocked(thread)
-            .filter(|(_, rest)| rest.deadline.is_none())?;
+        let (ticket, _) = self.blocked(thread).filter(|(ticket, rest)| {
+            rest.deadline.is_none() && !(rest.presumed && self.ledgers.released_since(*ticket))
+        })?;
         let owner = self
             .ledgers
             .owner(ticket.lock)

@@ -78,12 +78,7 @@ impl Tracker {
             reentry,
             pinned,
         };
-        let rest = Rest {
-            since: self.now,
-            deadline,
-            stack: stack.full,
-            ongoing,
-        };
+        let rest = Rest::new(self.now, deadline, stack.full, ongoing);
         if kind.is_idle() {
             self.begin_idle(waiter, rest);
         } else {
@@ -181,24 +176,12 @@ impl Tracker {
             pinned: false,
         };
         let deadline = Some(self.now.saturating_add(timeout));
-        self.begin_idle(
-            waiter,
-            Rest {
-                since: self.now,
-                deadline,
-                stack: stack.full,
-                ongoing: false,
-            },
-        );
+        self.begin_idle(waiter, Rest::new(self.now, deadline, stack.full, false));
     }
 
     pub(super) fn sleep_end(&mut self, thread: u64) {
         if let Activity::Idle(waiter, rest) = self.activity(thread) {
-            // An unpark does not end a sleep, and stays for the next park.
-            let interrupt = self
-                .threads
-                .get_mut(&thread)
-                .and_then(|state| state.waking.take_if(|waking| waking.interrupt));
+            let interrupt = self.take_interrupt(thread);
             self.end_idle(waiter, rest, Outcome::GaveUp, interrupt);
         }
     }

@@ -36,6 +36,21 @@ pub(super) struct Rest {
     pub stack: Option<Stack>,
     /// Whether it really began before `since`.
     pub ongoing: bool,
+    /// Whether it rests on our guess at whom a `notify` picked.
+    pub presumed: bool,
+}
+
+impl Rest {
+    #[inline]
+    pub fn new(since: u64, deadline: Option<u64>, stack: Option<Stack>, ongoing: bool) -> Self {
+        Self {
+            since,
+            deadline,
+            stack,
+            ongoing,
+            presumed: false,
+        }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -83,6 +98,14 @@ impl Tracker {
     #[inline]
     pub(super) fn take_waking(&mut self, thread: u64) -> Option<Waking> {
         self.threads.get_mut(&thread)?.waking.take()
+    }
+
+    /// An unpark ends neither a sleep nor an `Object.wait`, and stays for the next park.
+    pub(super) fn take_interrupt(&mut self, thread: u64) -> Option<Waking> {
+        self.threads
+            .get_mut(&thread)?
+            .waking
+            .take_if(|waking| waking.interrupt)
     }
 
     /// Begins a wait for a lock, or goes on with the last one if `again`.
@@ -319,7 +342,11 @@ impl Tracker {
             Activity::Running => {}
             Activity::Woken(ticket) => self.ledgers.close(ticket),
             Activity::Idle(waiter, rest) => self.end_idle(waiter, rest, outcome, None),
-            Activity::Blocked(ticket, _) => {
+            Activity::Blocked(ticket, rest) => {
+                if rest.presumed && self.ledgers.released_since(ticket) {
+                    // Had it been notified, that release would probably have woken it.
+                    self.ledgers.void(ticket);
+                }
                 self.take_waking(thread);
                 self.ledgers.wake(ticket, self.now, outcome, None);
                 self.ledgers.close(ticket);

@@ -1,0 +1,9 @@
+//! The analysis on traces that are written by hand, so that every answer is known exactly.
+
+mod deadlocks;
+mod filters;
+mod properties;
+mod reentry;
+mod releases;
+mod samples;
+mod script;

@@ -1,0 +1,192 @@
+//! Blame from samples.
+
+use evtrace_analysis::{Aspect, Filter, Grouping, Overview};
+use evtrace_format::SampleSource::{Dump, Signal, Walk};
+use evtrace_format::{EventKind, LockKind};
+
+use crate::script::{Script, monitor, reentrant};
+
+#[test]
+fn a_lock_that_is_never_released_is_reported_with_its_holder() {
+    let (mut s, lock) = monitor();
+    s.at(0).enter("waiter", lock, "A.get*", None);
+    s.at(900)
+        .sample(lock, "holder", "T.run;A.put*;B.read", Dump);
+    s.at(1000);
+    assert_eq!(
+        s.rows("holder-thread,holder-stack"),
+        ["holder | T.run;A.put = 1000"]
+    );
+    assert_eq!(s.summary().open_waits, 1);
+}
+
+#[test]
+fn the_locking_frame_is_the_outermost_known_one_or_else_inferred() {
+    let (mut s, lock) = reentrant();
+    let other = s.lock("a.Other", LockKind::Reentrant);
+    s.at(0).park("w1", lock, "A.get");
+    s.at(500).park("w2", other, "B.get");
+    s.at(900)
+        .sample(lock, "h1", "T.run;A.get;A.load;A.get;A.parse", Dump);
+    s.at(900).sample(other, "h2", "T.run;B.put;B.spin", Dump);
+    s.at(1000);
+    assert_eq!(
+        s.rows("holder-stack"),
+        ["T.run;A.get = 1000", "T.run;B.put;B.spin = 500 inferred"]
+    );
+}
+
+#[test]
+fn of_nested_monitors_the_one_known_for_this_lock_is_chosen() {
+    let (mut s, lock) = monitor();
+    s.at(0).enter("waiter", lock, "A.get*", None);
+    s.at(900)
+        .sample(lock, "holder", "T.run;Outer.work*;A.get*;Inner.log*", Dump);
+    s.at(1000);
+    assert_eq!(s.rows("holder-stack"), ["T.run;Outer.work;A.get = 1000"]);
+}
+
+#[test]
+fn samples_overrule_a_hand_off_that_a_barger_used() {
+    let (mut s, lock) = monitor();
+    s.at(0).enter("waiter", lock, "A.get*", None);
+    s.at(1000).exit("first", lock, "A.put*");
+    s.at(2000).read(lock, Some("barger"));
+    s.at(2500).sample(lock, "barger", "A.clear*", Signal);
+    s.at(3000).read(lock, Some("barger"));
+    s.at(4000).read(lock, None);
+    s.at(4200).entered("waiter", lock);
+    assert_eq!(
+        s.rows("holder-method"),
+        ["A.clear = 2500", "A.put = 1000", "[hand-off] = 700"]
+    );
+}
+
+/// The releases all name one site, while the samples find a 2:1 mix and a free lock a quarter of the time.
+#[test]
+fn a_hot_lock_is_judged_by_its_samples() {
+    let (mut s, lock) = monitor();
+    for round in 0..12_000 {
+        let time = round * 100;
+        s.at(time).enter("waiter", lock, "A.get*", None);
+        s.at(time + 90).exit("holder", lock, "A.brief*");
+        s.at(time + 95).entered("waiter", lock);
+        if round % 10 == 0 {
+            s.at(time + 40)
+                .read(lock, Some("holder").filter(|_| round % 40 != 0));
+        }
+        if round % 50 == 0 {
+            s.at(time + 50).sample(
+                lock,
+                "holder",
+                if round % 150 == 0 {
+                    "A.brief*"
+                } else {
+                    "A.long*;A.spin"
+                },
+                Signal,
+            );
+        }
+    }
+    s.at(1_200_000);
+    let (analysis, grouping) = s
+        .analyze(Filter::default(), Grouping::new(&[Aspect::HolderMethod]))
+        .unwrap();
+    let share = |ns: u64| (ns as f64 * 100.0 / analysis.summary.blocked_ns as f64).round() as u64;
+    let mut shares: Vec<_> = grouping
+        .rows(&analysis.tables)
+        .iter()
+        .map(|row| (row.key[0].clone(), share(row.blocked_ns)))
+        .collect();
+    shares.sort();
+    assert_eq!(
+        shares,
+        [
+            ("A.brief".into(), 25),
+            ("A.long".into(), 50),
+            ("[hand-off]".into(), 25)
+        ]
+    );
+    assert_eq!(analysis.summary.blocked_ns, 12_000 * 95_000);
+}
+
+#[test]
+fn an_uncertain_release_is_learned_from_a_later_sample_or_else_marked() {
+    let (mut s, lock) = monitor();
+    let stack = s.stack("T.run");
+    for (round, uncertain_site) in [(0, 1), (1, 1), (2, 2)] {
+        s.at(round * 2000).enter("waiter", lock, "A.get*", None);
+        s.at(round * 2000 + 1000).event(
+            "holder",
+            EventKind::MonitorExit {
+                lock,
+                stack,
+                uncertain_site,
+            },
+        );
+        s.at(round * 2000 + 1001).entered("waiter", lock);
+    }
+    s.at(2500)
+        .sample(lock, "holder", "T.run;A.put*;A.spin", Signal);
+    s.at(6000);
+    assert_eq!(
+        s.rows("holder-stack"),
+        [
+            "T.run;A.put = 2000",
+            "T.run = 1000 inferred",
+            "[hand-off] = 3"
+        ]
+    );
+}
+
+#[test]
+fn waiting_for_a_static_initializer_is_named_as_such() {
+    let mut s = Script::default();
+    let lock = s.lock("a.Config", LockKind::ClassInit);
+    s.at(0).wait("waiter", lock, "A.start");
+    s.at(500).sample(
+        lock,
+        "holder",
+        "A.start;a.Config.<clinit>;a.Other.<clinit>;B.load",
+        Walk,
+    );
+    s.at(1000).waited("waiter", lock);
+    assert_eq!(
+        s.rows("lock-class,holder-method"),
+        ["class initialization of a.Config | a.Config.<clinit> = 1000"]
+    );
+}
+
+#[test]
+fn a_chain_of_waiting_holders_leads_to_the_root_cause() {
+    let (mut s, outer) = monitor();
+    let inner = s.lock("db.Pool", LockKind::Monitor);
+    s.at(0)
+        .enter("middle", inner, "A.put*;db.Pool.take*", Some("root"));
+    s.at(10).enter("victim", outer, "A.put*", Some("middle"));
+    s.at(100).sample(
+        inner,
+        "root",
+        "db.Pool.grow*;db.Driver.connect;java.net.Socket.connect;sun.nio.ch.Net.connect0",
+        Walk,
+    );
+    s.at(200).read(outer, Some("middle"));
+    s.at(1000);
+    let (analysis, overview) = s.analyze(Filter::default(), Overview::default()).unwrap();
+    let (tables, locks) = (&analysis.tables, overview.locks(&analysis.tables));
+    let (activity, _) = locks[0].holders[0].activity.unwrap();
+    assert_eq!(
+        tables.method(activity.method).short_name(),
+        "Socket.connect"
+    );
+    assert_eq!(
+        tables.method(activity.via.unwrap()).short_name(),
+        "Driver.connect"
+    );
+    let (cause, ns) = locks[1].holders[0].cause.unwrap();
+    assert_eq!(
+        (tables.thread_name(cause.thread.unwrap()).as_ref(), ns),
+        ("root", 990_000)
+    );
+    assert_eq!(tables.stack_key(cause.stack.unwrap()), "db.Pool.grow");
+}
