@@ -1,12 +1,12 @@
 //! Who owns a lock now: samples, chains of waiting owners, open waits and deadlocks.
 
-use evtrace_format::{Definitions, LockId, Owner, SampleSource, StackId};
+use evtrace_format::{Definitions, LockId, LockKind, Owner, SampleSource, StackId};
 use rustc_hash::FxHashSet;
 
 use super::Tracker;
 use super::threads::{Activity, Rest};
 use crate::blame::{Mark, Reading, Sighting, Source, Ticket};
-use crate::tables::{CauseRef, Lock, Thread};
+use crate::tables::{CauseRef, Lock, Stack, Thread};
 use crate::wait::{Cause, Deadlock, OpenWait};
 
 /// Chains of waiting owners are followed this far, which also ends the walk round a cycle.
@@ -24,7 +24,7 @@ impl Tracker {
         source: SampleSource,
         definitions: &Definitions,
     ) {
-        let (lock, _) = self.lock(lock, definitions);
+        let (lock, kind) = self.lock(lock, definitions);
         let reading = match owner {
             Owner::Free => Reading::Free,
             Owner::Unnamed => Reading::Unnamed,
@@ -50,6 +50,9 @@ impl Tracker {
             _ => (None, None),
         };
         if let Some(stack) = stack.or(resting_at) {
+            if kind == LockKind::ClassInit {
+                self.name_initialization(lock, thread, stack);
+            }
             let source = if source == SampleSource::Signal {
                 Source::Signal
             } else {
@@ -65,6 +68,18 @@ impl Tracker {
                     cause,
                 }),
             );
+        }
+    }
+
+    /// The agent cannot always tell which class is being initialized, but the holder's stack can.
+    fn name_initialization(&mut self, lock: Lock, thread: Thread, stack: Stack) {
+        if !self.tables.name(self.tables.lock(lock).class).is_empty() {
+            return;
+        }
+        let holder = self.ledgers.locate(lock, thread, stack, &mut self.tables);
+        if let Some(initializer) = holder.stack.filter(|_| !holder.inferred) {
+            let class = self.tables.top_method(initializer).class.clone();
+            self.tables.lock_mut(lock).class = self.tables.intern_name(&class);
         }
     }
 
@@ -101,10 +116,12 @@ impl Tracker {
                 .filter_map(|&thread| self.blocked(thread))
                 .all(|(_, rest)| has_stood(rest))
             {
-                let waits = cycle
+                let mut waits: Vec<OpenWait> = cycle
                     .iter()
                     .filter_map(|&thread| self.open_wait(thread))
                     .collect();
+                let oldest = (0..waits.len()).min_by_key(|&index| waits[index].since);
+                waits.rotate_left(oldest.unwrap_or(0));
                 deadlocks.push(Deadlock { waits });
             }
         }

@@ -142,8 +142,10 @@ fn an_uncertain_release_is_learned_from_a_later_sample_or_else_marked() {
 #[test]
 fn waiting_for_a_static_initializer_is_named_as_such() {
     let mut s = Script::default();
-    let lock = s.lock("a.Config", LockKind::ClassInit);
+    let lock = s.lock("", LockKind::ClassInit);
     s.at(0).wait("waiter", lock, "A.start");
+    s.at(100)
+        .sample(lock, "holder", "A.start;a.Config.<clinit>", Walk);
     s.at(500).sample(
         lock,
         "holder",

@@ -317,9 +317,10 @@ impl Script {
             .finish(EndReason::VmExit, Self::nanos(self.now))
             .unwrap();
         let mut analyzer = Analyzer::new(filter, sink);
-        for mut recording in open_stream("script", Cursor::new(bytes)).unwrap() {
-            analyzer.read(&mut recording, |_| {});
-        }
+        analyzer.read(
+            &mut open_stream("script", Cursor::new(bytes)).unwrap(),
+            |_| {},
+        );
         analyzer.finish()
     }
 

@@ -1,5 +1,6 @@
 //! The arguments and the reading that all commands which analyse traces share.
 
+use std::fmt::Display;
 use std::io::{self, Write};
 use std::path::PathBuf;
 
@@ -94,26 +95,27 @@ pub fn read_traces<S: Sink>(
         done += recording.progress().read;
     }
     bar.finish_and_clear();
-    let style = Style::of(&io::stderr());
-    for warning in analyzer
-        .summary()
-        .recordings
+    let recordings = &analyzer.summary().recordings;
+    recordings
         .iter()
         .flat_map(|recording| &recording.warnings)
-    {
-        // The result matters more than a warning that nobody can read.
-        let _ = writeln!(
-            io::stderr(),
-            "{} {}",
-            style.warning("warning:"),
-            terminal::escape(warning)
-        );
-    }
+        .for_each(warn);
     Ok(analyzer.finish()?)
 }
 
-/// It draws nothing unless stderr is a terminal.
-fn progress_bar(total: Option<u64>) -> anyhow::Result<ProgressBar> {
+/// Writes a warning to stderr.
+pub fn warn(text: impl Display) {
+    let label = Style::of(&io::stderr()).warning("warning:");
+    // The result matters more than a warning that nobody can read.
+    let _ = writeln!(
+        io::stderr(),
+        "{label} {}",
+        terminal::escape(&text.to_string())
+    );
+}
+
+/// A bar for reading `total` bytes. It draws nothing unless stderr is a terminal.
+pub fn progress_bar(total: Option<u64>) -> anyhow::Result<ProgressBar> {
     let (bar, template) = match total {
         Some(..QUIET_BYTES) => return Ok(ProgressBar::hidden()),
         Some(total) => (

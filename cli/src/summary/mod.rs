@@ -12,7 +12,7 @@ use evtrace_analysis::{Aspect, Filter, Grouping, Overview, Worst};
 use evtrace_report::summary::{Text, write_csv, write_json, write_worst_csv};
 use evtrace_report::terminal::Style;
 
-pub use inputs::{FilterArgs, Inputs, read_traces};
+pub use inputs::{FilterArgs, Inputs, progress_bar, read_traces, warn};
 
 const EXAMPLES: &str = "\
 Examples:
