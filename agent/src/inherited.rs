@@ -167,7 +167,7 @@ impl Inheritor {
                 .is_some();
             match recording.jvm.jvmti.thread_state(thread.object()) {
                 Ok(state) if !has_spoken && state.is_parked() => {
-                    drop(self.adopt_park(jni, thread, true))
+                    self.adopt_park(jni, thread, true);
                 }
                 Ok(state) if !has_spoken && state.is_blocked() => blocked += 1,
                 _ => {}

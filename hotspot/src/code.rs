@@ -6,6 +6,7 @@
 use std::ffi::CStr;
 use std::ops::Range;
 
+use crate::frames::Witness;
 use crate::{Peek, Tables, Unsupported, read};
 
 /// One of the cache's heaps.
@@ -91,8 +92,13 @@ impl CodeCache {
     }
 
     /// The blob that holds `pc`.
-    #[inline(always)]
     pub(crate) fn blob(&self, pc: usize) -> Option<Blob> {
+        self.witnessed_blob(pc, &mut ())
+    }
+
+    /// While the way to the blob and its compile id stay the same, so does all else about it.
+    #[inline(always)]
+    pub(crate) fn witnessed_blob(&self, pc: usize, witness: &mut impl Witness) -> Option<Blob> {
         const FREE: u8 = 0xff;
         let heap = self.heaps.iter().find(|heap| heap.reserved.contains(&pc))?;
         let high = heap.high();
@@ -102,17 +108,19 @@ impl CodeCache {
         let mut segment = (pc - heap.reserved.start) >> heap.segment_shift;
         loop {
             // SAFETY: the map covers every committed segment.
-            match unsafe { read::<u8>(heap.segment_map + segment) } {
+            let step = unsafe { read::<u8>(heap.segment_map + segment) };
+            witness.code_word(heap.segment_map + segment);
+            match step {
                 0 => break,
                 FREE => return None,
                 back => segment = segment.checked_sub(back.into())?,
             }
         }
         let address = heap.reserved.start + (segment << heap.segment_shift) + self.block_header;
+        (address + self.compile_id + 4 <= high).then_some(())?;
+        witness.code_word(address + self.compile_id);
         // SAFETY: the compile id is the last field read, and is committed.
-        (address + self.compile_id + 4 <= high)
-            .then(|| unsafe { self.describe(address, pc) })
-            .flatten()
+        unsafe { self.describe(address, pc) }
     }
 
     /// # Safety

@@ -25,6 +25,16 @@ pub struct Frames {
     bytecode_pointer: isize,
 }
 
+/// Hears of every word on which a walk's result depends.
+pub(crate) trait Witness {
+    #[inline(always)]
+    fn stack_word(&mut self, _address: usize, _value: usize) {}
+    #[inline(always)]
+    fn code_word(&mut self, _address: usize) {}
+}
+
+impl Witness for () {}
+
 /// Two independent lanes, so that one multiplication need not wait for the last.
 struct Key(u64, u64);
 
@@ -70,55 +80,96 @@ impl Frames {
     pub(crate) fn key_from(
         &self,
         thread: CurrentThread<'_>,
+        at: Registers,
+        seed: u64,
+        depth: usize,
+    ) -> Option<u64> {
+        self.walk(thread, at, seed, depth, &mut ())
+    }
+
+    /// `at` without its frame pointer where compiled code uses that register for data.
+    #[inline]
+    pub(crate) fn significant(&self, at: Registers) -> Registers {
+        Registers {
+            fp: if self.has_frame_pointer(at.pc) {
+                at.fp
+            } else {
+                0
+            },
+            ..at
+        }
+    }
+
+    #[inline]
+    fn has_frame_pointer(&self, pc: usize) -> bool {
+        self.code.interpreter.contains(&pc) || pc == self.call_stub_return
+    }
+
+    pub(crate) fn walk(
+        &self,
+        thread: CurrentThread<'_>,
         mut at: Registers,
         seed: u64,
         depth: usize,
+        witness: &mut impl Witness,
     ) -> Option<u64> {
         let stack = thread.stack();
         let mut key = Key(seed, !seed);
         let mut remaining = depth + 2;
         while remaining > 0 {
-            let sender = if self.code.interpreter.contains(&at.pc) {
-                key.add(
-                    stack.word(at.fp, METHOD)?,
-                    stack.word(at.fp, self.bytecode_pointer)?,
-                );
-                Registers {
-                    pc: stack.word(at.fp, 1)?,
-                    sp: stack.word(at.fp, SENDER_SP)?,
-                    fp: stack.word(at.fp, 0)?,
-                }
+            let mut sp = at.sp;
+            if !self.has_frame_pointer(at.pc) {
+                let blob = self
+                    .code
+                    .witnessed_blob(at.pc, witness)
+                    .filter(|blob| blob.frame_words > 0 && !blob.is_deoptimized)?;
+                key.add(at.pc, blob.compile_id as usize);
+                sp = sp.wrapping_add(blob.frame_words as usize * 8);
+            }
+            let mut word = |address: usize, index: isize| {
+                let value = stack.word(address, index)?;
+                witness.stack_word(address.wrapping_add_signed(index * 8), value);
+                Some(value)
+            };
+            // Where the sender's return address and frame pointer are stored.
+            let (pc_at, fp_at) = if self.code.interpreter.contains(&at.pc) {
+                key.add(word(at.fp, METHOD)?, word(at.fp, self.bytecode_pointer)?);
+                sp = word(at.fp, SENDER_SP)?;
+                (at.fp.wrapping_add(8), at.fp)
             } else if at.pc == self.call_stub_return {
-                let (anchor, layout) = (
-                    stack
-                        .word(at.fp, CALL_WRAPPER)?
-                        .wrapping_add(self.wrapper_anchor),
-                    thread.layout,
-                );
-                let word = |offset: usize| stack.word(anchor.wrapping_add(offset), 0);
-                let outer = Registers {
-                    pc: word(layout.anchor_pc)?,
-                    sp: word(layout.anchor_sp)?,
-                    fp: word(layout.anchor_fp)?,
-                };
-                if outer.sp == 0 {
+                let anchor = word(at.fp, CALL_WRAPPER)?.wrapping_add(self.wrapper_anchor);
+                let field = |offset: usize| anchor.wrapping_add(offset);
+                sp = word(field(thread.layout.anchor_sp), 0)?;
+                if sp == 0 {
                     break;
                 }
                 // Neither this frame nor the stub that may lie beyond it is a Java frame.
                 remaining += 2;
-                complete(stack, outer)?
+                let has_pc = word(field(thread.layout.anchor_pc), 0)? != 0;
+                (
+                    if has_pc {
+                        field(thread.layout.anchor_pc)
+                    } else {
+                        sp.wrapping_sub(8)
+                    },
+                    field(thread.layout.anchor_fp),
+                )
             } else {
-                let blob = self
-                    .code
-                    .blob(at.pc)
-                    .filter(|blob| blob.frame_words > 0 && !blob.is_deoptimized)?;
-                key.add(at.pc, blob.compile_id as usize);
-                above(stack, at.sp.wrapping_add(blob.frame_words as usize * 8))?
+                (sp.wrapping_sub(8), sp.wrapping_sub(16))
             };
-            if sender.sp <= at.sp {
+            if sp <= at.sp {
                 return None;
             }
-            at = sender;
+            let pc = word(pc_at, 0)?;
+            at = Registers {
+                pc,
+                sp,
+                fp: if self.has_frame_pointer(pc) {
+                    word(fp_at, 0)?
+                } else {
+                    0
+                },
+            };
             remaining -= 1;
         }
         Some(key.finish())

@@ -32,6 +32,7 @@ pub struct Local {
     identity: actor::Identity,
     last_time: Nanos,
     probes: u32,
+    memo: Option<stack::Memo>,
     pub locks: LockCache,
     pub blocking: Blocking,
     pub parking: Parking,

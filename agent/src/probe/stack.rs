@@ -1,12 +1,37 @@
 //! The calling thread's own stack: found by its raw frame key if it was seen before, else decoded.
 
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use evtrace_format::StackId;
+use evtrace_hotspot::KeyMemo;
 use jni_bridge::Jni;
 
 use super::{Actor, Probe};
 use crate::catalog::{Liveness, code_epoch};
+
+/// Bounds the memory in memos to 2 MB.
+const MOST_MEMOS: usize = 128;
+static MEMOS: AtomicUsize = AtomicUsize::new(0);
+
+/// A faster way to the key, for threads so busy that one of their hits has come up for checking.
+pub(super) struct Memo(Box<KeyMemo>);
+
+impl Memo {
+    fn grant() -> Option<Self> {
+        MEMOS
+            .fetch_update(Relaxed, Relaxed, |count| {
+                (count < MOST_MEMOS).then_some(count + 1)
+            })
+            .ok()?;
+        Some(Self(Box::default()))
+    }
+}
+
+impl Drop for Memo {
+    fn drop(&mut self) {
+        MEMOS.fetch_sub(1, Relaxed);
+    }
+}
 
 impl Probe<'_> {
     #[inline]
@@ -15,18 +40,30 @@ impl Probe<'_> {
         if recording.depth() == 0 {
             return None;
         }
-        let frames = recording
-            .engines
-            .frames
-            .filter(|_| recording.trusts_frame_key.load(Relaxed));
-        let key = frames
-            .zip(self.vm_thread(jni))
-            .and_then(|(frames, me)| frames.key(me, code_epoch::seed(), recording.depth() + 1));
+        let key = self.frame_key(jni);
         let hit = key.and_then(|key| recording.catalog.cached(key));
         if hit.is_some() && self.count_hit() & (recording.hits_per_check - 1) != 0 {
             return hit;
         }
         self.decode(jni, actor, key, hit)
+    }
+
+    #[inline]
+    fn frame_key(&mut self, jni: Jni<'_>) -> Option<u64> {
+        let recording = self.recording;
+        let frames = recording
+            .engines
+            .frames
+            .filter(|_| recording.trusts_frame_key.load(Relaxed))?;
+        let (me, seed, depth) = (
+            self.vm_thread(jni)?,
+            code_epoch::seed(),
+            recording.depth() + 1,
+        );
+        match &mut self.local.memo {
+            Some(memo) => memo.0.key(frames, me, seed, depth),
+            None => frames.key(me, seed, depth),
+        }
     }
 
     #[inline]
@@ -65,6 +102,9 @@ impl Probe<'_> {
                     recording.deferred.notice("The stack cache gave a wrong stack and was turned off; some earlier stacks may be wrong.");
                 }
             }
+        }
+        if hit.is_some() && self.local.memo.is_none() {
+            self.local.memo = Memo::grant();
         }
         key.inspect(|&key| catalog.cache(key, stack.id));
         Some(stack.id)
