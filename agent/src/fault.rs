@@ -91,3 +91,16 @@ pub fn take() -> Option<String> {
 pub fn say(message: impl std::fmt::Display) {
     let _ = std::io::stderr().write_all(format!("evtrace: {message}\n").as_bytes());
 }
+
+/// Runs `body` and restores `errno`, as a signal handler or a hook on a C function must.
+#[inline]
+pub fn keeping_errno<T>(body: impl FnOnce() -> T) -> T {
+    // SAFETY: no precondition.
+    let errno = unsafe { libc::__errno_location() };
+    // SAFETY: the calling thread's own variable.
+    let before = unsafe { *errno };
+    let result = body();
+    // SAFETY: as above.
+    unsafe { *errno = before };
+    result
+}

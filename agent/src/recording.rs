@@ -106,8 +106,10 @@ impl Recording {
     pub fn notice(&self, text: String) {
         let mut notices = locked(&self.notices);
         if !notices.contains(&text) {
+            notices.push(text.clone());
+            // Stderr may be a pipe that nobody reads, and the writer needs this lock.
+            drop(notices);
             fault::say(&text);
-            notices.push(text);
         }
     }
 

@@ -53,8 +53,7 @@ pub fn probe<T>(site: Site, body: impl FnOnce(&mut Probe<'_>) -> Option<T>) -> O
         return None;
     }
     fenced(site, || {
-        // SAFETY: the slot is replaced only when another recording has begun, which cannot happen
-        // while the state is locked, and nothing else uses it before that.
+        // SAFETY: only this thread replaces its slot, and never while the state is locked.
         let slot = unsafe { &*slot::own_slot()? };
         let mut state = slot.state.try_lock().ok()?;
         let (recording, local) = state.as_mut()?;

@@ -2,7 +2,8 @@
 
 use std::ffi::c_void;
 use std::sync::atomic::{AtomicU64, Ordering, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, RwLock};
+use std::sync::{Arc, Mutex, RwLock, TryLockError};
+use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, Sender, unbounded};
 use evtrace_format::{Event, Nanos};
@@ -11,6 +12,8 @@ use once_cell::sync::OnceCell;
 use super::Local;
 use crate::buffers::{Buffer, Found, Losses, Pool, Tray};
 use crate::recording::{Recording, locked};
+
+const CLOSING_PATIENCE: Duration = Duration::from_millis(300);
 
 /// The serial of the recording that probes feed, or 0. An idle hook reads only this.
 static FEEDING: AtomicU64 = AtomicU64::new(0);
@@ -64,6 +67,19 @@ pub struct Slot {
     pub(super) stack_misses: Count,
 }
 
+impl Slot {
+    /// Frees the state, unless a probe is using it.
+    fn try_clear(&self) -> bool {
+        let state = match self.state.try_lock() {
+            Ok(mut state) => state.take(),
+            Err(TryLockError::Poisoned(state)) => state.into_inner().take(),
+            Err(TryLockError::WouldBlock) => return false,
+        };
+        drop(state);
+        true
+    }
+}
+
 unsafe extern "C" fn release_slot(slot: *mut c_void) {
     // SAFETY: the key holds one count of an `Arc`. The list holds another until the state, with its
     // JNI references, has been taken out.
@@ -102,15 +118,19 @@ pub fn with_recording<T>(body: impl FnOnce(&Recording) -> T) -> Option<T> {
     RECORDING.try_read().ok()?.as_deref().map(body)
 }
 
-/// Silences the probes, waits for those under way, and frees what threads have cached.
+/// Silences the probes, waits for those under way, and frees what threads have cached. If a debugger
+/// has suspended a thread within a probe, its slot and the recording are leaked.
 pub fn close(recording: &Recording) {
     silence();
     *RECORDING
         .write()
         .unwrap_or_else(|poisoned| poisoned.into_inner()) = None;
     let slots = recording.slots.with_all(|list| list.live.clone());
+    let deadline = Instant::now() + CLOSING_PATIENCE;
     for slot in slots {
-        drop(locked(&slot.state).take());
+        while !slot.try_clear() && Instant::now() < deadline {
+            std::thread::sleep(Duration::from_micros(100));
+        }
     }
 }
 
@@ -132,7 +152,10 @@ pub(super) fn own_slot() -> Option<*const Slot> {
 
 #[cold]
 fn new_slot(key: libc::pthread_key_t, old: *const Slot, serial: u64) -> Option<*const Slot> {
-    let current = RECORDING.try_read().ok()?;
+    // SAFETY: the key holds null, or a count of a slot.
+    let is_in_use = unsafe { old.as_ref() }
+        .is_some_and(|old| matches!(old.state.try_lock(), Err(TryLockError::WouldBlock)));
+    let current = RECORDING.try_read().ok().filter(|_| !is_in_use)?;
     let recording = current
         .as_ref()
         .filter(|recording| recording.serial == serial)?;
@@ -150,8 +173,7 @@ fn new_slot(key: libc::pthread_key_t, old: *const Slot, serial: u64) -> Option<*
     let slot = Arc::into_raw(slot);
     // SAFETY: the key exists, and takes over the count.
     if unsafe { libc::pthread_setspecific(key, slot.cast()) } == 0 && !old.is_null() {
-        // SAFETY: the key has given up this count. No probe of this thread is using the old slot,
-        // since `close` waited for them all before another recording could begin.
+        // SAFETY: the key has given up this count, and no probe is using the old slot.
         unsafe { release_slot(old.cast_mut().cast()) };
     }
     Some(slot)

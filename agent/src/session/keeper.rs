@@ -169,6 +169,7 @@ impl Keeper {
         self.rounds += 1;
         if self.rounds.is_multiple_of(ROUNDS_PER_SECOND) {
             self.check_hooks(jni);
+            self.check_disk();
             record_now(recording.cost());
         }
         recording.background_ns.fetch_add(self.time.lap(), Relaxed);
@@ -245,6 +246,21 @@ impl Keeper {
         }
     }
 
+    fn check_disk(&self) {
+        let since = locked(&self.writer.progress).writing_since;
+        if since.is_some_and(|since| clock::since(since) > WRITER_PATIENCE) {
+            self.recording().notice(format!("Writing to {} is stalled; events that find no room meanwhile are dropped and counted.", self.path()));
+        }
+    }
+
+    fn path(&self) -> String {
+        locked(&self.writer.progress)
+            .files
+            .last()
+            .cloned()
+            .unwrap_or_default()
+    }
+
     /// The owners of the locks that have waiters now.
     fn sample_all(&mut self, jni: Jni<'_>) -> Vec<Event> {
         let recording = &self.engaged.recording;
@@ -288,11 +304,7 @@ impl Keeper {
         let reason = self.fault().unwrap_or(reason);
         let output = self.writer.finish(reason, end, WRITER_PATIENCE);
         if output.is_none() {
-            let path = locked(&self.writer.progress)
-                .files
-                .last()
-                .cloned()
-                .unwrap_or_default();
+            let path = self.path();
             recording.notice(format!("The end of the trace is not in {path} yet, because the disk is stalled; events may be lost."));
         }
         let ended = locked(&self.writer.progress).ended.unwrap_or(reason);

@@ -3,6 +3,7 @@
 //! so the JVM goes on while the disk is.
 
 mod definitions;
+mod handle;
 mod open_waits;
 mod trace;
 
@@ -12,7 +13,7 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use crossbeam_channel::{Receiver, Sender, bounded, unbounded};
+use crossbeam_channel::Receiver;
 use evtrace_format::{EndReason, Event, EventKind, Header, Nanos};
 
 use crate::clock::{self, OwnTime};
@@ -20,6 +21,8 @@ use crate::fault::{Site, fenced};
 use crate::output::{Output, Room};
 use crate::recording::{Recording, locked};
 use crate::vm_events::VmEvents;
+pub use handle::WriterHandle;
+use handle::{Order, Progress};
 use open_waits::OpenWaits;
 use trace::Trace;
 
@@ -30,100 +33,6 @@ const MOST_PENDING_BYTES: usize = 512 << 10;
 const WATERMARK_SLACK_NS: u64 = 50_000_000;
 /// A thread that a debugger has stopped within a probe must not hold the watermark for ever.
 const MOST_WATERMARK_LAG_NS: u64 = 60_000_000_000;
-
-/// What the writer has done so far.
-#[derive(Clone, Default)]
-pub struct Progress {
-    pub events: u64,
-    pub lost_events: u64,
-    pub bytes: u64,
-    pub files: Vec<String>,
-    /// Set when the writer can take no more.
-    pub ended: Option<EndReason>,
-}
-
-enum Order {
-    /// Write the open waits and these samples as a trace of their own.
-    Snapshot(File, Vec<Event>, Sender<io::Result<()>>),
-    Finish(EndReason, Nanos),
-}
-
-/// The keeper's hold on the writer.
-pub struct WriterHandle {
-    orders: Sender<Order>,
-    /// Gives the files back when the trace is closed.
-    done: Receiver<Output>,
-    thread: std::thread::Thread,
-    pub progress: Arc<Mutex<Progress>>,
-}
-
-impl WriterHandle {
-    pub fn spawn(
-        recording: Arc<Recording>,
-        vm_events: Option<Arc<VmEvents>>,
-        mut output: Output,
-        header: Header,
-    ) -> io::Result<Self> {
-        let ((orders, inbox), (finished, done)) = (unbounded(), bounded(1));
-        let progress = Arc::new(Mutex::new(Progress {
-            files: names(&output),
-            ..Progress::default()
-        }));
-        let (shared, pool_owner) = (progress.clone(), recording.clone());
-        let thread = std::thread::Builder::new()
-            .name("evtrace-writer".to_owned())
-            .spawn(move || {
-                let trace = Trace::new(output.take_file(), &header, recording.start);
-                let mut writer = Writer {
-                    trace: None,
-                    vm_events,
-                    output,
-                    header,
-                    progress: shared,
-                    open_waits: OpenWaits::default(),
-                    watermark: recording.start,
-                    flushed_at: recording.start,
-                    resetting_since: None,
-                    unflushed: 0,
-                    earlier_bytes: 0,
-                    notices: 0,
-                    recording,
-                };
-                writer.trace = writer.checked(trace);
-                writer.run(&inbox);
-                // The recording goes first, so that its last owner is a thread which may call JNI.
-                let output = { writer }.output;
-                let _ = finished.send(output);
-            })?;
-        let thread = thread.thread().clone();
-        pool_owner.pool.writer.get_or_init(|| thread.clone());
-        Ok(Self {
-            orders,
-            done,
-            thread,
-            progress,
-        })
-    }
-
-    fn order(&self, order: Order) {
-        let _ = self.orders.send(order);
-        self.thread.unpark();
-    }
-
-    pub fn snapshot(&self, file: File, samples: Vec<Event>, patience: Duration) -> io::Result<()> {
-        let (reply, outcome) = bounded(1);
-        self.order(Order::Snapshot(file, samples, reply));
-        outcome
-            .recv_timeout(patience)
-            .unwrap_or_else(|_| Err(io::ErrorKind::TimedOut.into()))
-    }
-
-    /// Closes the trace. None if the disk did not take it in time.
-    pub fn finish(&self, reason: EndReason, end: Nanos, patience: Duration) -> Option<Output> {
-        self.order(Order::Finish(reason, end));
-        self.done.recv_timeout(patience).ok()
-    }
-}
 
 fn names(output: &Output) -> Vec<String> {
     output
@@ -155,7 +64,36 @@ struct Writer {
 }
 
 impl Writer {
-    fn run(&mut self, orders: &Receiver<Order>) {
+    fn new(
+        recording: Arc<Recording>,
+        vm_events: Option<Arc<VmEvents>>,
+        output: Output,
+        header: Header,
+        progress: Arc<Mutex<Progress>>,
+    ) -> Self {
+        let mut writer = Self {
+            vm_events,
+            output,
+            header,
+            trace: None,
+            progress,
+            open_waits: OpenWaits::default(),
+            watermark: recording.start,
+            flushed_at: recording.start,
+            resetting_since: None,
+            unflushed: 0,
+            earlier_bytes: 0,
+            notices: 0,
+            recording,
+        };
+        let trace = Trace::new(writer.output.take_file(), &writer.header, writer.watermark);
+        writer.trace = writer.checked(trace);
+        writer
+    }
+
+    /// Lets go of the recording before it returns, so that the last owner of that is a thread which
+    /// may call JNI.
+    fn run(mut self, orders: &Receiver<Order>) -> Output {
         let mut time = OwnTime::new();
         let (reason, end) = loop {
             std::thread::park_timeout(ROUND);
@@ -179,6 +117,7 @@ impl Writer {
             self.close(reason, end);
             Some(())
         });
+        self.output
     }
 
     fn round(&mut self) {
@@ -255,6 +194,7 @@ impl Writer {
         self.flushed_at = clock::now();
         self.open_waits.prune(self.watermark);
         let trace = self.trace.as_mut()?;
+        locked(&self.progress).writing_since = Some(self.flushed_at);
         let (flushed, bytes) = (trace.file.flush(self.watermark), trace.file.bytes_written());
         self.account(flushed.is_ok(), bytes);
         self.checked(flushed)?;
@@ -279,6 +219,7 @@ impl Writer {
             &mut progress.lost_events
         }) += std::mem::take(&mut self.unflushed);
         progress.bytes = self.earlier_bytes + file_bytes;
+        progress.writing_since = None;
     }
 
     /// A failure to write ends the recording: what is on disk stays readable, and the JVM runs free.

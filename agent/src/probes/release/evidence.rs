@@ -1,0 +1,206 @@
+//! What a sleep or a wake-up within the VM says about a monitor. The parent's rules hold here.
+
+use std::mem;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use evtrace_format::{Event, EventKind, LockId, Nanos, ThreadId, WaitFlags};
+use evtrace_hotspot::{CallFrame, Caller, CurrentThread, Position};
+
+use super::Shared;
+use crate::catalog::code_epoch;
+use crate::locks::Lock;
+use crate::probe::Probe;
+use crate::probes::Blocking;
+
+/// Sets a release's key apart from that of a stack which `GetStackTrace` decoded.
+const KEY_SALT: u64 = 0x5eed << 48;
+
+/// A sleep for a monitor. If JVMTI does not tell of it, `end` is recorded when it is over.
+pub(super) struct Sleep {
+    pub lock: LockId,
+    /// With the recording's serial, the thread, and the lock whose waiter it was counted as.
+    pub end: Option<(u64, ThreadId, EventKind, Arc<Lock>)>,
+}
+
+impl Probe<'_> {
+    /// Which lock the thread is about to sleep for. What it remembers may be another virtual
+    /// thread's, or over, so it counts only if the VM agrees.
+    pub(super) fn fall_asleep(&mut self, me: CurrentThread<'_>) -> Option<Sleep> {
+        let is_me = |thread: &ThreadId| me.owner_id().is_none_or(|id| id == thread.get());
+        match &mut self.local.blocking {
+            Blocking::Entering {
+                thread,
+                lock,
+                monitor,
+                slept,
+            } if is_me(thread) && *monitor == me.pending_monitor() => {
+                let (thread, lock, is_first) = (*thread, lock.id, !mem::replace(slept, true));
+                if is_first && self.is_carrier() {
+                    self.mark_pinned(thread);
+                }
+                Some(Sleep { lock, end: None })
+            }
+            Blocking::Waiting { thread, lock }
+                if is_me(thread) && me.waiting_monitor().is_some() =>
+            {
+                Some(Sleep {
+                    lock: *lock,
+                    end: None,
+                })
+            }
+            Blocking::Reentering {
+                thread,
+                lock,
+                monitor,
+                stack,
+            } if is_me(thread) && Some(*monitor) == me.waiting_monitor() => {
+                let (thread, lock, stack) = (
+                    *thread,
+                    lock.clone(),
+                    stack.filter(|stack| stack.get() >= self.recording.catalog.floor()),
+                );
+                lock.set_monitor(*monitor);
+                let flags = WaitFlags::REENTRY.with(WaitFlags::AGAIN, true);
+                let time = self.now();
+                self.record(
+                    time,
+                    thread,
+                    EventKind::MonitorEnter {
+                        lock: lock.id,
+                        stack,
+                        owner: None,
+                        flags,
+                    },
+                );
+                Some(self.sleep_unannounced(
+                    thread,
+                    EventKind::MonitorEntered {
+                        lock: lock.id,
+                        slept: Some(true),
+                    },
+                    lock,
+                ))
+            }
+            Blocking::Nothing if !self.recording.hears_waits.load(Relaxed) => None,
+            _ => self.wait_for_initialization(me),
+        }
+    }
+
+    /// The one wait that JVMTI does not announce is for another thread to initialize a class.
+    fn wait_for_initialization(&mut self, me: CurrentThread<'_>) -> Option<Sleep> {
+        let monitor = me.waiting_monitor().filter(|_| {
+            me.pending_monitor().is_none() && self.recording.hears_waits.load(Relaxed)
+        })?;
+        let (thread, position) = (
+            self.actor_in_vm(me)?,
+            self.recording.engines.tracer?.at_anchor(me)?,
+        );
+        let lock = self.recording.locks.class_init(monitor, thread)?;
+        let kind = EventKind::MonitorWait {
+            lock: lock.id,
+            stack: None,
+            timeout: Nanos(0),
+            flags: WaitFlags::NONE,
+        };
+        let event = Event {
+            time: self.now(),
+            thread: Some(thread),
+            kind,
+        };
+        self.record_with_stack(event, me, position, None);
+        Some(self.sleep_unannounced(
+            thread,
+            EventKind::MonitorWaited {
+                lock: lock.id,
+                timed_out: false,
+            },
+            lock,
+        ))
+    }
+
+    fn sleep_unannounced(&self, thread: ThreadId, end: EventKind, lock: Arc<Lock>) -> Sleep {
+        lock.begin_wait(self.recording);
+        Sleep {
+            lock: lock.id,
+            end: Some((self.recording.serial, thread, end, lock)),
+        }
+    }
+
+    pub(super) fn released(
+        &mut self,
+        shared: &Shared,
+        caller: Caller,
+        time: Nanos,
+        lock: Option<LockId>,
+    ) -> Option<()> {
+        let (recording, me) = (self.recording, shared.current_thread()?);
+        // `MonitorWait` has told of this release.
+        if me.waiting_monitor().is_some() {
+            return None;
+        }
+        let tracer = recording.engines.tracer?;
+        let (position, thread) = (tracer.at_release(me, caller)?, self.actor_in_vm(me)?);
+        // The unblocker is not told which monitor it was, but the VM's frames still hold its address.
+        let in_frames = || {
+            tracer.find_in_native_frames(me, caller, position, |word| {
+                LockId::new(shared.virtual_monitors.get(word as u64)?)
+            })
+        };
+        let lock = lock.or_else(in_frames)?;
+
+        let vague = tracer
+            .between_safepoints(position)
+            .filter(|&(id, _)| id <= recording.engines.last_vague_compilation);
+        let uncertain_site = vague.map_or(0, |(id, pc)| {
+            (id.wrapping_mul(0x9e37_79b9) ^ pc as u32).max(1)
+        });
+        let key = tracer
+            .key(
+                me,
+                position,
+                code_epoch::seed() ^ KEY_SALT,
+                recording.depth() + 1,
+            )
+            .filter(|_| recording.trusts_frame_key.load(Relaxed));
+        let stack = key.and_then(|key| recording.catalog.cached(key));
+        let event = Event {
+            time,
+            thread: Some(thread),
+            kind: EventKind::MonitorExit {
+                lock,
+                stack,
+                uncertain_site,
+            },
+        };
+        if stack.is_some() {
+            self.count_hit();
+            self.record_event(event);
+        } else {
+            self.record_with_stack(event, me, position, key);
+        }
+        Some(())
+    }
+
+    /// Has the keeper name the stack and record the event. Failing that, it goes without a stack.
+    fn record_with_stack(
+        &mut self,
+        event: Event,
+        me: CurrentThread<'_>,
+        position: Position,
+        key: Option<u64>,
+    ) {
+        let recording = self.recording;
+        if let Some(tracer) = recording.engines.tracer.filter(|_| recording.depth() > 0) {
+            self.count_miss();
+            let mut frames = vec![CallFrame::default(); recording.depth() + 1];
+            let count = tracer.decode(me, position, &mut frames);
+            frames.truncate(count);
+            frames.shrink_to_fit();
+            if count > 0 && recording.deferred.name(event, frames, key) {
+                return;
+            }
+        }
+        self.record_event(event);
+    }
+}
