@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use evtrace_analysis::FilterError;
 use evtrace_analysis::narrate::Sieve;
 
-use crate::summary::Inputs;
+use crate::summary::{Inputs, warn};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -31,7 +31,7 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
         evtrace_report::dump::write(&mut recording, &mut sieve, &mut out)?;
         out.flush()?;
         for warning in recording.outcome().warnings {
-            writeln!(io::stderr(), "warning: {warning}")?;
+            warn(warning);
         }
         missing_markers.push(sieve.missing_marker().map(str::to_owned));
     }

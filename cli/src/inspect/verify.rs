@@ -5,6 +5,9 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use evtrace_format::{EndReason, EventKind, Recording};
+use evtrace_report::terminal;
+
+use crate::summary::{progress_bar, warn};
 
 const EXAMPLES: &str = "\
 Exit status: 0 if every trace is sound, 1 if one has a defect, 2 if one cannot be read at all.
@@ -34,22 +37,31 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
 }
 
 /// Prints the verdict on one recording, and returns whether it is sound.
-fn verify(mut recording: Recording, out: &mut impl Write) -> io::Result<bool> {
+fn verify(mut recording: Recording, out: &mut impl Write) -> anyhow::Result<bool> {
     recording.audit();
+    let bar = progress_bar(recording.progress().total)?;
     let (mut events, mut lost) = (0u64, 0u64);
     while let Some(event) = recording.next_event() {
         events += 1;
+        if events % (1 << 16) == 0 {
+            bar.set_position(recording.progress().read);
+        }
         if let EventKind::Lost { count, .. } = event.kind {
             lost = lost.saturating_add(count);
         }
     }
+    bar.finish_and_clear();
     let outcome = recording.outcome();
     let is_sound = !outcome
         .warnings
         .iter()
         .any(|warning| warning.problem.is_defect());
 
-    write!(out, "{}", recording.paths()[0].display())?;
+    write!(
+        out,
+        "{}",
+        terminal::escape(&recording.paths()[0].to_string_lossy())
+    )?;
     if recording.paths().len() > 1 {
         write!(out, " and {} more", recording.paths().len() - 1)?;
     }
@@ -73,12 +85,12 @@ fn verify(mut recording: Recording, out: &mut impl Write) -> io::Result<bool> {
         ": {verdict} ({events} events, {lost} lost, {completeness}, {ending})"
     )?;
     for warning in &outcome.warnings {
-        let severity = if warning.problem.is_defect() {
-            "defect"
+        let text = warning.to_string();
+        if warning.problem.is_defect() {
+            writeln!(io::stderr(), "defect: {}", terminal::escape(&text))?;
         } else {
-            "warning"
-        };
-        writeln!(io::stderr(), "{severity}: {warning}")?;
+            warn(&text);
+        }
     }
     Ok(is_sound)
 }

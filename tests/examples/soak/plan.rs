@@ -70,9 +70,14 @@ impl Plan {
         );
 
         let tracing = dice.pick(&[Tracing::FromLaunch, Tracing::AttachCycles, Tracing::Both]);
+        let all_events = if jdk.version >= 11 {
+            ",events=+class-load+compile+inflation"
+        } else {
+            ",events=+class-load+compile"
+        };
         let options = [
             dice.pick(&["memory=2m", "memory=8m"]),
-            dice.pick(&["", "", ",events=+class-load+compile+inflation"]),
+            dice.pick(&["", "", all_events]),
             dice.pick(&["", "", "", "", "", ",holders=safe"]),
             dice.pick(&["", "", ",depth=2048", ",roll=256k"]),
             dice.pick(&["", ",recompile=on"]),

@@ -64,7 +64,7 @@ impl Audit {
 }
 
 fn lateness(block: &Block, runs: &[Run], watermark: u64) -> Option<Problem> {
-    let (mut count, mut by_ns) = (0, 0);
+    let (mut count, mut by_ns, mut worst) = (0, 0, None);
     for run in runs {
         let mut time = run.time;
         for position in run.start..run.end {
@@ -74,16 +74,19 @@ fn lateness(block: &Block, runs: &[Run], watermark: u64) -> Option<Problem> {
             if time >= watermark {
                 break;
             }
-            if block
-                .event(position)
-                .is_some_and(|event| !is_backdated(event))
-            {
+            if let Some(event) = block.event(position).filter(|event| !is_backdated(event)) {
                 count += 1;
-                by_ns = by_ns.max(watermark - time);
+                if watermark - time > by_ns {
+                    (by_ns, worst) = (watermark - time, Some(event.kind));
+                }
             }
         }
     }
-    (count > 0).then_some(Problem::Late { count, by_ns })
+    worst.map(|worst| Problem::Late {
+        count,
+        by_ns,
+        worst,
+    })
 }
 
 /// A restated wait and a loss tell of the past by their nature.

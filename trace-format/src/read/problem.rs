@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::{fmt, io};
 
 use crate::limits::Limit;
-use crate::{FORMAT_VERSION, Reference};
+use crate::{EventKind, FORMAT_VERSION, Reference};
 
 /// Why a path gives no recording. The text may end in a `help:` line.
 #[derive(Debug, thiserror::Error)]
@@ -107,8 +107,14 @@ pub enum Problem {
     UnknownRecords,
     #[error("{0} is used without a definition in its epoch")]
     Undefined(Reference),
-    #[error("{count} events are earlier than the watermark before them, by up to {by_ns} ns")]
-    Late { count: u64, by_ns: u64 },
+    #[error(
+        "{count} events are earlier than the watermark before them, by up to {by_ns} ns for {worst:?}"
+    )]
+    Late {
+        count: u64,
+        by_ns: u64,
+        worst: EventKind,
+    },
 }
 
 impl Problem {

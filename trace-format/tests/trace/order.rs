@@ -75,7 +75,8 @@ fn an_event_behind_the_watermark_is_moved_up_and_fails_the_audit() {
         audited(broken_promise()),
         [Problem::Late {
             count: 1,
-            by_ns: 40
+            by_ns: 40,
+            worst: EventKind::VmEnd
         }]
     );
 }
