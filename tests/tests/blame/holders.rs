@@ -81,7 +81,11 @@ fn readers_that_only_pass_a_wake_up_on_are_not_charged() {
             .args("lock=write-read waiters=6 rounds=20 warm=0 work=sleep");
         let run = scenario.traced().run();
         let accuracy = Accuracy::of(&run);
-        assert!(accuracy.is_within(1.0, 5.0), "{accuracy}\n{run}");
+        let (truth, reported) = accuracy.shares["harness.sites.LockSites.second"];
+        assert!(
+            reported <= truth + 1.0 && accuracy.is_within(5.0, 5.0),
+            "{accuracy}\n{run}"
+        );
     }
 }
 

@@ -96,15 +96,15 @@ fn hostile_names_come_back_as_they_were_in_json() {
             .map(|row| row.key[1].as_str())
             .collect();
         assert_eq!(names.len(), run.fact::<usize>("names"), "{jdk}");
-        for name in HOSTILE
-            .into_iter()
-            .chain(["surrogate \u{FFFD} alone", &"long".repeat(25_000)])
-        {
+        let dump = run.trace().dump();
+        for name in HOSTILE.into_iter().chain([&*"long".repeat(25_000)]) {
             assert!(names.contains(name), "{jdk}: {name:.40?} is missing");
+            dump.one("thread_exit", &[("name", name)]);
         }
-        for name in HOSTILE {
-            run.trace().dump().one("thread_exit", &[("name", name)]);
-        }
+        let replaced = |name: &&str| {
+            name.starts_with("surrogate \u{FFFD}") && name.ends_with("\u{FFFD} alone")
+        };
+        assert!(names.iter().any(replaced), "{jdk}");
     }
 }
 

@@ -84,7 +84,13 @@ fn frames_keep_their_names_when_contended_classes_unload_under_any_collector() {
             _ => "-XX:+UseZGC",
         };
         for collector in ["-XX:+UseG1GC", concurrent] {
-            let flags = [collector, "-XX:+ExplicitGCInvokesConcurrent", "-Xmx128m"];
+            // A concurrent cycle unloads only what has left the young generation.
+            let flags = [
+                collector,
+                "-XX:+ExplicitGCInvokesConcurrent",
+                "-XX:MaxTenuringThreshold=0",
+                "-Xmx128m",
+            ];
             let scenario =
                 Scenario::new(jdk, "ChangingCode").args("wait=monitor mazes=30 walks=40 waits=8");
             let run = scenario.flags(&flags).traced().run();

@@ -40,8 +40,8 @@ public final class ChangingCode implements Scenario {
             classes.add(explore(MazeLoader.maze(number), args));
             System.gc();
         }
-        waits.forEach(wait -> Console.fact("wait", wait));
         Console.fact("unloaded", classes.stream().filter(type -> type.get() == null).count());
+        waits.forEach(wait -> Console.fact("wait", wait));
     }
 
     private WeakReference<Class<?>> explore(Maze maze, Args args) {

@@ -24,15 +24,16 @@ public final class ThreadLife implements Scenario {
         subject.setName("imago");
         Threads.sleep(args.number("millis", 1200));
         subject.interrupt();
+        stage = 2;
 
-        Threads.until(() -> stage == 2);
+        Threads.until(() -> stage == 3);
         synchronized (guard) {
-            stage = 3;
+            stage = 4;
             Threads.untilState(subject, Thread.State.BLOCKED);
         }
         Threads.untilState(subject, Thread.State.WAITING);
         synchronized (guard) {
-            stage = 4;
+            stage = 5;
             guard.notify();
         }
         subject.join();
@@ -44,14 +45,18 @@ public final class ThreadLife implements Scenario {
         try {
             Thread.sleep(Integer.MAX_VALUE);
         } catch (InterruptedException expected) {
+            // An interrupt that is still under way would also wake the wait.
+            while (stage != 2) {
+                Thread.yield();
+            }
             synchronized (guard) {
                 guard.wait(20);
             }
         }
-        stage = 2;
-        Threads.until(() -> stage == 3);
+        stage = 3;
+        Threads.until(() -> stage == 4);
         synchronized (guard) {
-            while (stage != 4) {
+            while (stage != 5) {
                 guard.wait();
             }
         }
