@@ -1,7 +1,7 @@
 //! Requests to the agent in a running JVM, which is loaded first if it is not there.
 
 use std::io::Read;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use evtrace_format::control::{self, Command, Reply, Request, Status};
@@ -46,10 +46,10 @@ pub struct Agent {
 impl Agent {
     /// The recording under way or last ended. A JVM without the agent is left untouched.
     pub fn status(&self) -> Result<Option<Status>> {
-        match self.jvm.resident_agent()? {
-            Some(_) => self.ask(Command::Status),
-            None => Ok(None),
+        if self.jvm.agent_copies()?.is_empty() {
+            return Ok(None);
         }
+        self.ask(Command::Status)
     }
 
     /// The recording under way, if there is one.
@@ -62,31 +62,42 @@ impl Agent {
         let _turn = jvm.take_turn();
         let private = self.private_folder()?;
         let folder = &private.folder;
-        let library = match jvm.resident_agent()? {
-            Some(path) => path,
-            None => self.bring_library(folder)?,
-        };
-        let request = Request {
+        let request = serde_json::to_vec(&Request {
             version: control::VERSION,
             command,
-        };
-        self.put(folder, CONTROL_FILE, &serde_json::to_vec(&request)?)?;
-        let control = folder.path.join(CONTROL_FILE);
-        let options = format!("control={}", escape(&control.to_string_lossy()));
-        let loaded = jvm.connect()?.load(&library, &options);
-        let code = match loaded.with_context(|| format!("{jvm} did not answer"))? {
-            Loaded::Returned(code) => code,
-            Loaded::Refused(reason) => return Err(self.refusal(&reason)),
-        };
-        let Some(reply) = read_reply(folder) else {
-            bail!(
-                "the agent in {jvm} returned {code} and no reply\n\
-                 help: look for a line that starts with `evtrace:` on the JVM's stderr"
-            );
-        };
+        })?;
+        let mut copies = jvm.agent_copies()?.into_iter();
+        let library = copies
+            .next()
+            .map_or_else(|| self.bring_library(folder), Ok)?;
+        let mut reply = self.exchange(&library, folder, &request)?;
+        // A copy that is not the one at work refuses everything, and knows of no recording.
+        let may_be_spare = |reply: &Reply| reply.error.is_some() && reply.status.is_none();
+        if may_be_spare(&reply) {
+            let mut others = copies.filter_map(|copy| self.exchange(&copy, folder, &request).ok());
+            reply = others.find(|other| !may_be_spare(other)).unwrap_or(reply);
+        }
         match reply.error {
             Some(error) => bail!("{jvm}: {}", terminal::escape(&error)),
             None => Ok(reply.status),
+        }
+    }
+
+    fn exchange(&self, library: &Path, folder: &Folder, request: &[u8]) -> Result<Reply> {
+        let jvm = &self.jvm;
+        let _ = folder.remove(CONTROL_FILE);
+        self.put(folder, CONTROL_FILE, request)?;
+        let control = folder.path.join(CONTROL_FILE);
+        let options = format!("control={}", escape(&control.to_string_lossy()));
+        let loaded = jvm.connect()?.load(library, &options);
+        match loaded.with_context(|| format!("{jvm} did not answer"))? {
+            Loaded::Refused(reason) => Err(self.refusal(&reason)),
+            Loaded::Returned(code) => read_reply(folder).with_context(|| {
+                format!(
+                    "the agent in {jvm} returned {code} and no reply\n\
+                     help: look for a line that starts with `evtrace:` on the JVM's stderr"
+                )
+            }),
         }
     }
 

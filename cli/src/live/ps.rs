@@ -67,7 +67,7 @@ impl Entry {
             user: jvm.user.name(),
             java_version: jvm.java_version(),
             uptime_s: now.saturating_sub(jvm.process.started().ok()?).as_secs(),
-            agent: jvm.resident_agent().ok()?.is_some(),
+            agent: !jvm.agent_copies().ok()?.is_empty(),
             program: jvm.program()?,
             obstacle: jvm
                 .obstacle()

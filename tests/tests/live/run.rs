@@ -62,7 +62,9 @@ fn odd_paths_and_the_users_own_tool_options_survive() {
         command
             .env("EVTRACE_AGENT", library)
             .env("JAVA_TOOL_OPTIONS", "-Dmine=kept");
-        let scenario = waits(jdk, 2).flag("-XshowSettings:properties");
+        let scenario = waits(jdk, 2)
+            .unchecked_jni()
+            .flag("-XshowSettings:properties");
         let output = run_to_end(command.args(scenario.command_line())).success();
         assert_eq!(output.stdout, "waits=2\n");
         assert!(output.stderr.contains("mine = kept"), "{output}");

@@ -46,7 +46,8 @@ fn names_the_cycle_and_each_locks_holder_and_waiters() {
                 lock["waiters"][0]["stack"][0]
                     .as_str()
                     .unwrap()
-                    .contains("Deadlock.take")
+                    .contains("Deadlock.take"),
+                "{jdk}: {snapshot:#}"
             );
         }
         let text = service.evtrace("snapshot").success().stdout;

@@ -33,11 +33,18 @@ impl Maps {
         Self(files)
     }
 
-    /// The first file whose name starts with `prefix`.
-    pub fn find(&self, prefix: &str) -> Option<&Mapped> {
+    /// The files whose names start with `prefix`, the highest address first. Linux maps downwards,
+    /// so that is mostly the order in which they were loaded.
+    pub fn all(&self, prefix: &str) -> impl Iterator<Item = &Mapped> {
         self.0
             .iter()
-            .find(|file| name_starts_with(&file.path, prefix))
+            .rev()
+            .filter(move |file| name_starts_with(&file.path, prefix))
+    }
+
+    /// The first of those.
+    pub fn find(&self, prefix: &str) -> Option<&Mapped> {
+        self.all(prefix).next()
     }
 
     /// The file of the JVM's performance counters. A monitoring tool maps those of others too.

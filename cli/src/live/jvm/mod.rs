@@ -121,22 +121,24 @@ impl Jvm {
         poll(TURN_PATIENCE, || self.process.try_lock())
     }
 
-    /// The path under which the JVM knows our agent, if it has one.
-    pub fn resident_agent(&self) -> Result<Option<PathBuf>> {
+    /// The paths under which the JVM knows copies of our agent. At most one of them is at work;
+    /// older JVMs keep a copy mapped after it has refused to start.
+    pub fn agent_copies(&self) -> Result<Vec<PathBuf>> {
         let maps = self.maps()?;
-        let Some(agent) = maps.find(AGENT_PREFIX) else {
-            return Ok(None);
-        };
+        let mut copies: Vec<PathBuf> = maps
+            .all(AGENT_PREFIX)
+            .map(|copy| copy.path.clone())
+            .collect();
         // Once the file is gone, the linker knows the library only by the name that loaded it.
-        let launch = self.launch();
-        let mut launched = launch.agent_paths().map(Path::new);
-        let as_launched = launched.find(|path| maps::name_starts_with(path, AGENT_PREFIX));
-        Ok(Some(
-            as_launched
-                .filter(|_| agent.deleted)
-                .unwrap_or(&agent.path)
-                .to_owned(),
-        ))
+        if maps.find(AGENT_PREFIX).is_some_and(|first| first.deleted) {
+            let launch = self.launch();
+            let mut launched = launch.agent_paths().map(Path::new);
+            if let Some(path) = launched.find(|path| maps::name_starts_with(path, AGENT_PREFIX)) {
+                copies[0] = path.to_owned();
+            }
+        }
+        copies.dedup();
+        Ok(copies)
     }
 
     /// Its `/tmp`, which HotSpot uses whatever `java.io.tmpdir` says.

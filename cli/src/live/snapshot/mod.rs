@@ -26,7 +26,7 @@ pub struct Snapshot {
     #[arg(long, value_enum, default_value_t, help = "The form of the output")]
     format: Format,
     /// How many frames of each stack the text shows
-    #[arg(long, value_name = "N", default_value_t = 8)]
+    #[arg(long, value_name = "N", default_value_t = 12)]
     frames: usize,
 }
 
