@@ -35,6 +35,8 @@ use safepoints::Safepoints;
 pub struct VmEvents {
     sources: Arc<Sources>,
     mechanisms: Vec<Mechanism>,
+    /// The time before which the last drain said that nothing more would come.
+    promised: Mutex<Option<Nanos>>,
 }
 
 /// All that the callbacks and the polling thread share. It holds no JNI reference, so any thread
@@ -82,6 +84,7 @@ impl VmEvents {
         Ok(Self {
             sources,
             mechanisms,
+            promised: Mutex::default(),
         })
     }
 
@@ -93,9 +96,14 @@ impl VmEvents {
     /// Appends what has been collected, and returns a time that no later event precedes. A pause is
     /// learnt of only when it ends, so that time can lie well in the past.
     pub fn drain(&self, catalog: &Catalog, out: &mut Vec<Event>) -> Nanos {
-        let horizon = self.sources.poller.horizon();
+        let (horizon, first) = (self.sources.poller.horizon(), out.len());
         self.sources.queue.drain(catalog, out);
-        horizon
+        // On a starved machine the VM thread can log a safepoint later than the poller allows for.
+        let promised = std::mem::replace(&mut *locked(&self.promised), horizon);
+        for event in &mut out[first..] {
+            event.time = event.time.max(promised.unwrap_or_default());
+        }
+        horizon.unwrap_or(Nanos(u64::MAX))
     }
 
     /// Leaves the JVM as it was found. One more [`drain`](Self::drain) gives the rest.

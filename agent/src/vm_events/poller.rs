@@ -20,21 +20,12 @@ enum Order {
     Stop,
 }
 
+#[derive(Default)]
 pub(super) struct Poller {
     order: Mutex<Order>,
     ordered: Condvar,
-    /// Every pause that began before this time is in the queue.
+    /// Every pause that began before this time is in the queue; 0 if pauses are not recorded.
     horizon: AtomicU64,
-}
-
-impl Default for Poller {
-    fn default() -> Self {
-        Self {
-            order: Mutex::default(),
-            ordered: Condvar::new(),
-            horizon: AtomicU64::new(u64::MAX),
-        }
-    }
 }
 
 impl Poller {
@@ -53,8 +44,8 @@ impl Poller {
         })
     }
 
-    pub fn horizon(&self) -> Nanos {
-        Nanos(self.horizon.load(Ordering::Acquire))
+    pub fn horizon(&self) -> Option<Nanos> {
+        Some(Nanos(self.horizon.load(Ordering::Acquire))).filter(|time| time.0 != 0)
     }
 
     pub fn wake(&self) {
