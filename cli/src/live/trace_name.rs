@@ -137,7 +137,7 @@ pub fn describe(files: &[PathBuf]) -> String {
             .to_string()
     };
     match files {
-        [] => "no file".to_owned(),
+        [] => "gone from where it was written".to_owned(),
         [only] => shown(only),
         [first, .., last] => format!("{} files, {} to {}", files.len(), shown(first), shown(last)),
     }

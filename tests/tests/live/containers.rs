@@ -10,7 +10,7 @@ use evtrace_tests::{jdk, jdks};
 use rustix::process::Signal;
 
 use crate::container::{UID, contained, inside};
-use crate::service::{HOLDER, Service, assert_refused, names, scripted_waits};
+use crate::service::{Service, WAITER, assert_refused, names, scripted_waits};
 
 /// What evtrace has left in the container's /tmp.
 fn leftovers(service: &Service) -> Vec<String> {
@@ -83,7 +83,7 @@ fn the_trace_outlives_its_container() {
     let trace = service.trace("out.bin");
     service.jvm.finish();
     assert!(attach.wait().success().stderr.contains("has ended"));
-    assert_eq!(trace.report("holder-method").row(&[HOLDER]).waits, 3);
+    assert_eq!(trace.report("waiter-method").row(&[WAITER]).waits, 3);
 }
 
 #[test]

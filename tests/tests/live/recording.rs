@@ -21,9 +21,9 @@ fn each_recording_holds_exactly_its_own_waits() {
             service.evtrace("stop").success();
             let trace = service.trace(&format!("{waits}.bin"));
             assert_eq!(scripted_waits(&trace), waits, "{jdk}");
-            let holders = trace.report("holder-method");
+            let waiters = trace.report("waiter-method");
             assert_eq!(
-                holders.row(&["harness.sites.LockSites.first"]).waits,
+                waiters.row(&["harness.sites.LockSites.second"]).waits,
                 waits,
                 "{jdk}"
             );

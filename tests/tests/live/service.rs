@@ -10,7 +10,7 @@ use serde_json::Value;
 use tempfile::{NamedTempFile, TempDir};
 
 /// The sites of [`Service::contend`].
-pub const HOLDER: &str = "harness.sites.BlockSites.first";
+const HOLDER: &str = "harness.sites.BlockSites.first";
 pub const WAITER: &str = "harness.sites.BlockSites.second";
 
 /// A JVM that contends on request.
@@ -113,13 +113,21 @@ impl Service {
     }
 }
 
-/// The waits at [`WAITER`] that a complete trace charges to [`HOLDER`].
+/// The waits at [`WAITER`] in a complete trace, which must blame no method but [`HOLDER`] for them.
+/// On a busy machine the hold can be over before the waiter runs again, so some may be all hand-off.
 #[track_caller]
 pub fn scripted_waits(trace: &Trace) -> u64 {
     let report = trace.report("waiter-method,holder-method");
     assert!(report.complete, "{report:#?}");
-    report
-        .rows_under(&[WAITER, HOLDER])
+    for row in report.rows_under(&[WAITER]) {
+        assert!(
+            row.key[1] == HOLDER || row.key[1].starts_with('['),
+            "{report:#?}"
+        );
+    }
+    let by_waiter = trace.report("waiter-method");
+    by_waiter
+        .rows_under(&[WAITER])
         .iter()
         .map(|row| row.waits)
         .sum()

@@ -1,6 +1,8 @@
 //! `evtrace top`, in its plain form. The screen has tests of its own beside its code.
 
-use evtrace_tests::{Scenario, jdk, until};
+use std::process::{Command, Stdio};
+
+use evtrace_tests::{Scenario, evtrace_binary, jdk, until};
 use rustix::process::Signal;
 
 use crate::container::contained;
@@ -71,4 +73,22 @@ fn shows_waits_that_never_end() {
         output.stdout.contains("  Deadlock.holdThenCross:"),
         "{output}"
     );
+}
+
+#[test]
+fn stops_its_recording_when_the_terminal_is_closed() {
+    let service = Service::start(jdk());
+    // `script` gives it a terminal, which closes when `script` is killed.
+    let top = format!("exec '{}' top {}", evtrace_binary().display(), service.pid);
+    let mut script = Command::new("script");
+    script
+        .args(["--quiet", "--command", &top, "/dev/null"])
+        .stdin(Stdio::piped());
+    let terminal = Background::start(&mut script);
+    until("top takes the screen", || {
+        terminal.stdout().contains("\x1b[?1049h")
+    });
+    assert!(service.is_recording());
+    terminal.end_with(Signal::KILL);
+    until("top stops its recording", || !service.is_recording());
 }

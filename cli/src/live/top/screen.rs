@@ -1,7 +1,7 @@
 //! The full-screen view of `top`: a list of locks and holders, and the stacks behind one row.
 
-use std::io;
-use std::sync::mpsc::Receiver;
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::{io, thread};
 
 use anyhow::{Context, Result};
 use evtrace_report::terminal;
@@ -9,7 +9,7 @@ use ratatui::crossterm::event::{self, Event, KeyCode, KeyEvent, KeyModifiers};
 use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::style::{Color, Style, Stylize};
 use ratatui::text::Line;
-use ratatui::widgets::{List, ListState, Paragraph};
+use ratatui::widgets::{List, ListState, Paragraph, Wrap};
 use ratatui::{DefaultTerminal, Frame};
 
 use super::TICK;
@@ -17,7 +17,7 @@ use super::picture::{Detail, HEADING, Picture, State};
 use crate::live::interrupt::Interrupt;
 
 /// So that they cannot crowd out the list.
-const MAX_NOTES: usize = 4;
+const MAX_NOTES: usize = 3;
 const PAGE: isize = 10;
 
 pub fn show(title: &str, pictures: Receiver<Result<Picture>>, interrupt: &Interrupt) -> Result<()> {
@@ -30,6 +30,14 @@ pub fn show(title: &str, pictures: Receiver<Result<Picture>>, interrupt: &Interr
         std::mem::forget(terminal);
     }
     outcome
+}
+
+/// Reads on a thread that is never joined. Once the terminal is closed, crossterm spins without
+/// returning, even from a poll with a timeout, and we still have a recording to stop.
+fn read_events() -> Receiver<Event> {
+    let (sender, events) = mpsc::channel();
+    thread::spawn(move || while event::read().is_ok_and(|event| sender.send(event).is_ok()) {});
+    events
 }
 
 struct Screen<'a> {
@@ -64,18 +72,17 @@ impl<'a> Screen<'a> {
         pictures: &Receiver<Result<Picture>>,
         interrupt: &Interrupt,
     ) -> Result<()> {
+        let events = read_events();
         let mut has_changed = true;
         while !interrupt.came() {
             if has_changed {
                 terminal.draw(|frame| self.draw(frame))?;
             }
-            has_changed = event::poll(TICK)?;
-            if has_changed
-                && let Event::Key(key) = event::read()?
-                && !self.press(key)
-            {
-                break;
-            }
+            has_changed = match events.recv_timeout(TICK) {
+                Ok(Event::Key(key)) if !self.press(key) => break,
+                Err(RecvTimeoutError::Disconnected) => break,
+                event => event.is_ok(),
+            };
             if let Ok(picture) = pictures.try_recv() {
                 self.refresh(picture?);
                 has_changed = true;
@@ -163,13 +170,15 @@ impl<'a> Screen<'a> {
             .iter()
             .map(|text| Line::styled(text.clone(), self.colour(Color::Yellow)));
         top.extend(deadlocks.chain(caveats).take(MAX_NOTES));
+        let width = usize::from(frame.area().width).max(1);
+        let lines: usize = top.iter().map(|line| line.width().div_ceil(width)).sum();
         let heights = [
-            Constraint::Length(top.len() as u16 + 1),
+            Constraint::Length(lines as u16 + 1),
             Constraint::Fill(1),
             Constraint::Length(1),
         ];
         let [header, body, footer] = Layout::vertical(heights).areas(frame.area());
-        frame.render_widget(Paragraph::new(top), header);
+        frame.render_widget(Paragraph::new(top).wrap(Wrap { trim: false }), header);
         let keys = if self.opened.is_some() {
             self.draw_stacks(frame, body);
             "↑↓ scroll   Esc back   q quit"
