@@ -4,8 +4,12 @@ use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{Read, Seek};
 use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::{Arc, Once};
 use std::time::{Duration, Instant};
 use std::{fmt, thread};
+
+use signal_hook::consts::{SIGINT, SIGQUIT};
+use signal_hook::flag::register_conditional_default;
 
 use crate::{evtrace_binary, machine};
 
@@ -94,10 +98,23 @@ pub fn until(what: &str, mut condition: impl FnMut() -> bool) {
 
 #[track_caller]
 pub(crate) fn spawn(command: &mut Command) -> Child {
+    stop_ignoring_signals();
     match command.spawn() {
         Ok(child) => child,
         Err(error) => panic!("cannot start {command:?}: {error}"),
     }
+}
+
+/// A shell starts its background jobs with these signals ignored. Our children would inherit that,
+/// and `-Xcheck:jni` would remark on it on stdout. A handler, unlike that, ends with `exec`.
+fn stop_ignoring_signals() {
+    static ONCE: Once = Once::new();
+    ONCE.call_once(|| {
+        for signal in [SIGINT, SIGQUIT] {
+            register_conditional_default(signal, Arc::new(true.into()))
+                .expect("a signal that can be handled");
+        }
+    });
 }
 
 /// The child's status, and whether it ended by itself.

@@ -21,6 +21,7 @@ public final class Exhausted implements Scenario {
     private final Thread main = Thread.currentThread();
     private volatile boolean wanted;
     private volatile boolean held;
+    private volatile boolean entering;
     private int waits;
     private int errors;
     private Object[] ballast;
@@ -89,8 +90,11 @@ public final class Exhausted implements Scenario {
         while (!held) {
             continue;
         }
+        // Until here a collection may have blocked this thread on a monitor of the JDK.
+        entering = true;
         try {
             synchronized (guard) {
+                entering = false;
                 held = false;
                 waits++;
             }
@@ -113,7 +117,7 @@ public final class Exhausted implements Scenario {
                     held = true;
                     do {
                         LockSupport.parkNanos(100_000);
-                    } while (main.getState() != Thread.State.BLOCKED);
+                    } while (!entering || main.getState() != Thread.State.BLOCKED);
                 }
             }
         }
