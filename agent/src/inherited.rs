@@ -32,7 +32,7 @@ const MOST_IDLE_STACKS: usize = 100;
 enum Wait {
     Park(Option<Arc<Lock>>),
     Enter(LockId),
-    ObjectWait(LockId),
+    Notification(LockId),
 }
 
 impl Wait {
@@ -40,7 +40,7 @@ impl Wait {
         match self {
             Self::Park(_) => state.is_parked(),
             Self::Enter(_) => state.is_blocked(),
-            Self::ObjectWait(_) => state.is_in_object_wait(),
+            Self::Notification(_) => state.is_in_object_wait(),
         }
     }
 }
@@ -77,7 +77,7 @@ impl Inherited {
                 EventKind::ParkEnd { interrupted: false }
             }
             Wait::Enter(lock) => EventKind::MonitorEntered { lock, slept: None },
-            Wait::ObjectWait(lock) => EventKind::MonitorWaited {
+            Wait::Notification(lock) => EventKind::MonitorWaited {
                 lock,
                 timed_out: false,
             },
@@ -248,7 +248,7 @@ impl Inheritor {
                 },
             ),
             false => (
-                Wait::ObjectWait(lock),
+                Wait::Notification(lock),
                 EventKind::MonitorWait {
                     lock,
                     stack,

@@ -38,10 +38,10 @@ use jvm::Jvm;
 /// # Safety
 /// `options` is null or terminated.
 unsafe fn option_text(options: *const c_char) -> Result<String, String> {
-    // SAFETY: the caller's promise.
     let text = if options.is_null() {
         c""
     } else {
+        // SAFETY: the caller's promise.
         unsafe { CStr::from_ptr(options) }
     };
     text.to_str()

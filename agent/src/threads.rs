@@ -309,7 +309,7 @@ impl Recording {
         )
     }
 
-    /// The Java thread that runs on a platform thread: its own, or a mounted virtual thread.
+    /// The Java thread that runs on a platform thread. For a carrier, only ever a virtual one.
     pub fn running_on(&self, seat: &Seat) -> Option<ThreadId> {
         if !seat.is_carrier {
             return Some(seat.id);
@@ -329,6 +329,7 @@ impl Recording {
                 .owner_id(inside.peek, address)
                 .or_else(from_heap)?,
         )
+        .filter(|&id| id != seat.id)
     }
 
     /// The platform thread that a monitor names, if not by id. A search covers `most` threads.

@@ -69,10 +69,10 @@ impl CallTracer {
         peek: &'static Peek,
     ) -> Result<Self, Unsupported> {
         let function = library.symbol(c"AsyncGetCallTrace")?.as_ptr();
-        // SAFETY: this has been its signature since JDK 1.4.
         Ok(Self {
             frames,
             peek,
+            // SAFETY: this has been its signature since JDK 1.4.
             get_call_trace: unsafe { mem::transmute::<*mut c_void, GetCallTrace>(function) },
         })
     }

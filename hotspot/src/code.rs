@@ -193,8 +193,8 @@ impl CodeHeap {
             heap + tables.get(&["CodeHeap::_memory"])?,
             heap + tables.get(&["CodeHeap::_segmap"])?,
         );
-        // SAFETY: each address is that of a field of a live `CodeHeap`.
         let word = |space: usize, field| {
+            // SAFETY: each address is that of a field of a live `CodeHeap`.
             Ok::<usize, Unsupported>(unsafe { read(space + tables.get(&[field])?) })
         };
         Ok(Self {

@@ -16,8 +16,8 @@ impl Library {
     pub fn containing(address: *const c_void) -> Result<Self, Unsupported> {
         // SAFETY: all zeroes is a valid value of this C structure.
         let mut info: libc::Dl_info = unsafe { mem::zeroed() };
-        // SAFETY: `dladdr` only compares the address, and writes the structure.
         Unsupported::unless(
+            // SAFETY: `dladdr` only compares the address, and writes the structure.
             unsafe { libc::dladdr(address.cast(), &mut info) } != 0,
             "the code is in no library",
         )?;

@@ -88,7 +88,7 @@ impl Threads {
             pending_monitor: field("_current_pending_monitor")?,
             waiting_monitor: field("_current_waiting_monitor")?,
             owner_id: field("_monitor_owner_id").ok(),
-            mounted: field("_vthread").ok(),
+            mounted: field("_jvmti_vthread").ok(),
         };
         // SAFETY: no precondition.
         let os_id = unsafe { libc::syscall(libc::SYS_gettid) } as i32;
@@ -140,7 +140,8 @@ impl Threads {
         peek.int(thread.0 + self.state).map(Activity::from_state)
     }
 
-    /// The handle of the `Thread` that runs on a carrier: the virtual one, if one is mounted.
+    /// The handle of the virtual thread that is mounted on a carrier, or else of the carrier or of
+    /// nothing. It stays while the virtual thread switches to its carrier to use the scheduler.
     pub fn mounted_handle(&self, peek: &Peek, carrier: ThreadAddress) -> Option<usize> {
         peek.word(carrier.0 + self.mounted?)
     }

@@ -12,6 +12,7 @@ use jni_bridge::{Jni, Jvmti, MethodRef, Obj, Weak};
 
 /// Method ids that are neighbours in memory, as those of one class mostly are.
 struct Run {
+    first: MethodRef,
     last: MethodRef,
     class: Arc<Weak>,
 }
@@ -24,7 +25,7 @@ struct Runs {
 
 pub struct ClassIndex {
     /// Application threads only send; the agent's threads take the lock.
-    arrivals: (Sender<(MethodRef, Run)>, Receiver<(MethodRef, Run)>),
+    arrivals: (Sender<Run>, Receiver<Run>),
     runs: Mutex<Runs>,
 }
 
@@ -47,13 +48,11 @@ impl ClassIndex {
         for run in methods.chunk_by(|one, next| next.0 - one.0 == size_of::<usize>()) {
             self.arrivals
                 .0
-                .send((
-                    run[0],
-                    Run {
-                        last: run[run.len() - 1],
-                        class: class.clone(),
-                    },
-                ))
+                .send(Run {
+                    first: run[0],
+                    last: run[run.len() - 1],
+                    class: class.clone(),
+                })
                 .ok()?;
         }
         Some(())
@@ -61,7 +60,8 @@ impl ClassIndex {
 
     fn runs(&self) -> MutexGuard<'_, Runs> {
         let mut runs = self.runs.lock().unwrap_or_else(PoisonError::into_inner);
-        runs.by_first.extend(self.arrivals.1.try_iter());
+        runs.by_first
+            .extend(self.arrivals.1.try_iter().map(|run| (run.first, run)));
         runs
     }
 

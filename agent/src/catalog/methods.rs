@@ -18,6 +18,16 @@ pub enum Liveness<'a> {
     Indexed(&'a ClassIndex),
 }
 
+pub(super) const UNKNOWN: &str = "[unknown]";
+
+/// Names for methods that the JVM cannot be asked about.
+#[derive(Clone, Copy)]
+pub(super) enum StandIn {
+    /// It had no id, was replaced by a redefinition, or its class was gone before it could be named.
+    Unknown,
+    Park,
+}
+
 pub struct Class {
     pub id: ClassId,
     pub definition: ClassDef,
@@ -151,19 +161,24 @@ impl Catalog {
                 Some(described)
             }
             (None, Some(known)) => Some(known),
-            (None, None) => self.unknown_method(),
+            (None, None) => self.stand_in(StandIn::Unknown),
         }
     }
 
-    /// Stands for a method that had no id, or whose class was gone before it could be named.
-    fn unknown_method(&self) -> Option<Arc<Method>> {
-        const KEY: MethodRef = MethodRef(0);
-        if let Some(known) = self.by_method_ref.get(&KEY) {
+    pub(super) fn stand_in(&self, which: StandIn) -> Option<Arc<Method>> {
+        // No method id is this small.
+        let key = MethodRef(which as usize);
+        if let Some(known) = self.by_method_ref.get(&key) {
             return Some(known.clone());
         }
-        let unknown = self.named_method("[unknown]", "[unknown]", "")?;
-        self.by_method_ref.insert(KEY, unknown.clone());
-        Some(unknown)
+        let method = match which {
+            StandIn::Unknown => self.named_method(UNKNOWN, UNKNOWN, "")?,
+            StandIn::Park => {
+                self.named_method("java.util.concurrent.locks.LockSupport", "park", "")?
+            }
+        };
+        self.by_method_ref.insert(key, method.clone());
+        Some(method)
     }
 
     /// A method known only by name.

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use evtrace_format::{MonitorUse, StackDef, StackId};
 use jni_bridge::{Jni, Jvmti, RawFrame};
 
+use super::methods::{StandIn, UNKNOWN};
 use super::{Catalog, Liveness, Method};
 
 pub struct Stack {
@@ -88,6 +89,7 @@ impl Catalog {
         };
         let mut cut = frames.len() > depth;
         let mut frames: Vec<_> = frames.iter().take(depth).map(name).collect::<Option<_>>()?;
+        self.name_obsolete_park(&mut frames)?;
         if let Some(bottom) = virtual_bottom(&frames) {
             frames.truncate(bottom);
             cut = false;
@@ -125,6 +127,21 @@ impl Catalog {
         self.stacks.insert(id, stack.clone());
         self.by_content.insert(content, stack.clone());
         Some(stack)
+    }
+
+    /// A thread that parked before we patched `LockSupport` is still in the old method, which cannot
+    /// be asked about safely. Its callee tells which it is.
+    fn name_obsolete_park(&self, frames: &mut [(Arc<Method>, i32)]) -> Option<()> {
+        let is_obsolete_park = |pair: &[(Arc<Method>, i32)]| {
+            let (callee, class) = (&pair[0].0.definition.name, &pair[0].0.class.definition.name);
+            pair[1].0.is(UNKNOWN, UNKNOWN)
+                && callee.starts_with("park")
+                && (class.starts_with("jdk.internal.") || class.starts_with("java.lang."))
+        };
+        if let Some(callee) = frames.windows(2).position(is_obsolete_park) {
+            frames[callee + 1].0 = self.stand_in(StandIn::Park)?;
+        }
+        Some(())
     }
 
     pub fn stack_of(&self, id: StackId) -> Option<Arc<Stack>> {

@@ -44,9 +44,9 @@ impl Probe<'_> {
     #[inline(always)]
     pub fn actor<'j>(&mut self, jni: Jni<'j>, known: Option<JavaThread<'j>>) -> Option<Actor<'j>> {
         match &self.local.identity {
-            // SAFETY: only this thread's own end drops the identity, and that is not within this call.
             Identity::Platform(me) => Some(Actor {
                 id: me.id,
+                // SAFETY: only this thread's own end drops the identity, and that is not within this call.
                 thread: unsafe { me.thread_for(jni) },
                 is_virtual: false,
             }),
@@ -95,9 +95,7 @@ impl Probe<'_> {
             Identity::Own | Identity::Ended => None,
             Identity::Unknown | Identity::Carrier => {
                 let seat = self.recording.threads.seat_at(thread.address())?;
-                self.recording
-                    .running_on(&seat)
-                    .filter(|&id| !seat.is_carrier || id != seat.id)
+                self.recording.running_on(&seat)
             }
         }
     }

@@ -1,9 +1,10 @@
 //! Parks, unparks and signals: how `java.util.concurrent` waits, on platform and virtual threads.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use evtrace_format::options::Group;
-use evtrace_format::{EventKind, LockId, ThreadId, WaitFlags};
+use evtrace_format::{Event, EventKind, LockId, ThreadId, WaitFlags};
 use jni_bridge::{Jni, Obj};
 
 use crate::fault::Site;
@@ -215,10 +216,7 @@ pub fn unpark(jni: Jni<'_>, target: JavaThread<'_>, is_virtual: bool, wake: impl
         let recording = probe.recording;
         // Waking a carrier is the scheduler's doing.
         if !is_virtual
-            && recording
-                .threads
-                .has_carriers
-                .load(std::sync::atomic::Ordering::Relaxed)
+            && recording.threads.has_carriers.load(Relaxed)
             && recording.java.is_carrier(jni, target)
         {
             return None;
@@ -228,7 +226,9 @@ pub fn unpark(jni: Jni<'_>, target: JavaThread<'_>, is_virtual: bool, wake: impl
         if is_virtual && blocker.is_none() {
             return None;
         }
-        let actor = probe.actor(jni, None)?;
+        // A carrier wakes threads too, as when its virtual thread ends. That has no thread or stack.
+        let actor = probe.actor(jni, None);
+        (actor.is_some() || probe.is_carrier()).then_some(())?;
         let time = probe.now();
         probe.untimed(wake);
         let blocker =
@@ -236,16 +236,17 @@ pub fn unpark(jni: Jni<'_>, target: JavaThread<'_>, is_virtual: bool, wake: impl
         let target = recording.java.id(jni, target)?;
         // Without a blocker it may be a release whose successor has yet to park.
         if blocker.is_none() || probe.cares_for(blocker.as_ref(), is_virtual) {
-            let stack = probe.stack(jni, actor);
-            probe.record(
+            let stack = actor.and_then(|actor| probe.stack(jni, actor));
+            let kind = EventKind::Unpark {
+                target,
+                lock: blocker.map(|blocker| blocker.id()),
+                stack,
+            };
+            probe.record_event(Event {
                 time,
-                actor.id,
-                EventKind::Unpark {
-                    target,
-                    lock: blocker.map(|blocker| blocker.id()),
-                    stack,
-                },
-            );
+                thread: actor.map(|actor| actor.id),
+                kind,
+            });
         }
         recording.inherited.end_park(probe, target);
         Some(())

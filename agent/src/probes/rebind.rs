@@ -92,7 +92,7 @@ extern "system" fn sleep<const NANOS_PER_UNIT: u64>(jni: Jni<'_>, class: Receive
         .and_then(|time| thread::before_sleep(jni, Nanos(time.saturating_mul(NANOS_PER_UNIT))));
     // SAFETY: as in `park`.
     unsafe { SLEEP.get()(jni, class, time) };
-    begun.map(thread::after_sleep);
+    begun.inspect(|&begun| thread::after_sleep(begun));
 }
 
 extern "system" fn interrupt(jni: Jni<'_>, this: Receiver<'_>) {

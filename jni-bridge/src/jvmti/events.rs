@@ -120,10 +120,10 @@ unsafe extern "C" fn class_file_load<E: Events>(
 ) {
     contained(|| {
         let patched = E::class_file_load(&ClassFile {
-            // SAFETY: a name, if there is one, is terminated.
             name: if name.is_null() {
                 c""
             } else {
+                // SAFETY: a name, if there is one, is terminated.
                 unsafe { CStr::from_ptr(name) }
             },
             // SAFETY: the JVM lends `length` bytes for this call.

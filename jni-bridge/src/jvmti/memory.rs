@@ -71,10 +71,10 @@ impl Jvmti {
     pub(crate) unsafe fn take_text(self, text: *mut c_char) -> String {
         // SAFETY: the caller's promise.
         let _owner = unsafe { VmSlice::from_raw(self, text, 0) };
-        // SAFETY: the JVM terminates its strings.
         if text.is_null() {
             String::new()
         } else {
+            // SAFETY: the JVM terminates its strings.
             unsafe { decode(text) }
         }
     }
