@@ -48,7 +48,7 @@ pub(crate) fn raw_or_null(object: Option<Obj<'_>>) -> jobject {
     object.map_or(ptr::null_mut(), Obj::as_raw)
 }
 
-/// Decodes the JVM's modified UTF-8. A lone surrogate becomes U+FFFD.
+/// Decodes the JVM's modified UTF-8. Each byte of a lone surrogate becomes U+FFFD.
 ///
 /// # Safety
 /// `text` is a NUL-terminated string from the JVM.
