@@ -49,9 +49,10 @@ fn load(path: &str) -> Option<Commands> {
     if library.is_null() {
         return None;
     }
-    // SAFETY: the handle is open.
     let symbol = |name: &CStr| {
-        Some(unsafe { libc::dlsym(library, name.as_ptr()) }).filter(|found| !found.is_null())
+        // SAFETY: the handle is open.
+        let found = unsafe { libc::dlsym(library, name.as_ptr()) };
+        (!found.is_null()).then_some(found)
     };
     // SAFETY: JNI prescribes this signature.
     let on_load: OnLoad = unsafe { mem::transmute(symbol(c"JNI_OnLoad")?) };
