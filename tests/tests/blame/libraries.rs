@@ -1,8 +1,19 @@
 //! On code that we did not write, the report leads to that code's own locking.
 
-use evtrace_tests::{Library, exclusive, jdks_from};
+use std::time::Instant;
+
+use evtrace_tests::{Jvm, Library, exclusive, jdks_from};
 
 use crate::assert_share;
+
+/// Runs slices of the load until it has done a fair amount, however slow the machine.
+fn work(jvm: &mut Jvm, millis: u32) {
+    let mut operations = 0;
+    while operations < 2000 {
+        jvm.send(&format!("run {millis}"));
+        operations += jvm.fact::<u64>("operations");
+    }
+}
 
 /// Asserts that most of what is charged to holders goes to methods of the library, led by `site`.
 fn assert_leads_to(library: Library, package: &str, site: Option<&str>) {
@@ -11,8 +22,14 @@ fn assert_leads_to(library: Library, package: &str, site: Option<&str>) {
             return;
         };
         let _machine = exclusive();
-        let run = scenario.args("threads=8 millis=700").traced().run();
-        let report = run.trace().report("holder-method");
+        let launch = Instant::now();
+        let mut jvm = scenario.arg("threads", 8).traced().start();
+        // At first the threads mostly wait for the class loader.
+        work(&mut jvm, 100);
+        let warm = format!("{}ms", launch.elapsed().as_millis());
+        work(&mut jvm, 600);
+        let run = jvm.finish();
+        let report = run.trace().report_with("holder-method", &["--from", &warm]);
         assert!(
             report.complete && report.lost_events == 0,
             "{report:#?}\n{run}"
