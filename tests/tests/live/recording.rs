@@ -1,8 +1,8 @@
 //! Starting, watching and ending recordings in a running JVM.
 
-use std::fs;
+use std::{fs, thread};
 
-use evtrace_tests::{Usage, agent_library, jdk, jdks, run_to_end, until};
+use evtrace_tests::{Jdk, Usage, agent_library, jdk, jdks, run_to_end, until};
 use rustix::process::Signal;
 
 use crate::service::{Background, Service, assert_refused, names, on_request, scripted_waits};
@@ -196,41 +196,52 @@ fn commands_that_race_bring_one_agent_and_send_one_signal() {
     service.finish_undisturbed();
 }
 
+fn assert_flat_over_cycles(jdk: &Jdk) {
+    // With a fixed heap, no JIT and one malloc arena to warm up, whatever grows is ours.
+    let steady = [
+        "-Xint",
+        "-Xms16m",
+        "-Xmx16m",
+        "-XX:+AlwaysPreTouch",
+        "-XX:+UseSerialGC",
+    ];
+    let mut service = Service::ready(
+        on_request(jdk)
+            .flags(&steady)
+            .env("MALLOC_ARENA_MAX", "1")
+            .start(),
+    );
+    let mut after = |cycles: u32| {
+        for cycle in 0..cycles {
+            service.evtrace("attach --detach -o cycle.bin").success();
+            if cycle % 10 == 0 {
+                service.contend_with(1, "hold=0");
+                service.contend_with(1, "hold=0 lock=fair");
+            }
+            service.evtrace("stop").success();
+        }
+        service.jvm.send("code-cache");
+        let code_cache: u64 = service.jvm.fact("code-cache");
+        (code_cache, Usage::of(service.pid).unwrap())
+    };
+    after(1);
+    let (early, late) = (after(20), after(200));
+    let message = format!("{jdk}: {early:?} grew to {late:?}");
+    println!("{message}");
+    let ((early_code, early), (late_code, late)) = (early, late);
+    // The JVM may not yet have reaped the last thread, or closed the last connection.
+    assert!(late.threads <= early.threads + 2, "{message}");
+    assert!(late.descriptors <= early.descriptors + 1, "{message}");
+    assert!(late_code <= early_code + (16 << 10), "{message}");
+    assert!(late.resident <= early.resident + (4 << 20), "{message}");
+}
+
 #[test]
 fn two_hundred_cycles_leave_nothing_behind() {
-    for jdk in jdks() {
-        // With a fixed heap and no JIT, whatever grows is ours.
-        let steady = [
-            "-Xint",
-            "-Xms16m",
-            "-Xmx16m",
-            "-XX:+AlwaysPreTouch",
-            "-XX:+UseSerialGC",
-        ];
-        let mut service = Service::ready(on_request(jdk).flags(&steady).start());
-        let mut after = |cycles: u32| {
-            for cycle in 0..cycles {
-                service.evtrace("attach --detach -o cycle.bin").success();
-                if cycle % 10 == 0 {
-                    service.contend_with(1, "hold=0");
-                    service.contend_with(1, "hold=0 lock=fair");
-                }
-                service.evtrace("stop").success();
-            }
-            service.jvm.send("code-cache");
-            let code_cache: u64 = service.jvm.fact("code-cache");
-            (code_cache, Usage::of(service.pid).unwrap())
-        };
-        after(1);
-        let ((early_code, early), (late_code, late)) = (after(20), after(200));
-        let message = format!("{jdk}: {early:?} grew to {late:?}");
-        // The JVM may not yet have reaped the last thread, or closed the last connection.
-        assert!(late.threads <= early.threads + 2, "{message}");
-        assert!(late.descriptors <= early.descriptors + 1, "{message}");
-        assert!(
-            late_code <= early_code + (16 << 10),
-            "{jdk}: {early_code} grew to {late_code}"
-        );
-        assert!(late.resident <= early.resident + (4 << 20), "{message}");
-    }
+    // Much of a cycle is waiting, so the JDKs take their turns side by side.
+    thread::scope(|scope| {
+        for jdk in jdks() {
+            scope.spawn(|| assert_flat_over_cycles(jdk));
+        }
+    });
 }
