@@ -34,7 +34,7 @@ pub fn run(plan: &Plan, length: Duration) -> String {
     let start = Instant::now();
     while start.elapsed() < length || resident.len() < STRETCHES {
         sleep(STEP);
-        resident.push(resident_mib(&run.jvm));
+        resident.push(resident_kib(&run.jvm));
         let rare = dice.pick(&[
             Action::ExhaustHeap,
             Action::Quit,
@@ -55,7 +55,7 @@ pub fn run(plan: &Plan, length: Duration) -> String {
     let growth = growth_mib(&resident);
     assert!(
         growth <= ALLOWED_GROWTH_MIB,
-        "memory grew by {growth} MiB: {resident:?}"
+        "memory grew by {growth} MiB; in KiB: {resident:?}"
     );
     let (mut waits, mut lost) = (0, 0);
     for trace in run.traces.iter().map(Trace::at) {
@@ -170,7 +170,7 @@ impl<'a> Run<'a> {
     }
 }
 
-fn resident_mib(jvm: &Jvm) -> i64 {
+fn resident_kib(jvm: &Jvm) -> i64 {
     let status = fs::read_to_string(format!("/proc/{}/status", jvm.pid())).unwrap_or_default();
     let kib = status.lines().find_map(|line| {
         line.strip_prefix("RssAnon:")?
@@ -179,15 +179,16 @@ fn resident_mib(jvm: &Jvm) -> i64 {
             .parse::<i64>()
             .ok()
     });
-    kib.unwrap_or_else(|| panic!("the JVM has died: {}", jvm.stderr())) / 1024
+    kib.unwrap_or_else(|| panic!("the JVM has died: {}", jvm.stderr()))
 }
 
 /// The growth over the run at the median pace of its stretches. A leak shows in most of them, while
 /// a large compilation or a first full collection moves the JVM's own size once.
-fn growth_mib(samples: &[i64]) -> i64 {
+fn growth_mib(samples_kib: &[i64]) -> i64 {
     let floor = |index| {
-        let range = samples.len() * index / STRETCHES..samples.len() * (index + 1) / STRETCHES;
-        samples[range]
+        let range =
+            samples_kib.len() * index / STRETCHES..samples_kib.len() * (index + 1) / STRETCHES;
+        samples_kib[range]
             .iter()
             .min()
             .expect("a sample for each stretch")
@@ -196,5 +197,5 @@ fn growth_mib(samples: &[i64]) -> i64 {
         .map(|index| floor(index) - floor(index - 1))
         .collect();
     steps.sort();
-    steps[steps.len() / 2] * steps.len() as i64
+    steps[steps.len() / 2] * steps.len() as i64 / 1024
 }
