@@ -10,6 +10,8 @@ import java.util.concurrent.locks.LockSupport;
 final class Heap {
     private static final long POLL_NANOS = 2_000_000;
     private static final long FULL_NANOS = 100_000_000;
+    /** Shenandoah can collect for minutes before it admits that the heap is full. */
+    private static final long MOST_FILL_NANOS = 5_000_000_000L;
 
     private final AtomicInteger users = new AtomicInteger();
     private volatile boolean claimed;
@@ -53,9 +55,10 @@ final class Heap {
     }
 
     private void fill() {
+        long start = System.nanoTime();
         for (int length = 1 << 15; length > 0; length >>= 5) {
             try {
-                while (true) {
+                while (System.nanoTime() - start < MOST_FILL_NANOS) {
                     Object[] link = new Object[length];
                     link[0] = ballast;
                     ballast = link;
