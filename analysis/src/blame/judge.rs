@@ -1,75 +1,39 @@
 //! Holds the verdict on each stretch against the samples, and decides which to follow.
 
-use std::collections::VecDeque;
-
 use super::deal::Deal;
 use super::history::Segments;
 use super::mark::{Doubt, Reading, Source};
+use super::memory::Memory;
+use super::piles::Piles;
+use super::screen::screen;
 use super::sites::Sites;
-use super::stretch::{Batch, Closing, Sample, State, Stretch};
+use super::stretch::{Batch, Closing, Sort, State, Stretch};
 use crate::tables::{Lock, Tables, Thread};
 use crate::timeline::Disturbances;
 use crate::wait::{Blame, Evidence, Holder};
 
-/// Below this share of samples that agree with the verdicts, a lock counts as hot.
-const AGREEMENT_NEEDED: f64 = 0.9;
-/// Fewer samples than this say too little about a lock.
-const FEWEST_SAMPLES: f64 = 20.0;
-/// Older batches weigh as much as this many samples at most.
-const REMEMBERED_SAMPLES: f64 = 500.0;
-/// A stretch this long is judged by its own samples, even on a hot lock.
-const LONG_STRETCH_NS: u64 = 4_000_000;
+/// A stretch this long has reads of its own, and is judged by those even on a hot lock.
+const LONG_STRETCH_NS: u64 = 2_000_000;
+/// Where a running thread may have held the lock several times, its stack counts this far each way.
+const REACH_NS: u64 = 1_000_000;
+/// Below this share of stack samples that agree with them, a stretch's ends name no site.
+const ENDS_AGREEMENT: f64 = 0.6;
 /// Events lag what they tell of, so a sample this close to one may be of the neighbouring stretch.
 const EDGE_NS: u64 = 10_000;
-/// How many of a lock's latest stack samples are kept for holders that have none of their own.
-const RECENT_STACKS: usize = 256;
-
-/// What earlier batches taught about one lock.
-#[derive(Default)]
-pub(super) struct Memory {
-    owners: Agreement,
-    stacks: Agreement,
-    pub recent: VecDeque<(Holder, Source)>,
-}
-
-#[derive(Default)]
-struct Agreement {
-    agreed: f64,
-    compared: f64,
-}
-
-impl Agreement {
-    fn age(&mut self) {
-        let factor = (REMEMBERED_SAMPLES / self.compared).min(1.0);
-        self.agreed *= factor;
-        self.compared *= factor;
-    }
-
-    fn count(&mut self, agrees: bool) {
-        self.agreed += f64::from(u8::from(agrees));
-        self.compared += 1.0;
-    }
-
-    fn is_poor(&self) -> bool {
-        self.compared >= FEWEST_SAMPLES && self.agreed < self.compared * AGREEMENT_NEEDED
-    }
-}
-
-impl Memory {
-    pub fn is_worth_keeping(&self) -> bool {
-        self.owners.compared >= FEWEST_SAMPLES / 2.0
-    }
-}
+/// How far the search for a thread's nearest stack sample goes.
+const NEAREST_SAMPLES: usize = 256;
 
 /// One batch of one lock, with its stack samples resolved to locking frames.
 pub(super) struct Case<'a> {
     pub batch: &'a Batch,
-    pub sites: &'a Sites,
     pub memory: &'a Memory,
+    sites: &'a Sites,
     /// One for each of the batch's sightings.
-    pub sighted: &'a [Holder],
+    sighted: &'a [Holder],
     disturbances: &'a Disturbances,
-    hot: bool,
+    /// The stack samples, and the places where threads entered and released; made when first needed.
+    piles: Option<Piles>,
+    habits: Option<Piles>,
 }
 
 /// Explains all of `batch`.
@@ -82,55 +46,49 @@ pub(super) fn judge(
     disturbances: &Disturbances,
     segments: &mut Segments<'_>,
 ) {
-    let sighted: Vec<Holder> = batch
+    let mut sighted: Vec<Holder> = batch
         .sightings
         .iter()
-        .map(|&Sample { value: seen, .. }| Holder {
-            cause: seen.cause,
-            ..sites.locate(lock, seen.thread, seen.stack, tables)
-        })
+        .map(|sample| sites.locate(lock, &sample.value, tables))
         .collect();
-    memory.owners.age();
-    memory.stacks.age();
+    memory.age();
     for stretch in &batch.stretches {
         vote(stretch, sighted_in(&sighted, stretch), sites, tables);
     }
+    screen(batch, &mut sighted, sites, tables);
     for stretch in batch
         .stretches
         .iter()
-        .filter(|stretch| !stretch.reads.is_empty() || !stretch.sightings.is_empty())
+        .filter(|stretch| stretch.has_samples())
     {
         compare(stretch, batch, &sighted, memory, sites, tables);
     }
-    for (holder, sample) in sighted.iter().zip(&batch.sightings) {
-        if memory.recent.len() == RECENT_STACKS {
-            memory.recent.pop_front();
-        }
-        memory.recent.push_back((*holder, sample.value.source));
-    }
 
-    let hot = memory.owners.is_poor() || memory.stacks.is_poor();
-    let case = Case {
+    let mut case = Case {
         batch,
         sites,
         memory,
         sighted: &sighted,
         disturbances,
-        hot,
+        piles: None,
+        habits: None,
     };
-    let mut deal = Deal::prepare(&case);
+    let mut deals = Sort::ALL.map(|sort| Deal::prepare(&mut case, sort));
     for stretch in batch
         .stretches
         .iter()
         .filter(|stretch| stretch.start < stretch.end)
     {
         segments.begin(stretch);
-        match &mut deal {
-            Some(deal) if case.is_dealt(stretch) => {
+        match &mut deals[stretch.sort() as usize] {
+            Some(deal) if case.may_deal(stretch) => {
                 deal.explain(stretch, case.verdict(stretch), segments)
             }
             _ => case.explain(stretch, segments),
         }
+    }
+    for (seen, sample) in sighted.iter().zip(&batch.sightings) {
+        memory.remember(*seen, sample.value.source);
     }
 }
 
@@ -160,7 +118,7 @@ fn vote(stretch: &Stretch, sighted: &[Holder], sites: &mut Sites, tables: &Table
     }
 }
 
-/// Counts the samples that bear out the stretch's verdict, and those that do not.
+/// Counts the samples that bear out what the stretch's ends say, and those that do not.
 fn compare(
     stretch: &Stretch,
     batch: &Batch,
@@ -169,22 +127,20 @@ fn compare(
     sites: &Sites,
     tables: &Tables,
 ) {
-    let (verdict, _) = stretch.verdict(sites);
+    let ((verdict, _), sort) = (stretch.verdict(sites), stretch.sort() as usize);
     for read in batch.reads_of(stretch) {
-        memory.owners.count(agrees(read.value, &verdict));
+        memory.owners[sort].count(agrees(read.value, &verdict));
     }
-    let Ok(judged) = verdict.stack() else { return };
+    let method = |holder: &Holder| holder.stack.map(|stack| tables.top(stack).method);
     for (seen, sample) in sighted_in(sighted, stretch)
         .iter()
         .zip(batch.sightings_of(stretch))
     {
-        if let Some(stack) = seen
-            .stack
-            .filter(|_| !seen.inferred && sample.value.source != Source::Notify)
+        if !seen.inferred
+            && sample.value.source != Source::Notify
+            && let Some(end) = stretch.end_of(seen.thread, sites)
         {
-            memory
-                .stacks
-                .count(tables.top(stack).method == tables.top(judged).method);
+            memory.stacks[sort].count(method(seen) == method(&end));
         }
     }
 }
@@ -201,33 +157,60 @@ fn agrees(reading: Reading, verdict: &Blame) -> bool {
 
 impl Case<'_> {
     #[inline]
-    pub fn verdict(&self, stretch: &Stretch) -> (Blame, Evidence) {
+    fn verdict(&self, stretch: &Stretch) -> (Blame, Evidence) {
         if self.disturbances.has_loss(stretch.start, stretch.end) {
             return (Blame::Unknown, Evidence::None);
         }
         stretch.verdict(self.sites)
     }
 
-    /// Whether the stretch is explained by the samples of the whole batch, not by its own.
+    /// Whether the samples of the whole batch may explain the stretch, in place of its own.
     #[inline]
-    pub fn is_dealt(&self, stretch: &Stretch) -> bool {
-        self.hot
-            && stretch.end - stretch.start < LONG_STRETCH_NS
+    pub fn may_deal(&self, stretch: &Stretch) -> bool {
+        stretch.end - stretch.start < LONG_STRETCH_NS
             && !self.disturbances.has_loss(stretch.start, stretch.end)
     }
 
-    pub fn is_hot(&self) -> bool {
-        self.hot
+    /// Where the owner that a read found was holding the lock, by all but the stretch's own samples.
+    pub fn holder_at(&mut self, reading: Reading, stretch: &Stretch) -> Option<Holder> {
+        let at_end = stretch.end_of(reading.thread()?, self.sites);
+        let ends_mislead = match stretch.sort() {
+            // The thread that ends it cannot have held the lock before, as it was waiting.
+            Sort::HandOff => false,
+            sort => self.memory.stacks[sort as usize].is_below(ENDS_AGREEMENT),
+        };
+        if at_end.is_some_and(|end| !end.inferred) && !ends_mislead {
+            return at_end;
+        }
+        let piles = self.piles.get_or_insert_with(|| {
+            let sources = self
+                .batch
+                .sightings
+                .iter()
+                .map(|sample| sample.value.source);
+            Piles::new(
+                self.sighted.iter().copied().zip(sources),
+                self.memory.recent.iter().copied(),
+            )
+        });
+        if let Some(holder) = piles.own(reading).or(at_end) {
+            return Some(holder);
+        }
+        let habits = self
+            .habits
+            .get_or_insert_with(|| Piles::of_ends(self.batch, self.sites));
+        let habit = habits.own(reading).map(|holder| Holder {
+            inferred: true,
+            ..holder
+        });
+        habit.or_else(|| piles.any(reading))
     }
 
     /// Follows the verdict, except around the samples that contradict it.
     #[inline]
-    fn explain(&self, stretch: &Stretch, segments: &mut Segments<'_>) {
+    fn explain(&mut self, stretch: &Stretch, segments: &mut Segments<'_>) {
         let (verdict, evidence) = self.verdict(stretch);
-        if stretch.reads.is_empty()
-            && stretch.sightings.is_empty()
-            && verdict.stack() != Err(Blame::NO_STACK)
-        {
+        if !stretch.has_samples() && verdict.stack() != Err(Blame::NO_STACK) {
             return segments.push(stretch.end, verdict, evidence);
         }
         let inner = stretch.start.saturating_add(EDGE_NS)..stretch.end.saturating_sub(EDGE_NS);
@@ -245,58 +228,73 @@ impl Case<'_> {
             reads.extend(sightings.map(|seen| (seen.time, Reading::Resting(seen.value.thread))));
         }
         if reads.is_empty() {
-            return self.explain_until(stretch.end, (verdict, evidence), stretch, segments);
+            reads.push((stretch.start, Reading::Unnamed));
         }
         for (index, &(time, reading)) in reads.iter().enumerate() {
             let until = reads
                 .get(index + 1)
                 .map_or(stretch.end, |next| time.midpoint(next.0));
-            let finding = match reading {
-                Reading::Unnamed => (verdict, evidence),
-                _ if agrees(reading, &verdict) && evidence == Evidence::Release => {
-                    (verdict, evidence)
-                }
-                Reading::Free => (Blame::HandOff, Evidence::Sample),
-                Reading::Running(thread) | Reading::Resting(thread) => {
-                    (Blame::Holder(Holder::at(thread, None)), Evidence::Sample)
-                }
+            let confirmed = evidence == Evidence::Release && agrees(reading, &verdict);
+            let evidence_of_read = if confirmed {
+                evidence
+            } else {
+                Evidence::Sample
             };
-            self.explain_until(until, finding, stretch, segments);
+            match (reading, verdict) {
+                (Reading::Unnamed, Blame::Holder(Holder { thread, .. })) => {
+                    self.explain_held(
+                        until,
+                        thread,
+                        Reading::Running(thread),
+                        evidence,
+                        stretch,
+                        segments,
+                    );
+                }
+                (Reading::Unnamed, _) => segments.push(until, verdict, evidence),
+                (Reading::Free, _) => segments.push(until, Blame::HandOff, evidence_of_read),
+                (Reading::Running(thread) | Reading::Resting(thread), _) => {
+                    self.explain_held(until, thread, reading, evidence_of_read, stretch, segments);
+                }
+            }
         }
     }
 
-    /// Gives the time up to `until` to `blame`, with the holder's stacks from its nearest samples.
-    fn explain_until(
-        &self,
+    /// Gives the time up to `until` to `thread`, with the stacks of its nearest samples.
+    fn explain_held(
+        &mut self,
         until: u64,
-        (blame, evidence): (Blame, Evidence),
+        thread: Thread,
+        reading: Reading,
+        evidence: Evidence,
         stretch: &Stretch,
         segments: &mut Segments<'_>,
     ) {
-        let Blame::Holder(holder) = blame else {
-            return segments.push(until, blame, evidence);
-        };
-        let at_end = stretch.end_of(holder.thread, self.sites);
+        let at_end = stretch.end_of(thread, self.sites);
         let (samples, sighted) = (
             self.batch.sightings_of(stretch),
             sighted_in(self.sighted, stretch),
         );
-        let own = |&index: &usize| sighted[index].thread.id == holder.thread.id;
+        // Only then can the thread have held the lock more than once within the stretch.
+        let several_holds = stretch.sort() != Sort::Direct || self.memory.is_hot(Sort::Direct);
+        let is_brief = several_holds && matches!(reading, Reading::Running(_));
+        let reach = if is_brief { REACH_NS } else { u64::MAX };
+        let near = segments.end().saturating_sub(reach)..=until.saturating_add(reach);
+        let own = |&index: &usize| {
+            sighted[index].thread.id == thread.id
+                && near.contains(&samples[index].time)
+                && !(is_brief && sighted[index].inferred)
+        };
         let after = samples.partition_point(|sample| sample.time <= segments.end());
-        let before = (0..after).rev().take(RECENT_STACKS).find(own);
-        let mut nearest = before
-            .into_iter()
-            .chain((after..samples.len()).take(RECENT_STACKS).filter(own))
-            .peekable();
+        let before = (0..after).rev().take(NEAREST_SAMPLES).find(own);
+        let later = (after..samples.len()).take(NEAREST_SAMPLES).filter(own);
+        let mut nearest = before.into_iter().chain(later).peekable();
         if nearest.peek().is_none() {
-            let holder = at_end
-                .or_else(|| self.latest_stack(holder.thread))
-                .unwrap_or(holder);
+            let holder = self
+                .holder_at(reading, stretch)
+                .unwrap_or(Holder::at(thread, None));
             return segments.push(until, Blame::Holder(holder), evidence);
         }
-        // Only then can the thread have held the lock more than once within the stretch.
-        let several_holds =
-            self.hot || evidence != Evidence::Release || matches!(stretch.opening, State::Released);
         while let Some(index) = nearest.next().filter(|_| segments.end() < until) {
             let seen = sighted[index];
             let holder = match at_end {
@@ -319,19 +317,5 @@ impl Case<'_> {
                 evidence,
             );
         }
-    }
-
-    /// Where the thread last held the lock, which is only a guess at where it does now.
-    fn latest_stack(&self, thread: Thread) -> Option<Holder> {
-        let (seen, _) = self
-            .memory
-            .recent
-            .iter()
-            .rev()
-            .find(|(seen, _)| seen.thread.id == thread.id)?;
-        Some(Holder {
-            inferred: true,
-            ..Holder::at(thread, seen.stack)
-        })
     }
 }

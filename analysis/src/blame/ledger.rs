@@ -2,8 +2,8 @@
 
 use super::Finished;
 use super::history::{Earlier, History};
-use super::judge::Memory;
-use super::mark::{Doubt, Entry, Mark, Release, Taking};
+use super::mark::{Doubt, Entry, Mark, Release, Sighting, Taking};
+use super::memory::Memory;
 use super::settle::Scratch;
 use super::sites::Sites;
 use super::stretch::Opening;
@@ -72,7 +72,7 @@ pub(crate) struct Ownership {
     pub seen: u64,
     /// Where it took the lock, if it had to wait.
     took_at: Option<Stack>,
-    sampled_at: Option<Stack>,
+    sighting: Option<Sighting>,
 }
 
 impl Ledger {
@@ -88,15 +88,13 @@ impl Ledger {
                 }
                 None => self.owner = None,
             },
-            Mark::Seen(sighting) => {
-                self.owned_by(sighting.thread, time).sampled_at = Some(sighting.stack)
-            }
+            Mark::Seen(sighting) => self.owned_by(sighting.thread, time).sighting = Some(sighting),
             Mark::Took(Taking { thread, stack, .. }) => {
                 self.owner = Some(Ownership {
                     thread,
                     seen: time,
                     took_at: stack,
-                    sampled_at: None,
+                    sighting: None,
                 });
                 self.handing_off = None;
             }
@@ -117,7 +115,7 @@ impl Ledger {
             thread,
             seen: time,
             took_at: None,
-            sampled_at: None,
+            sighting: None,
         });
         owner.seen = time;
         owner
@@ -311,11 +309,9 @@ impl Ledgers {
     }
 
     /// The owner, with the best stack that is known of it.
-    pub fn holder(&mut self, lock: Lock, tables: &mut Tables) -> Option<Holder> {
+    pub fn holder(&self, lock: Lock, tables: &mut Tables) -> Option<Holder> {
         let owner = self.owner(lock)?;
-        let sampled = owner
-            .sampled_at
-            .map(|stack| self.locate(lock, owner.thread, stack, tables));
+        let sampled = owner.sighting.map(|seen| self.locate(lock, &seen, tables));
         Some(match (sampled, owner.took_at) {
             (Some(sampled), Some(took_at)) if sampled.inferred => Holder {
                 stack: Some(took_at),
@@ -327,15 +323,9 @@ impl Ledgers {
         })
     }
 
-    /// The holder that a whole stack of the owner shows.
-    pub fn locate(
-        &mut self,
-        lock: Lock,
-        thread: Thread,
-        stack: Stack,
-        tables: &mut Tables,
-    ) -> Holder {
-        self.sites.locate(lock, thread, stack, tables)
+    /// The holder that a sighting of the owner shows.
+    pub fn locate(&self, lock: Lock, seen: &Sighting, tables: &mut Tables) -> Holder {
+        self.sites.locate(lock, seen, tables)
     }
 
     #[inline]

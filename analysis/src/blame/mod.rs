@@ -4,7 +4,8 @@
 //! draw on what came a little later. A batch goes through these steps:
 //!
 //! 1. [`stretch`] cuts time at releases and acquisitions, and gives each stretch a first verdict.
-//! 2. [`judge`] holds the verdicts against the samples. On a hot lock, [`deal`] replaces them.
+//! 2. [`judge`] holds the verdicts against the samples that pass [`screen`]. On a hot lock,
+//!    [`deal`] replaces them.
 //! 3. [`coarsen`] thins the result if the queue is so long that the last step would be quadratic.
 //! 4. [`history`] cuts each wait's parts out of the lock's explained time.
 
@@ -14,6 +15,9 @@ mod history;
 mod judge;
 mod ledger;
 mod mark;
+mod memory;
+mod piles;
+mod screen;
 mod settle;
 mod sites;
 mod stretch;

@@ -5,10 +5,10 @@ use evtrace_format::LockKind;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use super::mark::{Doubt, Release};
-use crate::tables::{Lock, Method, Name, Stack, Tables, Thread};
+use super::mark::{Doubt, Release, Sighting};
+use crate::tables::{Lock, Method, Name, Stack, Tables};
 use crate::tracking::frames::{at_synchronized_line, past_machinery};
-use crate::wait::Holder;
+use crate::wait::{Cause, Holder};
 
 /// A doubtful release is known for certain once this many percent of its votes agree.
 const CLEAR_MAJORITY: u64 = 75;
@@ -38,22 +38,24 @@ impl Sites {
         }
     }
 
-    /// The holder that a whole stack of the owner of `lock` shows.
-    pub fn locate(&self, lock: Lock, thread: Thread, full: Stack, tables: &mut Tables) -> Holder {
-        let (stack, inferred) = match tables.lock(lock).kind {
-            LockKind::Monitor | LockKind::ClassMonitor => {
-                let (stack, inferred) = self.monitor_frame(lock, full, tables);
-                (at_synchronized_line(stack, tables), inferred)
-            }
-            LockKind::ClassInit => initializer_frame(lock, full, tables),
-            _ => self.known_frame(lock, full, tables),
-        };
+    /// The holder that a sighting of the owner of `lock` shows.
+    pub fn locate(&self, lock: Lock, seen: &Sighting, tables: &mut Tables) -> Holder {
+        let asking = seen.cause.map(|_| past_machinery(seen.stack, tables));
+        let (stack, inferred) = self.locking_frame(lock, seen.stack, asking, tables);
+        // The site of the root cause may have become known since the sample was taken.
+        let cause = seen.cause.map(|cause| {
+            let cause = tables.cause(cause);
+            let stack = cause
+                .stack
+                .map(|stack| self.locking_frame(cause.lock, stack, None, tables).0);
+            tables.intern_cause(Cause { stack, ..cause })
+        });
         Holder {
-            thread,
+            thread: seen.thread,
             stack: Some(stack),
             inferred,
-            doing: Some(full),
-            cause: None,
+            doing: Some(seen.stack),
+            cause,
         }
     }
 
@@ -100,6 +102,28 @@ impl Sites {
         }
     }
 
+    /// The stack up to its locking frame, and whether that is a guess. In the frame `asking` the
+    /// thread waits for another lock, which makes it look like a locking frame even if it is none.
+    fn locking_frame(
+        &self,
+        lock: Lock,
+        full: Stack,
+        asking: Option<Stack>,
+        tables: &mut Tables,
+    ) -> (Stack, bool) {
+        match tables.lock(lock).kind {
+            LockKind::Monitor | LockKind::ClassMonitor => {
+                let (stack, inferred) = self.monitor_frame(lock, full, asking, tables);
+                (at_synchronized_line(stack, tables), inferred)
+            }
+            LockKind::ClassInit => initializer_frame(lock, full, tables),
+            _ => {
+                let (stack, inferred) = self.known_frame(lock, full, tables);
+                (stack, inferred || Some(stack) == asking)
+            }
+        }
+    }
+
     fn known_frame(&self, lock: Lock, full: Stack, tables: &Tables) -> (Stack, bool) {
         let is_known = |&stack: &Stack| self.of_lock.contains(&(lock, tables.top(stack).method));
         match tables.prefixes(full).filter(is_known).last() {
@@ -108,11 +132,24 @@ impl Sites {
         }
     }
 
-    fn monitor_frame(&self, lock: Lock, full: Stack, tables: &Tables) -> (Stack, bool) {
-        let synchronized: SmallVec<[Stack; 4]> = tables
+    fn monitor_frame(
+        &self,
+        lock: Lock,
+        full: Stack,
+        asking: Option<Stack>,
+        tables: &Tables,
+    ) -> (Stack, bool) {
+        let mut synchronized: SmallVec<[Stack; 4]> = tables
             .prefixes(full)
             .filter(|&stack| tables.top(stack).synchronized.is_some())
             .collect();
+        let mut in_doubt = false;
+        if synchronized.len() > 1 && Some(synchronized[0]) == asking {
+            // It may hold this monitor in an enclosing block of the same method.
+            in_doubt = self
+                .of_lock
+                .contains(&(lock, tables.top(synchronized.remove(0)).method));
+        }
         let outermost = |wanted: &dyn Fn(Method) -> bool| {
             synchronized
                 .iter()
@@ -122,7 +159,10 @@ impl Sites {
         };
         match synchronized[..] {
             [] => self.known_frame(lock, full, tables),
-            [only] => (only, false),
+            [only] => (
+                only,
+                in_doubt && !self.of_lock.contains(&(lock, tables.top(only).method)),
+            ),
             [innermost, ..] => {
                 if let Some(stack) = outermost(&|method| self.of_lock.contains(&(lock, method))) {
                     return (stack, false);

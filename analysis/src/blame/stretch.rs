@@ -54,6 +54,21 @@ pub(super) struct Stretch {
     pub sightings: Range<u32>,
 }
 
+/// Stretches differ in how often their verdicts are right, so each sort is checked on its own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Sort {
+    /// It ends with a release, and no successor was known to be on its way before.
+    Direct,
+    /// From a release to an acquisition.
+    HandOff,
+    /// Releases within it have probably gone unseen.
+    Blind,
+}
+
+impl Sort {
+    pub const ALL: [Self; 3] = [Self::Direct, Self::HandOff, Self::Blind];
+}
+
 /// A sample, and how many threads were waiting then.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Sample<T> {
@@ -216,6 +231,25 @@ impl Cursor {
 }
 
 impl Stretch {
+    #[inline]
+    pub fn sort(&self) -> Sort {
+        match (&self.opening, &self.closing) {
+            (State::Taken(thread, _), Closing::Released(release))
+                if thread.id == release.thread.id =>
+            {
+                Sort::Direct
+            }
+            (State::Unseen, Closing::Released(_)) => Sort::Direct,
+            (State::Released, Closing::Took(_)) => Sort::HandOff,
+            _ => Sort::Blind,
+        }
+    }
+
+    #[inline]
+    pub fn has_samples(&self) -> bool {
+        !self.reads.is_empty() || !self.sightings.is_empty()
+    }
+
     /// What its two ends say, without regard to samples.
     #[inline]
     pub fn verdict(&self, sites: &Sites) -> (Blame, Evidence) {
@@ -246,18 +280,22 @@ impl Stretch {
         }
     }
 
-    /// Where `thread` took or released the lock at either end, if it did.
-    pub fn end_of(&self, thread: Thread, sites: &Sites) -> Option<Holder> {
-        let closing = match self.closing {
+    /// Who took or released the lock at its end, and where.
+    pub fn closer(&self, sites: &Sites) -> Option<Holder> {
+        match self.closing {
             Closing::Released(release) => Some(sites.releaser(&release)),
             Closing::Took(taking) => Some(Holder::at(taking.thread, taking.stack)),
             Closing::Cut => None,
-        };
+        }
+    }
+
+    /// Where `thread` took or released the lock at either end, if it did.
+    pub fn end_of(&self, thread: Thread, sites: &Sites) -> Option<Holder> {
         let opening = match self.opening {
             State::Taken(thread, stack) => Some(Holder::at(thread, stack)),
             State::Unseen | State::Released => None,
         };
-        let ends = [closing, opening].into_iter().flatten();
+        let ends = [self.closer(sites), opening].into_iter().flatten();
         ends.filter(|end| end.thread.id == thread.id && end.stack.is_some())
             .min_by_key(|end| end.inferred)
     }

@@ -118,6 +118,7 @@ fn is_jdk_machinery(method: &MethodInfo) -> bool {
         "jdk.internal.vm.Continuation" => starts(&["yield"]),
         "sun.misc.Unsafe" | "jdk.internal.misc.Unsafe" => starts(&["park", "unpark"]),
         "jdk.internal.misc.VirtualThreads" => true,
+
         class if class.starts_with("java.lang.System$") => method.name.ends_with("VirtualThread"),
         class => {
             class.starts_with(LOCKS_PACKAGE) || class.starts_with("java.util.concurrent.Semaphore")

@@ -41,7 +41,27 @@ impl Tracker {
         let Some(thread) = reading.thread() else {
             return;
         };
-        // An owner that is asleep or blocked elsewhere told us its stack when it stopped.
+        let source = match source {
+            SampleSource::Signal => Source::Signal,
+            _ => Source::Walk,
+        };
+        if let Some(seen) = self.sighting(lock, thread, stack, source) {
+            if kind == LockKind::ClassInit {
+                self.name_initialization(lock, &seen);
+            }
+            self.ledgers.note(lock, self.now, Mark::Seen(seen));
+        }
+    }
+
+    /// Where the owner of `lock` is now. One that is asleep or blocked elsewhere needs no sampled
+    /// `stack`, since it gave us its own when it stopped.
+    fn sighting(
+        &mut self,
+        lock: Lock,
+        thread: Thread,
+        stack: Option<Stack>,
+        source: Source,
+    ) -> Option<Sighting> {
         let (resting_at, cause) = match self.activity(thread.id) {
             Activity::Idle(waiter, rest) if waiter.lock != lock => (rest.stack, None),
             Activity::Blocked(ticket, rest) if ticket.lock != lock => {
@@ -49,34 +69,20 @@ impl Tracker {
             }
             _ => (None, None),
         };
-        if let Some(stack) = stack.or(resting_at) {
-            if kind == LockKind::ClassInit {
-                self.name_initialization(lock, thread, stack);
-            }
-            let source = if source == SampleSource::Signal {
-                Source::Signal
-            } else {
-                Source::Walk
-            };
-            self.ledgers.note(
-                lock,
-                self.now,
-                Mark::Seen(Sighting {
-                    thread,
-                    stack,
-                    source,
-                    cause,
-                }),
-            );
-        }
+        Some(Sighting {
+            thread,
+            stack: stack.or(resting_at)?,
+            source,
+            cause,
+        })
     }
 
     /// The agent cannot always tell which class is being initialized, but the holder's stack can.
-    fn name_initialization(&mut self, lock: Lock, thread: Thread, stack: Stack) {
+    fn name_initialization(&mut self, lock: Lock, seen: &Sighting) {
         if !self.tables.name(self.tables.lock(lock).class).is_empty() {
             return;
         }
-        let holder = self.ledgers.locate(lock, thread, stack, &mut self.tables);
+        let holder = self.ledgers.locate(lock, seen, &mut self.tables);
         if let Some(initializer) = holder.stack.filter(|_| !holder.inferred) {
             let class = self.tables.top_method(initializer).class.clone();
             self.tables.lock_mut(lock).class = self.tables.intern_name(&class);
@@ -155,36 +161,32 @@ impl Tracker {
             }
         }
         let holder = self.ledgers.holder(lock, &mut self.tables);
-        let (thread, stack) = (
-            holder.map(|holder| holder.thread),
-            holder.and_then(|holder| holder.stack),
-        );
+        // A whole stack is cut at its locking frame later, when more sites are known.
+        let stack = holder.and_then(|holder| {
+            if holder.inferred {
+                holder.doing
+            } else {
+                holder.stack
+            }
+        });
         self.tables.intern_cause(Cause {
             lock,
-            thread,
+            thread: holder.map(|holder| holder.thread),
             stack,
         })
     }
 
     fn open_wait(&mut self, thread: u64) -> Option<OpenWait> {
         let (ticket, rest) = self.blocked(thread)?;
-        let mut holder = self
-            .ledgers
-            .holder(ticket.lock, &mut self.tables)
-            .filter(|holder| holder.thread.id != thread);
-        if let Some(stackless) = holder.filter(|holder| holder.stack.is_none())
-            && let Some((
-                _,
-                Rest {
-                    stack: Some(stack), ..
-                },
-            )) = self.blocked(stackless.thread.id)
+        let holder = self.ledgers.holder(ticket.lock, &mut self.tables);
+        let mut holder = holder.filter(|holder| holder.thread.id != thread);
+        // Its sample may predate the news that it is blocked, or it may have none.
+        if let Some(unsure) = holder.filter(|holder| {
+            holder.stack.is_none() || holder.doing.is_some() && holder.cause.is_none()
+        }) && self.blocked(unsure.thread.id).is_some()
+            && let Some(seen) = self.sighting(ticket.lock, unsure.thread, None, Source::Walk)
         {
-            holder =
-                Some(
-                    self.ledgers
-                        .locate(ticket.lock, stackless.thread, stack, &mut self.tables),
-                );
+            holder = Some(self.ledgers.locate(ticket.lock, &seen, &mut self.tables));
         }
         let waiter = self.ledgers.waiter(ticket);
         let method = waiter.stack.map(|stack| self.tables.top(stack).method);

@@ -69,7 +69,7 @@ fn a_hot_lock_is_judged_by_its_samples() {
     for round in 0..12_000 {
         let time = round * 100;
         s.at(time).enter("waiter", lock, "A.get*", None);
-        s.at(time + 90).exit("holder", lock, "A.brief*");
+        s.at(time + 95).exit("holder", lock, "A.brief*");
         s.at(time + 95).entered("waiter", lock);
         if round % 10 == 0 {
             s.at(time + 40)
@@ -191,4 +191,53 @@ fn a_chain_of_waiting_holders_leads_to_the_root_cause() {
         ("root", 990_000)
     );
     assert_eq!(tables.stack_key(cause.stack.unwrap()), "db.Pool.grow");
+}
+
+#[test]
+fn the_frame_in_which_an_owner_asks_for_another_lock_is_not_where_it_holds_this_one() {
+    let (mut s, lock) = monitor();
+    let other = s.lock("a.Other", LockKind::Monitor);
+    s.at(0).enter("waiter", lock, "A.take*", None);
+    s.at(990)
+        .enter("holder", other, "T.run;A.hold*;A.take*", None);
+    s.at(995).read(lock, Some("holder"));
+    s.at(1000);
+    assert_eq!(s.rows("holder-stack")[0], "T.run;A.hold = 1000 inferred");
+}
+
+#[test]
+fn a_sampled_stack_that_releases_contradict_is_not_believed() {
+    let (mut s, lock) = monitor();
+    for (round, stack) in (0..).zip([
+        "A.put*;B.w",
+        "A.put*;B.x",
+        "A.put*;B.y",
+        "A.put*;B.z",
+        "A.other*;B.shared",
+    ]) {
+        s.at(round * 2000).enter("waiter", lock, "A.get*", None);
+        s.at(round * 2000 + 500)
+            .sample(lock, "holder", stack, Signal);
+        s.at(round * 2000 + 1000).exit("holder", lock, "A.put*");
+        s.at(round * 2000 + 1001).entered("waiter", lock);
+    }
+    s.at(10_000).enter("waiter", lock, "A.get*", None);
+    s.at(10_001).exit("first", lock, "A.put*");
+    s.at(10_500)
+        .sample(lock, "holder", "A.other*;B.shared", Signal);
+    s.at(11_000).exit("holder", lock, "A.put*");
+    s.at(11_001).entered("waiter", lock);
+    assert_eq!(s.rows("holder-method"), ["A.put = 6000", "[hand-off] = 6"]);
+}
+
+/// As with virtual threads on a monitor, where neither releases nor stacks may be seen.
+#[test]
+fn an_owner_without_any_sample_is_placed_where_it_entered_before() {
+    let (mut s, lock) = monitor();
+    s.at(0).enter("virtual1", lock, "A.put*", None);
+    s.at(1).entered("virtual1", lock);
+    s.at(1000).enter("waiter", lock, "A.get*", None);
+    s.at(1500).read(lock, Some("virtual1"));
+    s.at(2000).entered("waiter", lock);
+    assert_eq!(s.rows("holder-method")[0], "A.put = 1000 inferred");
 }

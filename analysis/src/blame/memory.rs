@@ -1,0 +1,76 @@
+//! What the samples have taught about one lock: how far its verdicts can be trusted.
+
+use std::collections::VecDeque;
+
+use super::mark::Source;
+use super::stretch::Sort;
+use crate::wait::Holder;
+
+/// Below this share of samples that agree with the verdicts, the samples take over.
+const AGREEMENT_NEEDED: f64 = 0.9;
+/// Fewer samples than this say too little.
+const FEWEST_SAMPLES: f64 = 20.0;
+/// Older batches weigh as much as this many samples at most.
+const REMEMBERED_SAMPLES: f64 = 500.0;
+/// How many stack samples are kept for holders that have no later ones.
+const RECENT_STACKS: usize = 256;
+
+#[derive(Default)]
+pub(super) struct Memory {
+    /// Whether reads find the thread of the verdict, for each sort of stretch.
+    pub owners: [Agreement; Sort::ALL.len()],
+    /// Whether stack samples find the method at which their thread began or ended the stretch.
+    pub stacks: [Agreement; Sort::ALL.len()],
+    /// The latest stack samples, the oldest first.
+    pub recent: VecDeque<(Holder, Source)>,
+}
+
+#[derive(Default)]
+pub(super) struct Agreement {
+    agreed: f64,
+    compared: f64,
+}
+
+impl Agreement {
+    pub fn count(&mut self, agrees: bool) {
+        self.agreed += f64::from(u8::from(agrees));
+        self.compared += 1.0;
+    }
+
+    #[inline]
+    pub fn is_below(&self, share: f64) -> bool {
+        self.compared >= FEWEST_SAMPLES && self.agreed < self.compared * share
+    }
+}
+
+impl Memory {
+    /// Whether the verdicts on this sort of stretch are wrong too often.
+    pub fn is_hot(&self, sort: Sort) -> bool {
+        [&self.owners, &self.stacks]
+            .iter()
+            .any(|by_sort| by_sort[sort as usize].is_below(AGREEMENT_NEEDED))
+    }
+
+    pub fn age(&mut self) {
+        for agreement in self.owners.iter_mut().chain(&mut self.stacks) {
+            let factor = (REMEMBERED_SAMPLES / agreement.compared).min(1.0);
+            agreement.agreed *= factor;
+            agreement.compared *= factor;
+        }
+    }
+
+    pub fn remember(&mut self, seen: Holder, source: Source) {
+        if self.recent.len() == RECENT_STACKS {
+            self.recent.pop_front();
+        }
+        self.recent.push_back((seen, source));
+    }
+
+    pub fn is_worth_keeping(&self) -> bool {
+        self.owners
+            .iter()
+            .map(|agreement| agreement.compared)
+            .sum::<f64>()
+            >= FEWEST_SAMPLES / 2.0
+    }
+}
