@@ -5,12 +5,12 @@
 
 use std::sync::{Arc, Mutex};
 
-use evtrace_format::Mechanism;
 use evtrace_format::options::Group;
 use jni_bridge::{Capability, Error, Event, Events, Jni, Jvmti, MethodRef, Obj, Result, Vm};
 use once_cell::sync::OnceCell;
 
-use super::{Sources, locked, marker, mechanism};
+use super::{Sources, locked, marker};
+use crate::engines::Mechanisms;
 use crate::fault::{Site, fenced};
 
 /// What a group needs of JVMTI.
@@ -74,25 +74,20 @@ pub(super) fn environment() -> Result<Jvmti> {
     ENVIRONMENT.get_or_try_init(create).copied()
 }
 
-/// Sends the events of its groups to `sources`, and returns the groups that this JVM refuses.
-pub(super) fn enable(sources: &Arc<Sources>) -> Vec<Mechanism> {
+/// Sends the events of its groups to `sources`.
+pub(super) fn enable(sources: &Arc<Sources>, mechanisms: &mut Mechanisms) {
     *locked(&CURRENT) = Some(Arc::clone(sources));
     let jvmti = sources.jvmti;
-    let refusal = |need: &Need| {
-        let outcome = need
-            .capabilities
-            .iter()
-            .try_for_each(|&capability| jvmti.add_capability(capability));
-        let outcome = outcome.and_then(|()| {
+    for need in needs(sources) {
+        mechanisms.start(need.mechanism, need.blind_to, || {
+            for &capability in need.capabilities {
+                jvmti.add_capability(capability)?;
+            }
             need.events
                 .iter()
                 .try_for_each(|&event| jvmti.set_event(event, true))
         });
-        outcome
-            .is_err()
-            .then(|| mechanism(need.mechanism, need.blind_to, outcome))
-    };
-    needs(sources).filter_map(refusal).collect()
+    }
 }
 
 pub(super) fn disable(sources: &Sources) {

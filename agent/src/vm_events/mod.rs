@@ -24,6 +24,7 @@ use jni_bridge::{Jni, Jvmti, Obj};
 
 use crate::catalog::Catalog;
 use crate::clock::now;
+use crate::engines::Mechanisms;
 use classes::Classes;
 use code::CompiledCode;
 use pauses::Pauses;
@@ -78,12 +79,15 @@ impl VmEvents {
         {
             Poller::spawn(jni, &sources, created)?;
         }
-        let mut mechanisms = sources.safepoints.start(jni, jvmti, options, java_version);
-        mechanisms.extend(callbacks::enable(&sources));
+        let mut mechanisms = Mechanisms::default();
+        sources
+            .safepoints
+            .start(jni, jvmti, options, java_version, &mut mechanisms);
+        callbacks::enable(&sources, &mut mechanisms);
         sources.meet_loaded_classes(jni);
         Ok(Self {
             sources,
-            mechanisms,
+            mechanisms: mechanisms.0,
             promised: Mutex::default(),
         })
     }
@@ -157,14 +161,6 @@ impl Sources {
                 }
             }
         });
-    }
-}
-
-fn mechanism(name: &str, blind_to: &str, outcome: Result<(), impl ToString>) -> Mechanism {
-    Mechanism {
-        name: name.to_owned(),
-        off: outcome.err().map(|reason| reason.to_string()),
-        blind_to: blind_to.to_owned(),
     }
 }
 

@@ -2,14 +2,16 @@
 
 use std::sync::Mutex;
 
+use evtrace_format::Nanos;
 use evtrace_format::options::{Group, Holders, Options};
-use evtrace_format::{Mechanism, Nanos};
 use evtrace_hotspot::vm_log::{LogFile, Parser, PollingPage, Record};
 use jni_bridge::{Jni, Jvmti, Vm};
 
 use super::diagnostic::Commands;
 use super::queue::{Queue, VmEvent};
-use super::{locked, mechanism, now};
+use super::{locked, now};
+use crate::engines::Mechanisms;
+use crate::fault;
 
 const FIRST_JDK_WITH_LOG: u32 = 11;
 
@@ -33,11 +35,12 @@ impl Safepoints {
         jvmti: Jvmti,
         options: &Options,
         java_version: u32,
-    ) -> Vec<Mechanism> {
-        let (safepoints, inflation) = (
-            options.groups.has(Group::Safepoint),
-            options.groups.has(Group::Inflation),
-        );
+        mechanisms: &mut Mechanisms,
+    ) {
+        // One log serves both, so it must be known beforehand which of them will start.
+        let wants = |group, name| options.groups.has(group) && !fault::check_fails(name);
+        let safepoints = wants(Group::Safepoint, "safepoints");
+        let inflation = wants(Group::Inflation, "inflation");
         let has_log = java_version >= FIRST_JDK_WITH_LOG;
         let source = if has_log && (safepoints || inflation) {
             open_log(jni, jvmti, safepoints, inflation)
@@ -48,23 +51,16 @@ impl Safepoints {
         };
         let outcome = source.map(|source| *locked(&self.0) = Some(source));
 
-        let mut mechanisms = Vec::new();
-        if safepoints {
-            mechanisms.push(mechanism(
-                "safepoints",
-                "safepoints other than collections",
-                outcome.clone(),
-            ));
+        if options.groups.has(Group::Safepoint) {
+            let blind_to = "safepoints other than collections";
+            mechanisms.start("safepoints", blind_to, || outcome.clone());
         }
-        if inflation {
-            let outcome = if has_log {
-                outcome
-            } else {
-                Err("the JVM logs it only from JDK 11 on".to_owned())
-            };
-            mechanisms.push(mechanism("inflation", "the inflation of monitors", outcome));
+        if options.groups.has(Group::Inflation) {
+            mechanisms.start("inflation", "the inflation of monitors", || match has_log {
+                true => outcome,
+                false => Err("the JVM logs inflation only from JDK 11 on".to_owned()),
+            });
         }
-        mechanisms
     }
 
     /// Queues what has happened since the last call.
