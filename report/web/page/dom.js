@@ -43,7 +43,7 @@ export function svg(tag, attributes = {}, ...children) {
 
 /**
  * @param {Attributes} attributes
- * @param {() => void} action
+ * @param {(event: MouseEvent) => void} action
  * @param {(Node | string)[]} children
  */
 export function button(attributes, action, ...children) {

@@ -3,7 +3,7 @@
 import { data, methodOf, placeOf, shortFrame } from "./data.js";
 import { button, byId, el, emptyNote, keepOneTabStop, onKey, refill } from "./dom.js";
 import { descend, flameTree, pathTo, sitesThrough } from "./flame-tree.js";
-import { duration, share } from "./format.js";
+import { count, duration, share } from "./format.js";
 import { toneOf } from "./palette.js";
 import { blockedBy, totalOf } from "./query.js";
 import { choose, follow, isChosen, selection, selectionBesides } from "./selection.js";
@@ -11,8 +11,9 @@ import { hideTooltip, withTooltip } from "./tooltip.js";
 
 /** @import { FlameNode } from "./flame-tree.js" */
 
-/** Narrower frames appear on zooming in. */
+/** Shares of the graph's width. Narrower frames appear on zooming in. */
 const LEAST_WIDTH = 0.004;
+const LEAST_LABELLED = 0.05;
 
 /** What the controls above both graphs say. */
 const flameOptions = { lockingFirst: true, search: "" };
@@ -22,7 +23,18 @@ function isSought(frame) {
   return flameOptions.search !== "" && data.frames[frame].toLowerCase().includes(flameOptions.search);
 }
 
+/**
+ * @param {number} depth
+ * @param {number} left
+ * @param {number} width
+ */
+function boxStyle(depth, left, width) {
+  return `left:${100 * left}%;width:${100 * width}%;--level:${depth}`;
+}
+
 class Flame {
+  /** @type {HTMLElement[]} Stand-ins for runs of frames that are too narrow to draw. */
+  fillers = [];
   /** @type {number[]} */
   zoom = [];
   /** @type {Map<FlameNode, HTMLElement>[]} The drawn frames by depth, from the left. */
@@ -42,6 +54,7 @@ class Flame {
     const root = flameTree(sites, flameOptions.lockingFirst);
     this.drawCaption(sites, root);
     this.levels = [];
+    this.fillers = [];
     if (root.sum === 0) return refill(this.graph, [emptyNote("No blocked time matches the selection.")]);
 
     const zoomed = descend(root, this.zoom);
@@ -50,7 +63,9 @@ class Flame {
     this.placeFrom(zoomed, path.length, 0, 1);
     const frames = this.levels.flatMap((level) => [...level.values()]);
     frames[0].tabIndex = 0;
-    refill(this.graph, [el("div", { class: "frames", style: `--depth:${this.levels.length}` }, ...frames)]);
+    refill(this.graph, [
+      el("div", { class: "frames", style: `--depth:${this.levels.length}` }, ...frames, ...this.fillers),
+    ]);
   }
 
   /**
@@ -79,12 +94,18 @@ class Flame {
    */
   placeFrom(node, depth, left, width) {
     this.place(node, depth, left, width);
-    for (const child of [...node.children.values()].sort((a, b) => b.sum - a.sum)) {
-      const childWidth = (width * child.sum) / node.sum;
-      if (childWidth < LEAST_WIDTH) break;
-      this.placeFrom(child, depth + 1, left, childWidth);
-      left += childWidth;
+    const children = [...node.children.values()].sort((a, b) => b.sum - a.sum);
+    const widthOf = (/** @type {number} */ sum) => (width * sum) / node.sum;
+    const drawn = children.filter((child) => widthOf(child.sum) >= LEAST_WIDTH);
+    for (const child of drawn) {
+      this.placeFrom(child, depth + 1, left, widthOf(child.sum));
+      left += widthOf(child.sum);
     }
+    const rest = children.slice(drawn.length);
+    if (widthOf(totalOf(rest)) < LEAST_LABELLED) return;
+    this.levels[depth + 1] ??= new Map();
+    const style = boxStyle(depth + 1, left, widthOf(totalOf(rest)));
+    this.fillers.push(el("div", { class: "frame filler", style }, `${count(rest.length)} smaller ones`));
   }
 
   /**
@@ -96,16 +117,18 @@ class Flame {
   place(node, depth, left, width) {
     const level = (this.levels[depth] ??= new Map());
     const attributes = {
-      class: this.classesOf(node),
-      style: `left:${100 * left}%;width:${100 * width}%;--level:${depth}`,
+      class: `${this.classesOf(node)} ${width < LEAST_LABELLED ? "narrow" : ""}`,
+      style: boxStyle(depth, left, width),
       tabindex: -1,
       "data-key": `frame ${pathTo(node)}`,
       "data-ns": node.sum,
     };
     const label = node.parent ? shortFrame(node.frame) : `all ${this.role}s`;
     const amount = node.locks || !node.parent ? [el("small", {}, ` ${duration(node.sum)}`)] : [];
-    const frame = button(attributes, () => this.pick(node), label, ...amount);
-    frame.addEventListener("dblclick", () => this.zoomTo(pathTo(node)));
+    // The first click redraws the frame, so no element would get a `dblclick` event.
+    const click = (/** @type {MouseEvent} */ { detail }) =>
+      detail === 2 ? this.zoomTo(pathTo(node)) : this.pick(node);
+    const frame = button(attributes, click, label, ...amount);
     frame.addEventListener("keydown", (event) => this.steer(event, node, depth));
     level.set(node, node.parent ? withTooltip(frame, () => this.describe(node)) : frame);
   }

@@ -7,7 +7,7 @@ import { seriesBy } from "./query.js";
 import { follow, isChosen, selection, selectionBesides, selectRange, toggle } from "./selection.js";
 import { across, perSlice, plot, sliceAt, stepArea } from "./slices.js";
 
-const FIRST_LANES = 8;
+const FIRST_LANES = 10;
 const MORE_LANES = 50;
 /** The least height of a bar, as a share of the most, so that a brief event shows. */
 const VISIBLE = 0.12;
@@ -109,10 +109,12 @@ function gatherLanes() {
 function drawLanes() {
   const threads = gatherLanes();
   const shown = threads.slice(0, laneLimit);
-  const mostCaused = Math.max(...shown.map(({ series }) => Math.max(...perSlice(series.caused))));
+  const peak = (/** @type {"caused" | "waited"} */ side) =>
+    Math.max(...shown.map(({ series }) => Math.max(...perSlice(series[side]))));
+  const [mostCaused, mostWaited] = [peak("caused"), peak("waited")];
   const lanes = shown.map(({ id, series, caused, waited }) => {
     const above = perSlice(series.caused).map((level) => 0.5 - barHeight(level, mostCaused) / 2);
-    const below = perSlice(series.waited).map((level) => 0.5 + barHeight(level, 1) / 2);
+    const below = perSlice(series.waited).map((level) => 0.5 + barHeight(level, mostWaited) / 2);
     const head = [
       el("span", { class: "clip", title: data.threads[id] }, data.threads[id]),
       roleButton("holderThread", id, caused),

@@ -8,12 +8,13 @@ import { blockedRows, ranked, sumsOf, totalOf } from "./query.js";
 import { follow, isChosen, selection, selectionBesides, toggle } from "./selection.js";
 import { withTooltip } from "./tooltip.js";
 
+const LISTED_LOCKS = 30;
 const LEAST_BINS = 10;
 const BIN_LABELS = 7;
 
 function drawLockList() {
   const locks = ranked(blockedRows(["lock", "holder"], selectionBesides("lock")), ({ at }) => at.lock);
-  const entries = locks.map(({ key, sum, rows }) => {
+  const entries = locks.slice(0, LISTED_LOCKS).map(({ key, sum, rows }) => {
     const choice = { label: data.locks[key], ids: new Set([key]) };
     return button(
       { "data-key": key, "aria-pressed": isChosen("lock", choice.ids), title: choice.label },
@@ -23,6 +24,9 @@ function drawLockList() {
       blameBar(rows, locks[0].sum),
     );
   });
+  const rest = locks.slice(LISTED_LOCKS);
+  if (rest.length > 0)
+    entries.push(emptyNote(`${count(rest.length)} more, with ${duration(totalOf(rest))} in all.`));
   refill(byId("lock-list"), entries.length > 0 ? entries : [emptyNote("No lock matches the selection.")]);
 }
 
@@ -55,7 +59,7 @@ function drawHistogram() {
       "div",
       { role: "img", "aria-label": text, "data-waits": waits },
       ...(waits > 0 ? [bar] : []),
-      el("span", {}, isLabelled ? duration(data.bins[bin]) : ""),
+      el("span", {}, isLabelled ? duration(data.bins[bin]).replace(/\.0+/, "") : ""),
     );
     return withTooltip(column, () => [text]);
   });

@@ -35,7 +35,8 @@ function whereAndWho(site, thread) {
 
 /** @param {Wait} wait */
 function waitRow(wait) {
-  const holders = wait.parts.map(({ holder, holderThread, length }) =>
+  const notable = wait.parts.filter((part, rank) => rank === 0 || part.length >= wait.length / 100);
+  const holders = notable.map(({ holder, holderThread, length }) =>
     el(
       "div",
       { class: "clip" },
@@ -56,7 +57,7 @@ function waitRow(wait) {
     el("td", { class: "sum" }, began),
     el("td", { class: "clip", title: data.locks[wait.lock] }, data.locks[wait.lock]),
     el("td", { class: "clip" }, ...whereAndWho(wait.waiter, wait.waiterThread)),
-    el("td", {}, ...holders),
+    el("td", {}, el("div", { class: "holders" }, ...holders)),
   );
 }
 

@@ -15,6 +15,8 @@ const DEADLOCKS: usize = 5;
 const LINKS: usize = 8;
 const FRAMES: usize = 24;
 const CAVEATS: usize = 20;
+/// A holder is listed from one part in this many of its lock's blocked time.
+const WORTH_A_LINE: u64 = 200;
 /// A share of blocked time deserves a warning from one part in this many.
 const WORTH_A_WARNING: u64 = 20;
 /// What a holder was doing deserves a sentence from one part in this many of its samples.
@@ -106,7 +108,7 @@ impl WorstLock {
         let holders = lock
             .holders
             .iter()
-            .filter(|holder| holder.blocked_ns > 0)
+            .filter(|holder| holder.blocked_ns > lock.blocked_ns / WORTH_A_LINE)
             .take(SHARES);
         Self {
             name: terminal::name(&lock.name),
@@ -167,7 +169,7 @@ impl Share {
 fn details(lock: &LockFinding, holder: &HolderFinding, tables: &Tables) -> Vec<String> {
     let short = |method| terminal::name(&tables.method(method).short_name());
     let is_telling = |ns: u64| ns >= holder.watched_ns / WORTH_A_SENTENCE;
-    let mut sentences = vec![format!("The lock is {}.", terminal::name(&lock.name))];
+    let mut sentences = vec![format!("They waited for {}.", terminal::name(&lock.name))];
     if let Some((cause, ns)) = holder.cause.filter(|&(_, ns)| is_telling(ns)) {
         let place = cause
             .stack

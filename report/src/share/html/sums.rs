@@ -14,7 +14,9 @@ const WHOLE: (usize, usize) = (80_000, 6_000_000);
 
 /// The dimensions, whether there are slices, and the most cells and bytes. The page takes the first
 /// cube that can answer. With the tables of names and the histogram, the bytes stay under 10 MB.
-const PROJECTIONS: [(&[Dimension], bool, (usize, usize)); 9] = [
+const PROJECTIONS: [(&[Dimension], bool, (usize, usize)); 12] = [
+    (&[Holder], false, (10_000, 150_000)),
+    (&[Waiter], false, (10_000, 150_000)),
     (CODE, false, (20_000, 500_000)),
     (
         &[Class, Lock, Holder, HolderThread],
@@ -26,12 +28,13 @@ const PROJECTIONS: [(&[Dimension], bool, (usize, usize)); 9] = [
         false,
         (10_000, 250_000),
     ),
-    (ALL, false, (20_000, 600_000)),
+    (ALL, false, (15_000, 500_000)),
     (&[Holder], true, (30_000, 400_000)),
-    (&[HolderThread], true, (70_000, 900_000)),
-    (&[WaiterThread], true, (70_000, 900_000)),
-    (CODE, true, (90_000, 1_200_000)),
-    (ALL, true, (80_000, 1_100_000)),
+    (&[Waiter], true, (30_000, 400_000)),
+    (&[HolderThread], true, (70_000, 850_000)),
+    (&[WaiterThread], true, (70_000, 850_000)),
+    (CODE, true, (70_000, 1_000_000)),
+    (ALL, true, (60_000, 900_000)),
 ];
 
 pub struct Sums {
