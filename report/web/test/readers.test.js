@@ -102,12 +102,12 @@ test("pprof sees sample types, files, lines and labels", () => {
 
 test("speedscope reads the timeline", async () => {
   const times = await selfTimesInSpeedscope("real.bin", "--format", "chrome");
-  // It counts in microseconds, and puts a slice's arguments after its name.
+  // It counts in microseconds, which the export rounds to eighths, and puts a slice's arguments after its name.
   const blamed = [...times].filter(([name]) => /^(held in |\[)/.test(name));
   const { blocked_ns } = report("real.bin", "kind");
   const found = 1000 * sum(blamed.map(([, micros]) => micros));
   assert.ok(
-    blocked_ns > 0 && Math.abs(found - blocked_ns) < blocked_ns / 1e5,
+    blocked_ns > 0 && Math.abs(found - blocked_ns) < blocked_ns / 1e4,
     `${found} is not ${blocked_ns}`,
   );
 });

@@ -14,8 +14,9 @@ use serde_json::{Value, json};
 use super::Side;
 use crate::share::wording;
 
-/// An arrow has to start and end in slices, so these moments get the least length that there is.
-const MOMENT_NS: u64 = 1;
+/// Times are rounded to this. Readers add microseconds as floating-point numbers, and only binary
+/// fractions add exactly: with any other, slices that touch would overlap and be nested wrongly.
+const TICK_NS: u64 = 125;
 
 /// Streams a timeline for Perfetto.
 pub struct Chrome<W> {
@@ -101,18 +102,24 @@ impl<W: Write> Chrome<W> {
             name,
             cat,
             tid,
-            ts: micros(time.saturating_sub(self.origin)),
+            ts: self.micros(time),
             ..TraceEvent::default()
         }
     }
 
-    fn slice(&mut self, begin: TraceEvent<'_>, length: u64, args: Value) {
+    /// Even a moment takes a tick, since an arrow has to start and end within slices.
+    fn slice(&mut self, begin: TraceEvent<'_>, end: u64, args: Value) {
+        let dur = (self.micros(end) - begin.ts).max(TICK_NS as f64 / 1000.0);
         self.emit(TraceEvent {
             ph: "X",
-            dur: Some(micros(length)),
+            dur: Some(dur),
             args,
             ..begin
         });
+    }
+
+    fn micros(&self, time: u64) -> f64 {
+        (time.saturating_sub(self.origin) / TICK_NS * TICK_NS) as f64 / 1000.0
     }
 
     fn name(&mut self, what: &str, tid: u32, name: &str) {
@@ -170,14 +177,14 @@ impl<W: Write> Chrome<W> {
                 )
             }
         };
-        self.slice(self.at(tid, start, &name, "blame"), part.ns, args);
+        self.slice(self.at(tid, start, &name, "blame"), start + part.ns, args);
     }
 
     fn arrow(&mut self, (from, released): (u32, u64), (to, woke): (u32, u64)) {
         let id = Some(self.events);
         self.slice(
             self.at(from, released, "release", "release"),
-            MOMENT_NS,
+            released,
             Value::Null,
         );
         self.emit(TraceEvent {
@@ -185,11 +192,7 @@ impl<W: Write> Chrome<W> {
             id,
             ..self.at(from, released, "hand-off", "release")
         });
-        self.slice(
-            self.at(to, woke, "wake-up", "release"),
-            MOMENT_NS,
-            Value::Null,
-        );
+        self.slice(self.at(to, woke, "wake-up", "release"), woke, Value::Null);
         self.emit(TraceEvent {
             ph: "f",
             id,
@@ -227,11 +230,7 @@ impl<W: Write> Sink for Chrome<W> {
             args["waiter_stack"] = wording::stack_lines(waiter.stack, tables).into();
         }
         let name = format!("wait for {}", tables.lock_name(waiter.lock));
-        self.slice(
-            self.at(tid, wait.start, &name, "wait"),
-            wait.end - wait.start,
-            args,
-        );
+        self.slice(self.at(tid, wait.start, &name, "wait"), wait.end, args);
 
         // Merged parts overlap, which slices must not, so those are laid end to end.
         let merged = wait
@@ -239,8 +238,11 @@ impl<W: Write> Sink for Chrome<W> {
             .iter()
             .any(|part| part.ns != part.end - part.start);
         let mut reached = wait.start;
-        for part in wait.parts.iter().filter(|part| part.ns > 0) {
-            self.part_slice(tid, if merged { reached } else { part.start }, part, tables);
+        for part in wait.parts {
+            let start = if merged { reached } else { part.start };
+            if self.micros(start) < self.micros(start + part.ns) {
+                self.part_slice(tid, start, part, tables);
+            }
             reached += part.ns;
         }
 
@@ -273,11 +275,7 @@ impl<W: Write> Sink for Chrome<W> {
                 s: Some("p"),
                 ..event
             }),
-            _ => self.slice(event, span.end.saturating_sub(span.start), Value::Null),
+            _ => self.slice(event, span.end, Value::Null),
         }
     }
-}
-
-fn micros(ns: u64) -> f64 {
-    ns as f64 / 1000.0
 }
