@@ -40,9 +40,7 @@ pub fn write_text(diff: &Diff, style: Style, out: &mut impl Write) -> io::Result
         writeln!(
             out,
             "\n{}",
-            style.dim(format!(
-                "{rest} changed little or not at all; --format json lists all."
-            ))
+            style.dim(format!("{rest} changed less; --format json lists all."))
         )?;
     }
     view::caveats(diff)

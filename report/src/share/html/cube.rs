@@ -67,6 +67,8 @@ pub struct Cube {
     /// The most bytes that its rows take as JSON.
     room: usize,
     cells: FxHashMap<(Coordinates, u32), u64>,
+    /// The dimensions that have had to be folded, in order.
+    ladder: Vec<Dimension>,
 }
 
 /// A cube as the page's script reads it.
@@ -100,6 +102,7 @@ impl Cube {
             limit,
             room,
             cells: FxHashMap::default(),
+            ladder: Vec::new(),
         }
     }
 
@@ -217,31 +220,49 @@ impl Cube {
     }
 
     fn fold(&mut self) {
+        let mut is_first_round = true;
         while self.cells.len() > self.limit {
-            let light = self.light_rows();
-            let Some(dimension) = self.most_varied(&light) else {
-                return;
-            };
-            self.rekey(|at, slice| {
-                let folds = at.get(dimension) >= FIRST_NAMED && light.contains(&at);
-                (if folds { at.with(dimension, OTHER) } else { at }, slice)
+            let heavy = self.heavy_rows();
+            // What was enough last time usually is again, and then one round does it.
+            if !std::mem::take(&mut is_first_round) || self.ladder.is_empty() {
+                let Some(dimension) = self.most_varied(&heavy) else {
+                    return;
+                };
+                if !self.ladder.contains(&dimension) {
+                    self.ladder.push(dimension);
+                }
+            }
+            let ladder = self.ladder.clone();
+            self.rekey(|mut at, slice| {
+                for &dimension in &ladder {
+                    if at.get(dimension) >= FIRST_NAMED && !heavy.contains(&at) {
+                        at = at.with(dimension, OTHER);
+                    }
+                }
+                (at, slice)
             });
         }
     }
 
-    /// The rows that remain once the heaviest have taken half of the limit.
-    fn light_rows(&self) -> FxHashSet<Coordinates> {
+    /// The heaviest rows, up to half of the limit.
+    fn heavy_rows(&self) -> FxHashSet<Coordinates> {
         let mut rows = FxHashMap::<Coordinates, (u64, usize)>::default();
+        rows.reserve(self.cells.len());
         for (&(at, _), &sum) in &self.cells {
             let (weight, cells) = rows.entry(at).or_default();
             *weight = weight.saturating_add(sum);
             *cells += 1;
         }
         let mut rows: Vec<_> = rows.into_iter().collect();
-        rows.sort_unstable_by_key(|&(at, (weight, _))| (Reverse(weight), at));
+        let rank = |&(at, (weight, _)): &(Coordinates, (u64, usize))| (Reverse(weight), at);
+        if rows.len() > self.limit / 2 {
+            rows.select_nth_unstable_by_key(self.limit / 2, rank);
+            rows.truncate(self.limit / 2);
+        }
+        rows.sort_unstable_by_key(rank);
         let mut taken = 0;
         rows.into_iter()
-            .skip_while(|&(_, (_, cells))| {
+            .take_while(|&(_, (_, cells))| {
                 taken += cells;
                 taken <= self.limit / 2
             })
@@ -249,8 +270,14 @@ impl Cube {
             .collect()
     }
 
-    /// The dimension whose folding merges the most of these rows, if any is left.
-    fn most_varied(&self, rows: &FxHashSet<Coordinates>) -> Option<Dimension> {
+    /// The dimension whose folding merges the most of the other rows, if any is left.
+    fn most_varied(&self, heavy: &FxHashSet<Coordinates>) -> Option<Dimension> {
+        let rows: Vec<_> = self
+            .cells
+            .keys()
+            .map(|(at, _)| at)
+            .filter(|at| !heavy.contains(at))
+            .collect();
         let variety = |dimension| {
             let named = rows
                 .iter()
