@@ -117,15 +117,16 @@ impl Queue {
             follow(*node, self.waiter).is_some_and(|waiter| jni.is_same(waiter, thread.object()))
         };
         let tail = follow(lock, self.tail)?;
-        let first = || follow(follow(lock, self.head)?, self.next).filter(is_own);
+        if is_own(&tail) {
+            return Some(tail);
+        }
+        // A queue whose head is its tail is empty.
+        let head = follow(lock, self.head).filter(|&head| !jni.is_same(head, tail))?;
         let before_tail = || {
             let nodes = std::iter::successors(Some(tail), |&node| follow(node, self.previous));
             nodes.skip(1).take(NEAR_TAIL).find(is_own)
         };
-        Some(tail)
-            .filter(is_own)
-            .or_else(first)
-            .or_else(before_tail)
+        follow(head, self.next).filter(is_own).or_else(before_tail)
     }
 }
 

@@ -87,8 +87,7 @@ impl Probe<'_> {
             false => std::mem::replace(&mut self.local.parking.last, park),
         };
         // SAFETY: every lock with a queue is ownable, except a `StampedLock`, which names no owner.
-        let owner = lock
-            .can_name_owner()
+        let owner = (node.is_some() && lock.can_name_owner())
             .then(|| unsafe { synchronizers.owner_of(jni, object) })
             .flatten();
         (

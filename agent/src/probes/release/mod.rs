@@ -13,7 +13,7 @@ use std::{mem, ptr};
 
 use evtrace_format::LockId;
 use evtrace_hotspot::imports::{self, Hooked, ImportError};
-use evtrace_hotspot::{Caller, CurrentThread, MonitorAddress, Threads, with_caller};
+use evtrace_hotspot::{Caller, CurrentThread, MonitorAddress, ThreadAddress, Threads, with_caller};
 use libc::{pthread_cond_t, pthread_mutex_t, timespec};
 use once_cell::sync::OnceCell;
 
@@ -37,6 +37,7 @@ static HOOKS: OnceCell<[Hooked; 3]> = OnceCell::new();
 static IS_ON: AtomicBool = AtomicBool::new(false);
 /// What JDK 25's `VirtualThread-unblocker` sleeps on. A release wakes it for an unmounted successor.
 static UNBLOCKER: AtomicUsize = AtomicUsize::new(0);
+static UNBLOCKER_THREAD: AtomicUsize = AtomicUsize::new(0);
 
 static SIGNAL: AtomicPtr<c_void> = AtomicPtr::new(ptr::null_mut());
 static WAIT: AtomicPtr<c_void> = AtomicPtr::new(ptr::null_mut());
@@ -94,6 +95,13 @@ impl Shared {
     }
 }
 
+/// Learns of a platform thread, in case it is the unblocker.
+pub fn meet_thread(name: &str, address: ThreadAddress) {
+    if name == "VirtualThread-unblocker" {
+        UNBLOCKER_THREAD.store(address.0, Relaxed);
+    }
+}
+
 pub fn expect_virtual_waiter(monitor: MonitorAddress, lock: LockId) {
     shared().inspect(|shared| {
         shared
@@ -130,17 +138,13 @@ fn sleeping(condition: *mut pthread_cond_t, sleep: impl FnOnce() -> c_int) -> c_
         return sleep();
     };
     let has_monitor = me.pending_monitor().is_some() || me.waiting_monitor().is_some();
-    if !has_monitor && me.owner_id().is_none() {
+    if !has_monitor {
+        if me.address().0 == UNBLOCKER_THREAD.load(Relaxed) {
+            UNBLOCKER.store(condition as usize, Relaxed);
+        }
         return sleep();
     }
-    let begun = keeping_errno(|| {
-        probe(Site::Release, |probe| {
-            if me.address().0 as u64 == probe.recording.threads.unblocker.load(Relaxed) {
-                UNBLOCKER.store(condition as usize, Relaxed);
-            }
-            has_monitor.then(|| probe.fall_asleep(me))?
-        })
-    });
+    let begun = keeping_errno(|| probe(Site::Release, |probe| probe.fall_asleep(me)));
     let Some(Sleep { lock, end }) = begun else {
         return sleep();
     };
