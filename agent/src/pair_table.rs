@@ -1,22 +1,31 @@
 //! A fixed table from keys to values that any thread may use anywhere: it takes no lock and never
 //! allocates. It may forget an entry, but never returns a wrong one.
 
+#[cfg(test)]
+use loom::sync::atomic::{AtomicU64, Ordering::Relaxed};
+#[cfg(not(test))]
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 const WAYS: usize = 4;
 
-/// The key is stored xored with the value, so halves of different writes do not match any key.
+/// The key is stored xored with a hash of the value, so halves of different writes match no key.
 #[derive(Default)]
 struct Entry {
     check: AtomicU64,
     value: AtomicU64,
 }
 
+/// Keys and values are often neighbours, whose differences would otherwise cancel.
+#[inline]
+fn scramble(value: u64) -> u64 {
+    value.wrapping_mul(0xd6e8_feb8_6659_fd93).rotate_left(32)
+}
+
 impl Entry {
     #[inline]
     fn get(&self, key: u64) -> Option<u64> {
         let value = self.value.load(Relaxed);
-        (self.check.load(Relaxed) ^ value == key && value != 0).then_some(value)
+        (self.check.load(Relaxed) ^ scramble(value) == key && value != 0).then_some(value)
     }
 }
 
@@ -51,7 +60,7 @@ impl PairTable {
         let entry = same
             .or_else(empty)
             .unwrap_or(&bucket[(key >> 7 ^ value) as usize % WAYS]);
-        entry.check.store(key ^ value, Relaxed);
+        entry.check.store(key ^ scramble(value), Relaxed);
         entry.value.store(value, Relaxed);
     }
 
@@ -68,40 +77,38 @@ impl PairTable {
 
 #[cfg(test)]
 mod tests {
+    use loom::sync::Arc;
+
     use super::PairTable;
 
     #[test]
     fn entries_are_replaced_and_removed() {
-        let table = PairTable::new(4096);
-        table.insert(7, 1);
-        table.insert(7, 2);
-        assert_eq!(
-            (table.get(7), table.get(8), table.get(0)),
-            (Some(2), None, None)
-        );
-        table.remove(7);
-        assert_eq!(table.get(7), None);
+        loom::model(|| {
+            let table = PairTable::new(64);
+            table.insert(7, 1);
+            table.insert(7, 2);
+            assert_eq!(
+                (table.get(7), table.get(8), table.get(0)),
+                (Some(2), None, None)
+            );
+            table.remove(7);
+            assert_eq!(table.get(7), None);
+        });
     }
 
     #[test]
-    fn racing_writers_never_give_a_key_the_value_of_another() {
-        let table = PairTable::new(64);
-        let value_of = |key: u64| key.wrapping_mul(0xd6e8_feb8_6659_fd93) | 1;
-        std::thread::scope(|scope| {
-            for thread in 0..3u64 {
-                let table = &table;
-                scope.spawn(move || {
-                    for round in 0..100_000 {
-                        let key = (round * 3 + thread) % 16 + 1;
-                        table.insert(key, value_of(key));
-                        assert!(
-                            table
-                                .get(17 - key)
-                                .is_none_or(|value| value == value_of(17 - key))
-                        );
-                    }
-                });
-            }
+    fn writers_that_race_for_one_entry_give_no_key_a_wrong_value_in_any_interleaving() {
+        loom::model(|| {
+            let table = Arc::new(PairTable::new(64));
+            let theirs = table.clone();
+            let thread = loom::thread::spawn(move || theirs.insert(1, 6));
+            table.insert(2, 4);
+            thread.join().unwrap();
+            // Without the hash, one write's key with the other's value would read as key 3 or 0.
+            assert!(matches!(
+                [0, 1, 2, 3].map(|key| table.get(key)),
+                [None, None | Some(6), None | Some(4), None]
+            ));
         });
     }
 }
