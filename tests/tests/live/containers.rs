@@ -5,8 +5,9 @@ use std::io::ErrorKind;
 use std::os::unix::fs::{MetadataExt, lchown, symlink};
 use std::os::unix::net::UnixListener;
 use std::path::Path;
+use std::process::Command;
 
-use evtrace_tests::{jdk, jdks};
+use evtrace_tests::{agent_library, evtrace_binary, jdk, jdks, run_to_end};
 use rustix::process::Signal;
 
 use crate::container::{UID, contained, inside};
@@ -84,6 +85,50 @@ fn the_trace_outlives_its_container() {
     service.jvm.finish();
     assert!(attach.wait().success().stderr.contains("has ended"));
     assert_eq!(trace.report("waiter-method").row(&[WAITER]).waits, 3);
+}
+
+#[test]
+fn the_command_works_inside_as_the_jvms_user_and_as_a_weak_root_but_for_no_other() {
+    let Some(service) = contained(jdk(), "") else {
+        return;
+    };
+    fs::copy(evtrace_binary(), inside(&service, "/tmp/evtrace")).unwrap();
+    fs::copy(agent_library(), inside(&service, "/tmp/libevtrace.so")).unwrap();
+    let attach = |rights: &str, out: &str| {
+        let mut command = Command::new("nsenter");
+        command.args([
+            "--mount",
+            "--pid",
+            "--target",
+            &service.pid.to_string(),
+            "setpriv",
+        ]);
+        command.args(rights.split(' ')).env_remove("TMPDIR");
+        run_to_end(command.args([
+            "/tmp/evtrace",
+            "attach",
+            "1",
+            "--duration",
+            "100ms",
+            "-o",
+            out,
+        ]))
+    };
+    let user = |id| format!("--reuid {id} --regid {id} --clear-groups");
+    assert_refused(
+        attach(&user(UID + 1), "/tmp/other.bin"),
+        "run evtrace as that user, or as root",
+    );
+    // Container runtimes give root no right to inspect the processes of others.
+    for (rights, out) in [
+        ("--bounding-set -sys_ptrace", "/tmp/root.bin"),
+        (&user(UID), "/tmp/user.bin"),
+    ] {
+        let report = attach(rights, out).success().stdout;
+        assert!(report.contains("harness.Main"), "{report}");
+        assert_eq!(fs::metadata(inside(&service, out)).unwrap().uid(), UID);
+    }
+    service.finish_undisturbed();
 }
 
 #[test]

@@ -1,6 +1,5 @@
 //! `evtrace run`.
 
-use std::ffi::OsStr;
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Command, Stdio};
 
@@ -148,7 +147,7 @@ fn bad_arguments_are_refused_before_the_command_runs() {
         );
     }
     assert_refused(
-        run_to_end(run(&folder, &[]).arg(OsStr::new("./missing"))),
+        run_to_end(run(&folder, &[]).arg("./missing")),
         "cannot run ./missing",
     );
 }
