@@ -183,9 +183,43 @@ impl CallTracer {
                 .blob(at.pc)
                 .is_some_and(|blob| blob.frame_words > 0);
         if has_fixed_frame {
-            Some(here).filter(is_stack).or_else(frameless)
+            Some(here)
+                .filter(is_stack)
+                .map(|here| self.outvote(thread, here))
+                .or_else(frameless)
         } else {
             frameless().or_else(in_frame)
+        }
+    }
+
+    /// C2 can give an instruction the debug information of a like one in another inlined method
+    /// (JDK-8201516). Where the code on both sides agrees on the inlining, that is believed.
+    fn outvote(&self, thread: CurrentThread<'_>, here: Position) -> Position {
+        const DISTANCE: isize = 12;
+        const FRAMES_COMPARED: usize = 12;
+        let code = &self.frames.code;
+        let Some((compile_id, pc)) = self.between_safepoints(here) else {
+            return here;
+        };
+        let inlining = |distance| {
+            let pc = pc.wrapping_add_signed(distance);
+            code.blob(pc)
+                .filter(|blob| blob.compile_id == compile_id && !blob.is_deoptimized)?;
+            let position = Position {
+                at: Registers { pc, ..here.at },
+                ..here
+            };
+            let mut frames = [CallFrame::default(); FRAMES_COMPARED];
+            (self.decode(thread, position, &mut frames) > 0)
+                .then_some((position, frames.map(|frame| frame.method)))
+        };
+        match (inlining(-DISTANCE), inlining(0), inlining(DISTANCE)) {
+            (Some((_, before)), Some((_, own)), Some((neighbour, after)))
+                if before == after && own != after =>
+            {
+                neighbour
+            }
+            _ => here,
         }
     }
 

@@ -210,6 +210,7 @@ impl Sampler<'_> {
 
     fn sample(&mut self, jni: Jni<'_>, probe: &mut Probe<'_>, index: usize) -> Option<()> {
         let watched = &mut self.watched[index];
+        self.walker.budget.begin_sample();
         let time = probe.now();
         let held = self
             .reader
@@ -263,7 +264,7 @@ impl Sampler<'_> {
             ..
         } = self;
         let mut sample = |probe: &mut Probe<'_>, jni: Jni<'_>, watched: &mut Watched| {
-            walker.budget.refill();
+            walker.budget.grant_sample();
             let held = reader.read(jni, probe, watched, &mut walker.budget)?;
             let (owner, stack) = (
                 reader.describe(recording, &held),

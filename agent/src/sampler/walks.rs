@@ -12,6 +12,7 @@ use crate::probe::Probe;
 use crate::recording::Recording;
 
 const MILLISECOND: u64 = 1_000_000;
+const MOST_CHARGED: u64 = 2 * MILLISECOND;
 const LONGEST_INTERVAL: u64 = 250 * MILLISECOND;
 
 /// Time that may be spent in calls that stop other threads.
@@ -20,32 +21,36 @@ pub struct Budget {
     per_mille: u64,
     balance: i64,
     earned_until: Nanos,
+    is_open: bool,
 }
 
 impl Budget {
     const MOST_SAVED: i64 = 2 * MILLISECOND as i64;
 
-    pub fn refill(&mut self) {
-        self.balance = Self::MOST_SAVED;
-    }
-
-    fn has_credit(&mut self) -> bool {
+    /// Decides whether the next sample may spend. It then may for all its steps, since an owner
+    /// without its stack would be paid for in vain.
+    pub fn begin_sample(&mut self) {
         let now = clock::now();
         let earned =
-            (now.0 - std::mem::replace(&mut self.earned_until, now).0) / 1000 * self.per_mille;
+            (now.0 - std::mem::replace(&mut self.earned_until, now).0) * self.per_mille / 1000;
         self.balance = self
             .balance
             .saturating_add_unsigned(earned)
             .min(Self::MOST_SAVED);
-        self.balance > 0
+        self.is_open = self.balance > 0;
     }
 
-    /// Runs `call`, unless the budget is used up.
+    /// Lets the next sample spend, whatever the balance.
+    pub fn grant_sample(&mut self) {
+        self.is_open = true;
+    }
+
+    /// Runs `call`, if this sample may spend.
     pub fn spend<T>(&mut self, call: impl FnOnce() -> Option<T>) -> Option<T> {
-        self.has_credit().then_some(())?;
+        let start = self.is_open.then(clock::now)?;
         let result = call();
         // A call that sat out a collection must not silence the sampler for minutes.
-        self.balance -= (clock::now().0 - self.earned_until.0).min(5 * MILLISECOND) as i64;
+        self.balance -= (clock::now().0 - start.0).min(MOST_CHARGED) as i64;
         result
     }
 }
@@ -73,6 +78,7 @@ impl Walker {
             per_mille,
             balance: Budget::MOST_SAVED,
             earned_until: clock::now(),
+            is_open: false,
         };
         Self {
             budget,
@@ -84,8 +90,7 @@ impl Walker {
     pub fn is_due(&mut self, watched: &mut Watched, now: Nanos) -> bool {
         let hold = &mut watched.hold;
         let age = now.0 - hold.since.0;
-        let is_due =
-            now >= hold.next_walk && (self.is_eager || age > 0) && self.budget.has_credit();
+        let is_due = now >= hold.next_walk && (self.is_eager || age > 0) && self.budget.is_open;
         if is_due {
             hold.next_walk = Nanos(now.0 + (age / 16).min(LONGEST_INTERVAL));
         }

@@ -3,7 +3,7 @@
 
 use std::fs::File;
 
-use evtrace_format::{Definition, Event, Reference, ThreadDef, TraceWriter};
+use evtrace_format::{Definition, Event, Reference, ThreadDef, ThreadId, TraceWriter};
 use rustc_hash::FxHashSet;
 
 use crate::catalog::{Catalog, Method};
@@ -17,6 +17,8 @@ pub struct Defined {
     all: FxHashSet<Reference>,
     /// A few of `all`, for the ids that nearly every event repeats.
     recent: [Option<Reference>; RECENT],
+    /// Virtual threads that have only been seen as a number in a monitor.
+    nameless: Vec<ThreadId>,
 }
 
 impl Defined {
@@ -24,6 +26,7 @@ impl Defined {
         Self {
             all: FxHashSet::default(),
             recent: [None; RECENT],
+            nameless: Vec::new(),
         }
     }
 
@@ -43,6 +46,20 @@ impl Defined {
         });
     }
 
+    /// Call before each flush. The sampler has had until now to find these threads' names.
+    pub fn cover_nameless(&mut self, catalog: &Catalog, trace: &mut TraceWriter<File>) {
+        for id in self.nameless.drain(..) {
+            let nameless = ThreadDef {
+                name: String::new(),
+                is_virtual: true,
+            };
+            trace.define(&Definition::Thread(
+                id,
+                catalog.thread_of(id).unwrap_or(nameless),
+            ));
+        }
+    }
+
     fn is_new(&mut self, reference: Reference) -> bool {
         if self.all.len() >= MOST_REMEMBERED {
             self.all.clear();
@@ -58,14 +75,11 @@ impl Defined {
     ) -> Option<()> {
         self.is_new(reference).then_some(())?;
         let definition = match reference {
-            // A thread without a name is a virtual one that was only ever seen as a number.
-            Reference::Thread(id) => Definition::Thread(
-                id,
-                catalog.thread_of(id).unwrap_or(ThreadDef {
-                    name: String::new(),
-                    is_virtual: true,
-                }),
-            ),
+            Reference::Thread(id) => {
+                let known = catalog.thread_of(id);
+                self.nameless.extend(known.is_none().then_some(id));
+                Definition::Thread(id, known?)
+            }
             Reference::Lock(id) => Definition::Lock(id, types::definition(id)?),
             Reference::Text(id) => Definition::Text(id, catalog.text_of(id)?),
             Reference::Stack(id) => {

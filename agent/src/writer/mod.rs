@@ -195,7 +195,10 @@ impl Writer {
         self.open_waits.prune(self.watermark);
         let trace = self.trace.as_mut()?;
         locked(&self.progress).writing_since = Some(self.flushed_at);
-        let (flushed, bytes) = (trace.file.flush(self.watermark), trace.file.bytes_written());
+        let (flushed, bytes) = (
+            trace.flush(self.watermark, &self.recording.catalog),
+            trace.file.bytes_written(),
+        );
         self.account(flushed.is_ok(), bytes);
         self.checked(flushed)?;
         match self.output.after_flush(bytes) {
@@ -235,7 +238,10 @@ impl Writer {
     }
 
     fn roll(&mut self, bytes: u64) -> Option<()> {
-        let finished = self.trace.take()?.finish(EndReason::Rolled, self.watermark);
+        let finished =
+            self.trace
+                .take()?
+                .finish(EndReason::Rolled, self.watermark, &self.recording.catalog);
         self.checked(finished)?;
         self.earlier_bytes += bytes;
         self.header.part += 1;
@@ -279,7 +285,7 @@ impl Writer {
             }],
             &self.recording.catalog,
         );
-        let finished = trace.finish(reason, end);
+        let finished = trace.finish(reason, end, &self.recording.catalog);
         let bytes = std::fs::metadata(self.output.current_path()).map_or(0, |file| file.len());
         self.account(finished.is_ok(), bytes);
         self.checked(finished)
@@ -308,6 +314,6 @@ impl Writer {
             start,
         )?;
         trace.append(&events, &self.recording.catalog);
-        trace.finish(EndReason::Stopped, now)
+        trace.finish(EndReason::Stopped, now, &self.recording.catalog)
     }
 }

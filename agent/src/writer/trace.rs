@@ -35,13 +35,19 @@ impl Trace {
         self.file.append(events);
     }
 
+    pub fn flush(&mut self, watermark: Nanos, catalog: &Catalog) -> io::Result<()> {
+        self.defined.cover_nameless(catalog, &mut self.file);
+        self.file.flush(watermark)
+    }
+
     /// Call right after a flush.
     pub fn next_epoch(&mut self) {
         self.file.next_epoch();
         self.defined = Defined::new();
     }
 
-    pub fn finish(self, reason: EndReason, end: Nanos) -> io::Result<()> {
+    pub fn finish(mut self, reason: EndReason, end: Nanos, catalog: &Catalog) -> io::Result<()> {
+        self.defined.cover_nameless(catalog, &mut self.file);
         self.file.finish(reason, end).map(drop)
     }
 }
