@@ -81,9 +81,10 @@ fn readers_that_only_pass_a_wake_up_on_are_not_charged() {
             .args("lock=write-read waiters=6 rounds=20 warm=0 work=sleep");
         let run = scenario.traced().run();
         let accuracy = Accuracy::of(&run);
-        let (truth, reported) = accuracy.shares["harness.sites.LockSites.second"];
+        let reported = |site: &str| accuracy.shares[&format!("harness.sites.LockSites.{site}")].1;
+        let is_the_writers = reported("first") > 98.0 && reported("second") < 1.0;
         assert!(
-            reported <= truth + 1.0 && accuracy.is_within(5.0, 5.0),
+            is_the_writers && accuracy.unknown <= 5.0,
             "{accuracy}\n{run}"
         );
     }

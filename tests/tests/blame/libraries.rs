@@ -21,6 +21,13 @@ fn assert_leads_to(library: Library, package: &str, site: Option<&str>) {
         let Some(scenario) = library.scenario(jdk) else {
             return;
         };
+        // Derby starts JMX, whose native code in JDK 8 fails -Xcheck:jni by itself.
+        let starts_jmx = library.load == Library::DERBY.load && jdk.version == 8;
+        let scenario = if starts_jmx {
+            scenario.unchecked_jni()
+        } else {
+            scenario
+        };
         let _machine = exclusive();
         let launch = Instant::now();
         let mut jvm = scenario.arg("threads", 8).traced().start();

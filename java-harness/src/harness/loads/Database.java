@@ -9,14 +9,17 @@ import java.sql.SQLException;
 import java.sql.Statement;
 import java.util.Random;
 
-/** Reads and updates random rows of one table in an embedded database, a connection to each worker. */
+/** Reads and updates random rows of one table in an embedded database. */
 abstract class Database implements Load {
     private static final int ROWS_PER_WORKER = 200;
 
     private final String url;
+    private final int workersPerConnection;
+    private Connection connection;
 
-    Database(String url) throws SQLException {
+    Database(String url, int workersPerConnection) throws SQLException {
         this.url = url;
+        this.workersPerConnection = workersPerConnection;
         try (Statement statement = DriverManager.getConnection(url).createStatement()) {
             statement.execute("CREATE TABLE account (id INT PRIMARY KEY, balance INT)");
         }
@@ -25,7 +28,9 @@ abstract class Database implements Load {
     /** Each worker has its own rows: the database's latches are contended, and no transaction fails. */
     @Override
     public final Threads.Body operation(int worker) throws SQLException {
-        Connection connection = DriverManager.getConnection(url);
+        if (worker % workersPerConnection == 0) {
+            connection = DriverManager.getConnection(url);
+        }
         int firstRow = worker * ROWS_PER_WORKER;
         try (PreparedStatement insert = connection.prepareStatement("INSERT INTO account VALUES (?, 0)")) {
             for (int row = 0; row < ROWS_PER_WORKER; row++) {
