@@ -15,7 +15,7 @@ use crate::wait::{Deadlock, OpenWait, Outcome, Pause, Sink, SpanKind};
 
 /// A batch is settled after this many events or this much time. Larger ones have more samples to
 /// draw on, and take more memory.
-const BATCH_EVENTS: usize = 65_536;
+const BATCH_EVENTS: usize = 32_768;
 const BATCH_NS: u64 = 2_000_000_000;
 /// Distinct notices that are kept of one recording.
 const MOST_NOTICES: usize = 50;

@@ -169,6 +169,7 @@ impl Summary {
         sentences
     }
 
+    #[inline]
     pub(crate) fn add_wait(&mut self, wait: &Wait<'_>) {
         self.waits += 1;
         self.open_waits += u64::from(wait.outcome == Outcome::Open);

@@ -60,6 +60,7 @@ impl Deal {
     ) {
         let length = stretch.end - stretch.start;
         let held = matches!(verdict, (Blame::Holder(_), Evidence::Release));
+        let is_direct = held && stretch.sort() == Sort::Direct;
         let mut left = stretch.blocked;
         while segments.end() < stretch.end {
             let is_last = self.next + 1 == self.cards.len();
@@ -73,6 +74,14 @@ impl Deal {
                 stretch.end - ((length as f64 * left / stretch.blocked) as u64).min(length)
             };
             match *card {
+                // Where the samples bear out the site, the release knows best which thread it was.
+                Some(Blame::Holder(seen)) if is_direct && seen.stack == verdict.0.stack().ok() => {
+                    let thread = verdict
+                        .0
+                        .holder()
+                        .map_or(seen.thread, |holder| holder.thread);
+                    segments.push_dealt(until, Blame::Holder(Holder { thread, ..seen }), held);
+                }
                 Some(blame) => segments.push_dealt(until, blame, held),
                 None => segments.push(until, verdict.0, verdict.1),
             }

@@ -12,6 +12,9 @@ use crate::wait::{Blame, Evidence, Part, Pause};
 /// A wait keeps at most about this many merged parts apart by thread and by what it was doing.
 const MOST_MERGED_PARTS: usize = 1024;
 
+/// How far the search for another holder goes, each way.
+const NEIGHBOURS: usize = 512;
+
 /// A time with one explanation.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Segment {
@@ -121,7 +124,7 @@ impl History {
         parts: &mut Vec<Part>,
     ) -> u64 {
         let (wanted_from, wanted_to) = window.clip(from, to).unwrap_or((to, to));
-        let mut add = |start: u64, end: u64, blame, evidence, pause| {
+        let mut add = |start: u64, end: u64, &blame: &Blame, evidence, pause| {
             let (start, end) = (start.max(wanted_from), end.min(wanted_to));
             if start < end {
                 parts.push(Part {
@@ -136,23 +139,32 @@ impl History {
         };
         let (mut held, mut time) = (0, from);
         let first = self.seek(from);
+        let mut other = None;
         for (index, segment) in self.segments.iter().enumerate().skip(first) {
             if segment.start >= to {
                 break;
             }
-            add(time, segment.start, Blame::Unknown, Evidence::None, None);
+            add(time, segment.start, &Blame::Unknown, Evidence::None, None);
             let (start, end) = (segment.start.max(from), segment.end.min(to));
-            let blame = match &segment.blame {
-                Blame::Holder(holder) if holder.thread.id == thread => {
-                    self.instead_of_waiter(index, thread)
-                }
-                blame => *blame,
-            };
+            let mut blame = &segment.blame;
+            if blame
+                .holder()
+                .is_some_and(|holder| holder.thread.id == thread)
+            {
+                blame = match segment.evidence {
+                    Evidence::Statistical => {
+                        other.get_or_insert_with(|| self.other_holder(index, thread))
+                    }
+                    // It has the lock, and has yet to say so.
+                    Evidence::Sample => &Blame::HandOff,
+                    Evidence::Release | Evidence::Owner | Evidence::None => &Blame::Unknown,
+                };
+            }
             add(start, end, blame, segment.evidence, segment.pause);
             held += if segment.held { end - start } else { 0 };
             time = end;
         }
-        add(time, to, Blame::Unknown, Evidence::None, None);
+        add(time, to, &Blame::Unknown, Evidence::None, None);
         held
     }
 
@@ -174,26 +186,22 @@ impl History {
         self.cursor
     }
 
-    /// No thread waits for itself.
-    fn instead_of_waiter(&self, index: usize, thread: u64) -> Blame {
-        match self.segments[index].evidence {
-            // Any other sample is as likely to be right.
-            Evidence::Statistical => {
-                let is_other = |segment: &&Segment| {
-                    segment
-                        .blame
-                        .holder()
-                        .is_some_and(|holder| holder.thread.id != thread)
-                };
-                let later = self.segments[index..].iter().take(512).find(is_other);
-                let other =
-                    later.or_else(|| self.segments[..index].iter().rev().take(512).find(is_other));
-                other.map_or(Blame::Unknown, |segment| segment.blame)
-            }
-            // It has the lock, and has yet to say so.
-            Evidence::Sample => Blame::HandOff,
-            Evidence::Release | Evidence::Owner | Evidence::None => Blame::Unknown,
-        }
+    /// No thread waits for itself. Where a sample was dealt, any other is as likely to be right.
+    #[cold]
+    fn other_holder(&self, index: usize, thread: u64) -> Blame {
+        let is_other = |segment: &&Segment| {
+            segment
+                .blame
+                .holder()
+                .is_some_and(|holder| holder.thread.id != thread)
+        };
+        let (earlier, later) = self.segments.split_at(index);
+        let other = later
+            .iter()
+            .take(NEIGHBOURS)
+            .find(is_other)
+            .or_else(|| earlier.iter().rev().take(NEIGHBOURS).find(is_other));
+        other.map_or(Blame::Unknown, |segment| segment.blame)
     }
 }
 

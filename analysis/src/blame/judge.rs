@@ -52,15 +52,11 @@ pub(super) fn judge(
         .map(|sample| sites.locate(lock, &sample.value, tables))
         .collect();
     memory.age();
-    for stretch in &batch.stretches {
+    for stretch in batch.stretches.iter().filter(|_| batch.has_doubts) {
         vote(stretch, sighted_in(&sighted, stretch), sites, tables);
     }
     screen(batch, &mut sighted, sites, tables);
-    for stretch in batch
-        .stretches
-        .iter()
-        .filter(|stretch| stretch.has_samples())
-    {
+    for stretch in batch.sampled() {
         compare(stretch, batch, &sighted, memory, sites, tables);
     }
 

@@ -46,7 +46,7 @@ pub(super) fn screen(batch: &Batch, sighted: &mut [Holder], sites: &Sites, table
 
     // How often each stack could be tested, and how often it failed.
     let mut tests: FxHashMap<Stack, (u32, u32)> = FxHashMap::default();
-    for stretch in &batch.stretches {
+    for stretch in batch.sampled() {
         for index in stretch.sightings.start as usize..stretch.sightings.end as usize {
             let (seen, sighting) = (&sighted[index], &batch.sightings[index].value);
             let Some(claimed) = method(seen).filter(|_| sighting.source == Source::Signal) else {

@@ -7,7 +7,7 @@
 
 use std::ops::Range;
 
-use super::mark::{Entry, Mark, Reading, Release, Sighting, Taking};
+use super::mark::{Doubt, Entry, Mark, Reading, Release, Sighting, Taking};
 use super::sites::Sites;
 use crate::tables::{Stack, Thread};
 use crate::wait::{Blame, Evidence, Holder};
@@ -83,6 +83,10 @@ pub(super) struct Batch {
     pub stretches: Vec<Stretch>,
     pub reads: Vec<Sample<Reading>>,
     pub sightings: Vec<Sample<Sighting>>,
+    /// Whether the stack of some release is in doubt.
+    pub has_doubts: bool,
+    /// The indexes of the stretches that have samples, which on a hot lock are few.
+    sampled: Vec<usize>,
 }
 
 impl Batch {
@@ -90,6 +94,8 @@ impl Batch {
     /// them. With `cut_at`, the rest becomes a stretch too. Returns how many marks were used.
     pub fn fill(&mut self, marks: &[Entry], opening: &mut Opening, cut_at: Option<u64>) -> usize {
         self.stretches.clear();
+        self.sampled.clear();
+        self.has_doubts = false;
         self.reads.clear();
         self.sightings.clear();
         let mut used = 0;
@@ -149,7 +155,10 @@ impl Batch {
                         State::Taken(taking.thread, taking.stack),
                     )
                 }
-                Mark::Released(release) => (Closing::Released(release), State::Released),
+                Mark::Released(release) => {
+                    self.has_doubts |= release.doubt != Doubt::None;
+                    (Closing::Released(release), State::Released)
+                }
             };
             *opening = Opening {
                 time,
@@ -175,6 +184,11 @@ impl Batch {
         used
     }
 
+    /// The stretches that have samples.
+    pub fn sampled(&self) -> impl Iterator<Item = &Stretch> {
+        self.sampled.iter().map(|&index| &self.stretches[index])
+    }
+
     pub fn reads_of(&self, stretch: &Stretch) -> &[Sample<Reading>] {
         &self.reads[stretch.reads.start as usize..stretch.reads.end as usize]
     }
@@ -185,6 +199,11 @@ impl Batch {
 
     #[inline]
     fn close(&mut self, cursor: &Cursor, closing: Closing) {
+        if (cursor.first_read, cursor.first_sighting)
+            != (self.reads.len() as u32, self.sightings.len() as u32)
+        {
+            self.sampled.push(self.stretches.len());
+        }
         self.stretches.push(Stretch {
             start: cursor.opening.time,
             end: cursor.time,

@@ -4,6 +4,7 @@ use evtrace_format::{Definitions, LockId, LockKind, MethodId, MonitorUse, StackI
 use rustc_hash::FxHashMap;
 
 use super::frames::StackFacts;
+use super::id_map::IdMap;
 use crate::tables::{Frame, Lock, Method, MethodInfo, Stack, Tables, Thread, stable_class_name};
 
 /// The agent's own frames, which are no part of the application.
@@ -14,7 +15,7 @@ const UNDEFINED: &str = "[undefined]";
 /// The translations made so far.
 #[derive(Default)]
 pub(crate) struct Catalog {
-    stacks: FxHashMap<StackId, StackFacts>,
+    stacks: IdMap<StackFacts>,
     /// `None` for a hook.
     methods: FxHashMap<MethodId, Option<Method>>,
     locks: FxHashMap<LockId, (Lock, LockKind)>,
@@ -32,14 +33,24 @@ impl Catalog {
         let Some(id) = id else {
             return StackFacts::default();
         };
-        if let Some(&facts) = self.stacks.get(&id) {
-            return facts;
+        match self.stacks.get(id.get().into()) {
+            Some(&facts) => facts,
+            None => self.add_stack(id, definitions, tables),
         }
+    }
+
+    #[cold]
+    fn add_stack(
+        &mut self,
+        id: StackId,
+        definitions: &Definitions,
+        tables: &mut Tables,
+    ) -> StackFacts {
         let stack = self.intern_stack(id, definitions, tables);
         let facts = stack
             .map(|stack| StackFacts::of(stack, tables))
             .unwrap_or_default();
-        self.stacks.insert(id, facts);
+        self.stacks.insert(id.get().into(), facts);
         facts
     }
 
@@ -50,6 +61,9 @@ impl Catalog {
         definitions: &Definitions,
         tables: &mut Tables,
     ) -> (Lock, LockKind) {
+        if let Some(&known) = self.locks.get(&id) {
+            return known;
+        }
         *self.locks.entry(id).or_insert_with(|| {
             let (kind, class) = match definitions.lock(id) {
                 Some(lock) => (lock.kind, lock.class.as_str()),
@@ -70,7 +84,7 @@ impl Catalog {
 
     /// Ids are never reused, so after a metadata reset the old ones are dead weight.
     pub fn forget_stacks(&mut self) {
-        self.stacks.clear();
+        self.stacks = IdMap::default();
         self.methods.clear();
     }
 

@@ -3,6 +3,7 @@
 
 mod catalog;
 pub(crate) mod frames;
+mod id_map;
 mod monitors;
 mod owners;
 mod parks;
@@ -11,13 +12,13 @@ mod threads;
 use std::collections::BTreeSet;
 
 use evtrace_format::{Definitions, Event, EventKind, LockId, LockKind, StackId, ThreadId};
-use rustc_hash::FxHashMap;
 
 use crate::blame::{Finished, Ledgers};
 use crate::tables::{Lock, Tables, Thread};
 use crate::wait::Part;
 use catalog::Catalog;
 use frames::StackFacts;
+use id_map::IdMap;
 use threads::ThreadState;
 
 /// The state of one recording at the latest event.
@@ -30,7 +31,7 @@ pub(crate) struct Tracker {
     /// Idle waits that have ended, for the caller to take. `None` if they are not wanted.
     pub idle_waits: Option<Vec<(Finished, Part)>>,
     catalog: Catalog,
-    threads: FxHashMap<u64, ThreadState>,
+    threads: IdMap<ThreadState>,
     /// The threads in `Object.wait`, by monitor and then in the order in which `notify` picks them.
     wait_sets: BTreeSet<(Lock, u64, u64)>,
     /// The ends of the losses that are under way, and whose events they concern.
@@ -194,9 +195,17 @@ impl Tracker {
     /// The thread under its current name. From here on it has a state.
     #[inline]
     fn thread(&mut self, id: ThreadId, definitions: &Definitions) -> Thread {
-        let describe =
-            || ThreadState::new(catalog::describe_thread(id, definitions, &mut self.tables));
-        self.threads.entry(id.get()).or_insert_with(describe).thread
+        match self.threads.get(id.get()) {
+            Some(state) => state.thread,
+            None => self.add_thread(id, definitions),
+        }
+    }
+
+    #[cold]
+    fn add_thread(&mut self, id: ThreadId, definitions: &Definitions) -> Thread {
+        let thread = catalog::describe_thread(id, definitions, &mut self.tables);
+        self.threads.insert(thread.id, ThreadState::new(thread));
+        thread
     }
 
     #[inline]

@@ -208,13 +208,8 @@ impl Tracker {
     }
 
     fn blocked_threads(&self) -> Vec<u64> {
-        let mut threads: Vec<u64> = self
-            .threads
-            .keys()
-            .copied()
-            .filter(|&id| self.blocked(id).is_some())
-            .collect();
-        threads.sort_unstable();
+        let mut threads = self.threads.ids();
+        threads.retain(|&id| self.blocked(id).is_some());
         threads
     }
 }

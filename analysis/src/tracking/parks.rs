@@ -123,7 +123,7 @@ impl Tracker {
         lock: Option<(Lock, LockKind)>,
         stack: StackFacts,
     ) {
-        let Some(state) = self.threads.get_mut(&target) else {
+        let Some(state) = self.threads.get_mut(target) else {
             return;
         };
         state.waking = Some(Waking {

@@ -76,7 +76,7 @@ impl Tracker {
     #[inline]
     pub(super) fn activity(&self, thread: u64) -> Activity {
         self.threads
-            .get(&thread)
+            .get(thread)
             .map_or(Activity::Running, |state| state.activity)
     }
 
@@ -90,20 +90,20 @@ impl Tracker {
 
     #[inline]
     pub(super) fn set_activity(&mut self, thread: u64, activity: Activity) {
-        if let Some(state) = self.threads.get_mut(&thread) {
+        if let Some(state) = self.threads.get_mut(thread) {
             state.activity = activity;
         }
     }
 
     #[inline]
     pub(super) fn take_waking(&mut self, thread: u64) -> Option<Waking> {
-        self.threads.get_mut(&thread)?.waking.take()
+        self.threads.get_mut(thread)?.waking.take()
     }
 
     /// An unpark ends neither a sleep nor an `Object.wait`, and stays for the next park.
     pub(super) fn take_interrupt(&mut self, thread: u64) -> Option<Waking> {
         self.threads
-            .get_mut(&thread)?
+            .get_mut(thread)?
             .waking
             .take_if(|waking| waking.interrupt)
     }
@@ -259,14 +259,14 @@ impl Tracker {
                 stack: None,
                 interrupt: true,
             };
-            self.threads
-                .entry(target)
-                .and_modify(|state| state.waking = Some(waking));
+            if let Some(state) = self.threads.get_mut(target) {
+                state.waking = Some(waking);
+            }
         }
     }
 
     pub(super) fn rename(&mut self, thread: u64, name: &str) {
-        if let Some(state) = self.threads.get_mut(&thread) {
+        if let Some(state) = self.threads.get_mut(thread) {
             state.thread.name = Some(self.tables.intern_name(name));
             state.renamed = true;
         }
@@ -274,7 +274,7 @@ impl Tracker {
 
     pub(super) fn exit(&mut self, thread: u64) {
         self.leave(thread, self.activity(thread), Outcome::Lost);
-        self.threads.remove(&thread);
+        self.threads.remove(thread);
     }
 
     /// The end of an open wait may be among the lost events, so it must not run on for ever.
@@ -296,12 +296,7 @@ impl Tracker {
 
     /// Ends the wait of one thread, or those of all.
     pub fn abandon(&mut self, thread: Option<u64>, outcome: Outcome) {
-        let mut threads: Vec<u64> = match thread {
-            Some(thread) => vec![thread],
-            None => self.threads.keys().copied().collect(),
-        };
-        threads.sort_unstable();
-        for thread in threads {
+        for thread in thread.map_or_else(|| self.threads.ids(), |thread| vec![thread]) {
             self.leave(thread, self.activity(thread), outcome);
             self.set_activity(thread, Activity::Running);
         }
@@ -312,7 +307,7 @@ impl Tracker {
     pub fn settle(&mut self, is_final: bool, disturbances: &Disturbances, output: &mut dyn Output) {
         let threads = &mut self.threads;
         let mut moved = |thread: u64, ticket: Option<Ticket>| {
-            let Some(state) = threads.get_mut(&thread) else {
+            let Some(state) = threads.get_mut(thread) else {
                 return;
             };
             match (&mut state.activity, ticket) {
@@ -328,7 +323,7 @@ impl Tracker {
             output,
             &mut moved,
         );
-        self.threads.retain(|_, state| {
+        self.threads.retain(|state| {
             !state.thread.is_virtual
                 || state.renamed
                 || !matches!(state.activity, Activity::Running)

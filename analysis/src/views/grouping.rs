@@ -175,20 +175,37 @@ impl Grouping {
         });
         rows
     }
+
+    #[cold]
+    fn add_waiter_key(&mut self, key: WaiterKey) -> u32 {
+        let number = self.waiter_keys.len() as u32;
+        self.waiter_keys.insert(key, number);
+        number
+    }
+
+    #[cold]
+    fn add_row(&mut self, key: (u32, HolderKey), waiter: &Waiter, blame: &Blame) -> u32 {
+        let index = self.rows.len() as u32;
+        self.indexes.insert(key, index);
+        self.rows.push(Row::new(*waiter, *blame));
+        index
+    }
 }
 
 impl Sink for Grouping {
     fn wait(&mut self, wait: &Wait<'_>, tables: &Tables) {
         self.waits_seen += 1;
-        let next = self.waiter_keys.len() as u32;
         let waiter_key = self.by.waiter_key(&wait.waiter, tables);
-        let waiter_key = *self.waiter_keys.entry(waiter_key).or_insert(next);
+        let waiter_key = match self.waiter_keys.get(&waiter_key) {
+            Some(&number) => number,
+            None => self.add_waiter_key(waiter_key),
+        };
         for part in wait.parts {
             let key = (waiter_key, self.by.holder_key(&part.blame, tables));
-            let index = *self.indexes.entry(key).or_insert_with(|| {
-                self.rows.push(Row::new(wait.waiter, part.blame));
-                self.rows.len() as u32 - 1
-            });
+            let index = match self.indexes.get(&key) {
+                Some(&index) => index,
+                None => self.add_row(key, &wait.waiter, &part.blame),
+            };
             self.rows[index as usize].add(self.waits_seen, &wait.waiter, part);
         }
     }
@@ -218,11 +235,10 @@ impl Row {
 
     #[inline]
     fn add(&mut self, wait_number: u64, waiter: &Waiter, part: &Part) {
-        if self.latest.0 != wait_number {
-            self.latest = (wait_number, 0);
-            self.waits += 1;
-        }
-        self.latest.1 += part.ns;
+        // Without a branch, which would be mispredicted about once for each wait.
+        let is_new = u64::from(self.latest.0 != wait_number);
+        self.waits += is_new;
+        self.latest = (wait_number, self.latest.1 * (1 - is_new) + part.ns);
         if self.latest.1 > self.max_ns {
             (self.max_ns, self.waiter, self.blame) = (self.latest.1, *waiter, part.blame);
         }
