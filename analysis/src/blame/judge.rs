@@ -53,7 +53,7 @@ pub(super) fn judge(
         .collect();
     memory.age();
     for stretch in batch.stretches.iter().filter(|_| batch.has_doubts) {
-        vote(stretch, sighted_in(&sighted, stretch), sites, tables);
+        vote(stretch, stretch.share_of(&sighted), sites, tables);
     }
     screen(batch, &mut sighted, sites, tables);
     for stretch in batch.sampled() {
@@ -86,10 +86,6 @@ pub(super) fn judge(
     for (seen, sample) in sighted.iter().zip(&batch.sightings) {
         memory.remember(*seen, sample.value.source);
     }
-}
-
-fn sighted_in<'a>(sighted: &'a [Holder], stretch: &Stretch) -> &'a [Holder] {
-    &sighted[stretch.sightings.start as usize..stretch.sightings.end as usize]
 }
 
 /// Learns where a doubtful release really is, from what its thread did before it.
@@ -128,7 +124,8 @@ fn compare(
         memory.owners[sort].count(agrees(read.value, &verdict));
     }
     let method = |holder: &Holder| holder.stack.map(|stack| tables.top(stack).method);
-    for (seen, sample) in sighted_in(sighted, stretch)
+    for (seen, sample) in stretch
+        .share_of(sighted)
         .iter()
         .zip(batch.sightings_of(stretch))
     {
@@ -269,7 +266,7 @@ impl Case<'_> {
         let at_end = stretch.end_of(thread, self.sites);
         let (samples, sighted) = (
             self.batch.sightings_of(stretch),
-            sighted_in(self.sighted, stretch),
+            stretch.share_of(self.sighted),
         );
         // Only then can the thread have held the lock more than once within the stretch.
         let several_holds = stretch.sort() != Sort::Direct || self.memory.is_hot(Sort::Direct);

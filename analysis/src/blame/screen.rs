@@ -47,8 +47,12 @@ pub(super) fn screen(batch: &Batch, sighted: &mut [Holder], sites: &Sites, table
     // How often each stack could be tested, and how often it failed.
     let mut tests: FxHashMap<Stack, (u32, u32)> = FxHashMap::default();
     for stretch in batch.sampled() {
-        for index in stretch.sightings.start as usize..stretch.sightings.end as usize {
-            let (seen, sighting) = (&sighted[index], &batch.sightings[index].value);
+        for (seen, sample) in stretch
+            .share_of(sighted)
+            .iter()
+            .zip(batch.sightings_of(stretch))
+        {
+            let sighting = &sample.value;
             let Some(claimed) = method(seen).filter(|_| sighting.source == Source::Signal) else {
                 continue;
             };

@@ -194,7 +194,7 @@ impl Batch {
     }
 
     pub fn sightings_of(&self, stretch: &Stretch) -> &[Sample<Sighting>] {
-        &self.sightings[stretch.sightings.start as usize..stretch.sightings.end as usize]
+        stretch.share_of(&self.sightings)
     }
 
     #[inline]
@@ -267,6 +267,11 @@ impl Stretch {
     #[inline]
     pub fn has_samples(&self) -> bool {
         !self.reads.is_empty() || !self.sightings.is_empty()
+    }
+
+    /// Its own part of a list that has one item for each sighting of the batch.
+    pub fn share_of<'a, T>(&self, per_sighting: &'a [T]) -> &'a [T] {
+        &per_sighting[self.sightings.start as usize..self.sightings.end as usize]
     }
 
     /// What its two ends say, without regard to samples.
