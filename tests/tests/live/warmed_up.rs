@@ -1,6 +1,8 @@
 //! What an attach finds in a JVM with a past: compiled code, and threads that already wait.
 
-use evtrace_tests::{Accuracy, CASES, Case, Contention, Scenario, exclusive, jdks, jdks_from};
+use evtrace_tests::{
+    Accuracy, CASES, Case, Contention, Scenario, exclusive, jdks, jdks_from, run_to_end,
+};
 
 use crate::service::Service;
 
@@ -12,15 +14,23 @@ fn assert_accurate_after_attach(is_chosen: impl Fn(&Case) -> bool) {
     for case in cases {
         let contention = case.contention;
         for jdk in jdks_from(contention.since()) {
-            let mut service = Service::ready(case.scenario(jdk).gated().start());
-            service.evtrace("attach --detach -o warm.bin").success();
+            let mut scenario = case.scenario(jdk).gated();
+            if contention == Contention::VirtualLock {
+                // On JDK 21 this attach discards all compiled code. Under the case's -Xbatch threads
+                // would then wait for the compiler, and log that as waiting for the lock.
+                scenario = scenario.flag("-XX:+BackgroundCompilation");
+            }
+            let mut service = Service::ready(scenario.start());
+            run_to_end(
+                service
+                    .command("attach --detach -o")
+                    .arg(service.jvm.trace()),
+            )
+            .success();
             service.jvm.send("go");
             service.jvm.expect("done");
             service.evtrace("stop").success();
-            let report = service
-                .trace("warm.bin")
-                .report("waiter-method,holder-method");
-            let accuracy = Accuracy::compare(&service.jvm.finish().truth(), &report);
+            let accuracy = Accuracy::of(&service.jvm.finish());
             let line = format!("{} on {jdk}: {accuracy}", case.title);
             println!("{line}");
             if !accuracy.is_within(contention.points(jdk), contention.unknown()) {
