@@ -152,4 +152,6 @@ export function mountLanes() {
     drawLanes();
   });
   follow(drawLanes);
+  // At the top of the page no scrolling could make up for fewer lanes.
+  byId("lanes").style.minHeight = `${byId("lanes").offsetHeight}px`;
 }

@@ -66,6 +66,10 @@ export function clearSelection() {
   redraw();
 }
 
+/** Views change their height, so this scrolls to keep the one in use where it is. */
 function redraw() {
+  const card = document.activeElement?.closest(".card");
+  const top = card?.getBoundingClientRect().top ?? 0;
   for (const draw of views) draw();
+  if (card) scrollBy(0, card.getBoundingClientRect().top - top);
 }

@@ -134,6 +134,19 @@ onPage("a lock has its histogram and its longest waits", "shop", async (page) =>
   );
 });
 
+onPage("what was clicked stays under the pointer", "real", async (page) => {
+  for (const selector of ["#holder-flame .locks", "#lock-list button"]) {
+    const target = page.locator(selector).first();
+    await target.hover();
+    const top = () => target.evaluate((element) => element.getBoundingClientRect().top);
+    const before = await top();
+    await target.click();
+    // Scrolling goes by whole pixels.
+    assert.ok(Math.abs((await top()) - before) < 1, selector);
+    await press(page, "Escape");
+  }
+});
+
 onPage("the keyboard reaches every view in turn", "shop", async (page) => {
   const views = [
     "findings",
