@@ -297,7 +297,11 @@ impl Stretch {
             (State::Taken(thread, stack), _, owner)
                 if owner.is_none_or(|owner| owner.id == thread.id) =>
             {
-                weakly(Holder::at(thread, stack))
+                // Others may have had the lock since, unseen.
+                weakly(Holder {
+                    inferred: true,
+                    ..Holder::at(thread, stack)
+                })
             }
             (_, _, Some(owner)) => weakly(Holder::at(owner, None)),
             (_, _, None) => (Blame::Unknown, Evidence::None),

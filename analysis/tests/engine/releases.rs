@@ -283,3 +283,16 @@ fn a_very_long_queue_keeps_its_total_and_its_shares() {
         row.blocked_ns / 1000
     );
 }
+
+#[test]
+fn without_a_release_the_last_taker_is_only_inferred() {
+    let (mut s, lock) = monitor();
+    s.at(0).enter("first", lock, "A.put*", None);
+    s.at(0).enter("second", lock, "A.get*", None);
+    s.at(10).entered("first", lock);
+    s.at(500).entered("second", lock);
+    assert_eq!(
+        s.rows("holder-method"),
+        ["A.put = 490 inferred", "[unknown] = 20"]
+    );
+}
