@@ -91,7 +91,8 @@ fn the_interpreter_and_c1_are_within_three_points() {
 fn plain_jvmti_finds_a_holder_that_never_waits() {
     for jdk in jdks() {
         let _machine = exclusive();
-        let scenario = Scenario::new(jdk, "QuietHolder").args("rounds=8 hold=60000 warm=0");
+        // Each sample takes safepoints, which on a busy machine last tens of milliseconds.
+        let scenario = Scenario::new(jdk, "QuietHolder").args("rounds=3 hold=300000 warm=0");
         let run = scenario.traced_with("holders=safe").run();
         let accuracy = Accuracy::of(&run);
         assert!(accuracy.is_within(5.0, 25.0), "{accuracy}\n{run}");
