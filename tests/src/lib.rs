@@ -16,6 +16,7 @@ mod optional;
 mod process;
 mod scenario;
 pub mod synthetic;
+mod tally;
 mod trace;
 mod truth;
 
@@ -30,5 +31,6 @@ pub use machine::{Claim, exclusive};
 pub use optional::{async_profiler, debian_jars, skip};
 pub use process::Usage;
 pub use scenario::Scenario;
+pub use tally::Tally;
 pub use trace::{Deadlock, Dump, Report, Row, Trace, methods};
 pub use truth::{Hold, Truth};

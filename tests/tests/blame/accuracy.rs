@@ -1,20 +1,17 @@
 //! Each site's share of the blame, against the scenario's own log.
 
-use evtrace_tests::{Accuracy, CASES, Case, Contention, Jdk, Scenario, exclusive, jdks, jdks_from};
+use evtrace_tests::{
+    Accuracy, CASES, Case, Contention, Jdk, Scenario, Tally, exclusive, jdks, jdks_from,
+};
 
 /// Measures all, so that one failure shows every case that misses.
 fn assert_on_target(runs: impl Iterator<Item = (Contention, &'static Jdk, Scenario)>) {
-    let mut misses = Vec::new();
+    let mut tally = Tally::default();
     for (contention, jdk, scenario) in runs {
         let _machine = exclusive();
-        let accuracy = Accuracy::of(&scenario.run());
-        let verdict = format!("{scenario}\n  {accuracy}");
-        println!("{verdict}");
-        if !accuracy.is_within(contention.points(jdk), contention.unknown()) {
-            misses.push(verdict);
-        }
+        tally.add(&scenario, contention, jdk, &Accuracy::of(&scenario.run()));
     }
-    assert!(misses.is_empty(), "off target:\n{}", misses.join("\n"));
+    tally.assert_on_target();
 }
 
 fn cases(contention: Contention) -> impl Iterator<Item = &'static Case> {

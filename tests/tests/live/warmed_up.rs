@@ -1,7 +1,7 @@
 //! What an attach finds in a JVM with a past: compiled code, and threads that already wait.
 
 use evtrace_tests::{
-    Accuracy, CASES, Case, Contention, Scenario, exclusive, jdks, jdks_from, run_to_end,
+    Accuracy, CASES, Case, Contention, Scenario, Tally, exclusive, jdks, jdks_from, run_to_end,
 };
 
 use crate::service::Service;
@@ -10,7 +10,7 @@ fn assert_accurate_after_attach(is_chosen: impl Fn(&Case) -> bool) {
     let _machine = exclusive();
     let cases: Vec<&Case> = CASES.iter().filter(|case| is_chosen(case)).collect();
     assert!(!cases.is_empty());
-    let mut misses = Vec::new();
+    let mut tally = Tally::default();
     for case in cases {
         let contention = case.contention;
         for jdk in jdks_from(contention.since()) {
@@ -31,14 +31,15 @@ fn assert_accurate_after_attach(is_chosen: impl Fn(&Case) -> bool) {
             service.jvm.expect("done");
             service.evtrace("stop").success();
             let accuracy = Accuracy::of(&service.jvm.finish());
-            let line = format!("{} on {jdk}: {accuracy}", case.title);
-            println!("{line}");
-            if !accuracy.is_within(contention.points(jdk), contention.unknown()) {
-                misses.push(line);
-            }
+            tally.add(
+                format!("{} on {jdk}", case.title),
+                contention,
+                jdk,
+                &accuracy,
+            );
         }
     }
-    assert!(misses.is_empty(), "{}", misses.join("\n"));
+    tally.assert_on_target();
 }
 
 /// Where each thread visits all sites, only the right frame gives the right answer.
