@@ -233,22 +233,6 @@ impl CallTracer {
             .find(|at| self.frames.code.contains(at.pc))
     }
 
-    /// The first word in the native frames between a hook and `position` that `recognize` knows.
-    pub fn find_in_native_frames<T>(
-        &self,
-        thread: CurrentThread<'_>,
-        caller: Caller,
-        position: Position,
-        recognize: impl FnMut(usize) -> Option<T>,
-    ) -> Option<T> {
-        let stack = thread.stack();
-        (caller.sp..position.at.sp)
-            .step_by(8)
-            .take(256)
-            .map_while(|address| stack.word(address, 0))
-            .find_map(recognize)
-    }
-
     /// The raw frame key from `position` outwards.
     pub fn key(
         &self,

@@ -150,6 +150,25 @@ impl Locks {
         self.by_id.iter().map(|lock| lock.clone()).collect()
     }
 
+    /// The one monitor with waiters that passes the test, unless there are too many to try. Calls no JNI.
+    pub fn only_monitor(&self, test: impl Fn(MonitorAddress) -> bool) -> Option<LockId> {
+        const MOST_LOCKS: usize = 256;
+        const MOST_TESTED: usize = 8;
+        (self.by_id.len() <= MOST_LOCKS).then_some(())?;
+        let mut contended = self
+            .by_id
+            .iter()
+            .filter_map(|lock| Some((lock.id, lock.monitor()?)));
+        let mut passing = contended
+            .by_ref()
+            .take(MOST_TESTED)
+            .filter(|&(_, monitor)| test(monitor));
+        let (first, second) = (passing.next(), passing.next());
+        first
+            .filter(|_| second.is_none() && contended.next().is_none())
+            .map(|(id, _)| id)
+    }
+
     /// The initialization of a class, known by the monitor that its waiters share. Calls no JNI.
     pub fn class_init(&self, monitor: MonitorAddress, waiter: ThreadId) -> Option<Arc<Lock>> {
         let fresh = Lock::new(

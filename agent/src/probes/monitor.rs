@@ -101,9 +101,6 @@ pub fn enter(jni: Jni<'_>, thread: JavaThread<'_>, object: Obj<'_>) {
         let lock = probe.monitor(jni, object, stack)?.clone();
         if let Some((monitor, _)) = blocking {
             lock.set_monitor(monitor);
-            if actor.is_virtual {
-                release::expect_virtual_waiter(monitor, lock.id);
-            }
         }
         lock.begin_wait(recording);
         probe.record(

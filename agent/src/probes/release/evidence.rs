@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use evtrace_format::{Event, EventKind, LockId, Nanos, ThreadId, WaitFlags};
-use evtrace_hotspot::{CallFrame, Caller, CurrentThread, Position};
+use evtrace_hotspot::{CallFrame, Caller, CurrentThread, MonitorOwner, Position};
 
 use super::Shared;
 use crate::catalog::code_epoch;
@@ -127,12 +127,25 @@ impl Probe<'_> {
         }
     }
 
+    /// The unblocker is not told which monitor was released. But that one has waiters and no owner,
+    /// so if just one is like that, it is known.
+    pub(super) fn only_free_monitor(&self) -> Option<LockId> {
+        let (monitors, inside) = self
+            .recording
+            .engines
+            .monitors
+            .zip(self.recording.engines.inside)?;
+        self.recording.locks.only_monitor(|monitor| {
+            monitors.owner(inside.peek, monitor) == Some(MonitorOwner::Free)
+        })
+    }
+
     pub(super) fn released(
         &mut self,
         shared: &Shared,
         caller: Caller,
         time: Nanos,
-        lock: Option<LockId>,
+        lock: LockId,
     ) -> Option<()> {
         let (recording, me) = (self.recording, shared.current_thread()?);
         // `MonitorWait` has told of this release.
@@ -141,14 +154,6 @@ impl Probe<'_> {
         }
         let tracer = recording.engines.tracer?;
         let (position, thread) = (tracer.at_release(me, caller)?, self.actor_in_vm(me)?);
-        // The unblocker is not told which monitor it was, but the VM's frames still hold its address.
-        let in_frames = || {
-            tracer.find_in_native_frames(me, caller, position, |word| {
-                LockId::new(shared.virtual_monitors.get(word as u64)?)
-            })
-        };
-        let lock = lock.or_else(in_frames)?;
-
         let vague = tracer
             .between_safepoints(position)
             .filter(|&(id, _)| id <= recording.engines.last_vague_compilation);

@@ -13,7 +13,7 @@ use std::{mem, ptr};
 
 use evtrace_format::LockId;
 use evtrace_hotspot::imports::{self, Hooked, ImportError};
-use evtrace_hotspot::{Caller, CurrentThread, MonitorAddress, ThreadAddress, Threads, with_caller};
+use evtrace_hotspot::{Caller, CurrentThread, ThreadAddress, Threads, with_caller};
 use libc::{pthread_cond_t, pthread_mutex_t, timespec};
 use once_cell::sync::OnceCell;
 
@@ -28,8 +28,6 @@ struct Shared {
     threads: &'static Threads,
     /// From the condition variable of each sleeping waiter to its lock.
     sleepers: PairTable,
-    /// From the monitors that virtual threads have blocked on to their locks.
-    virtual_monitors: PairTable,
 }
 
 static SHARED: OnceCell<Shared> = OnceCell::new();
@@ -49,7 +47,6 @@ pub fn install(jvm: &'static Jvm, threads: &'static Threads) -> Result<(), Impor
         jvm,
         threads,
         sleepers: PairTable::new(256 << 10),
-        virtual_monitors: PairTable::new(16 << 10),
     });
     HOOKS.get_or_try_init(|| {
         // SAFETY: each hook has its symbol's signature, and neither library is ever unloaded.
@@ -100,14 +97,6 @@ pub fn meet_thread(name: &str, address: ThreadAddress) {
     if name == "VirtualThread-unblocker" {
         UNBLOCKER_THREAD.store(address.0, Relaxed);
     }
-}
-
-pub fn expect_virtual_waiter(monitor: MonitorAddress, lock: LockId) {
-    shared().inspect(|shared| {
-        shared
-            .virtual_monitors
-            .insert(monitor.get() as u64, lock.get())
-    });
 }
 
 unsafe extern "C" fn wait(condition: *mut pthread_cond_t, mutex: *mut pthread_mutex_t) -> c_int {
@@ -187,6 +176,7 @@ unsafe extern "C" fn signal(condition: *mut pthread_cond_t, caller: Caller) -> c
     keeping_errno(|| {
         probe(Site::Release, |probe| {
             let time = probe.now();
+            let lock = lock.or_else(|| probe.only_free_monitor())?;
             // The successor wakes while the stack is taken.
             code = Some(probe.untimed(wake));
             probe.released(shared, caller, time, lock)
