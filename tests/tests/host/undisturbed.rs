@@ -64,8 +64,14 @@ fn sampling_cuts_no_system_call_short() {
 
 fn assert_survives_exhaustion(jdk: &Jdk, resource: &str) {
     let scenario = Scenario::new(jdk, "Exhausted").arg("of", resource);
+    // Leaving compiled code takes stack, and can overflow at the monitor even without an agent.
+    let mode = if resource == "stack" {
+        "-Xint"
+    } else {
+        "-Xmixed"
+    };
     let run = scenario
-        .flags(&["-Xmx16m", "-XX:+UseSerialGC"])
+        .flags(&["-Xmx16m", "-XX:+UseSerialGC", mode])
         .traced()
         .run();
     assert_eq!(run.fact::<u32>("errors"), 0, "{run}");
