@@ -79,8 +79,9 @@ fn a_disk_that_fills_up_is_named_and_keeps_what_was_written() {
     let Some(wrapper) = with_disk("size=64k") else {
         return;
     };
+    // Slowly enough that the first chunk fits.
     let scenario = Scenario::new(jdk(), "SteadyParks")
-        .arg("report", 2000)
+        .args("burst=10 report=2000")
         .agent("out=disk/t.bin");
     let mut jvm = scenario.start_under(&wrapper.each_ref().map(String::as_str));
     until("the message", || jvm.stderr().contains("/disk/t.bin"));
