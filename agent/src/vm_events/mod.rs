@@ -16,7 +16,7 @@ mod poller;
 mod queue;
 mod safepoints;
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use evtrace_format::options::{Group, Groups, Options};
 use evtrace_format::{Event, Mechanism, Nanos};
@@ -25,6 +25,7 @@ use jni_bridge::{Jni, Jvmti, Obj};
 use crate::catalog::Catalog;
 use crate::clock::now;
 use crate::engines::Mechanisms;
+use crate::recording::locked;
 use classes::Classes;
 use code::CompiledCode;
 use pauses::Pauses;
@@ -162,9 +163,4 @@ impl Sources {
             }
         });
     }
-}
-
-/// A panic stops the recording, and what was collected until then is still good.
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
