@@ -12,6 +12,9 @@ use crate::plan::{Dice, Plan, Tracing, UNLOCK};
 
 /// A heap that is resident from the start, so that growth is native memory.
 const HEAP: [&str; 3] = ["-Xms96m", "-Xmx96m", "-XX:+AlwaysPreTouch"];
+/// The JVM needs scratch memory for each frame of a stack that it inspects, and keeps it. With the
+/// default size, the overflowing threads make JDK 8 grow by up to 130 MiB without any agent.
+const SMALL_STACKS: &str = "-Xss256k";
 const STEP: Duration = Duration::from_millis(400);
 const STRETCHES: usize = 8;
 /// What a JVM that is still warming up may add, with the agent's caches as they fill.
@@ -89,6 +92,7 @@ impl<'a> Run<'a> {
             .arg("seed", plan.seed)
             .flag(UNLOCK)
             .flags(&HEAP)
+            .flag(SMALL_STACKS)
             .flags(&plan.flags)
             .flag(format!("-javaagent:{}", harness_jar().display()))
             // Freed memory that sits in other arenas would look like growth.
