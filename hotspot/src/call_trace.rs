@@ -7,8 +7,10 @@
 use std::ffi::c_void;
 use std::mem;
 
+use crate::code::{Blob, BlobKind};
 use crate::cpu::jump_target;
 use crate::frames::{above, complete};
+use crate::inlining::better_neighbour;
 use crate::thread::Stack;
 use crate::{Activity, Caller, CurrentThread, Frames, Library, Peek, Registers, Unsupported};
 
@@ -111,9 +113,20 @@ impl CallTracer {
                     kind: Kind::AfterCall,
                 })
             }
-            (Activity::Java, Some(anchor)) => self
-                .past_c1_stub(stack, complete(stack, anchor)?)
-                .or_else(|| self.at_anchor(thread)),
+            (Activity::Java, Some(anchor)) => {
+                let (code, at) = (&self.frames.code, complete(stack, anchor)?);
+                let blob = code
+                    .blob(at.pc)
+                    .filter(|_| !code.interpreter.contains(&at.pc));
+                match blob.map(|blob| (blob, code.kind(self.peek, blob))) {
+                    // On JDK 8 and 11, the threads that a safepoint has stopped wake each other.
+                    Some((_, BlobKind::SafepointPoll)) => None,
+                    Some((stub, BlobKind::Stub)) => self
+                        .past_c1_stub(stack, stub, at.sp)
+                        .or_else(|| self.at_anchor(thread)),
+                    Some((_, BlobKind::Method)) | None => self.at_anchor(thread),
+                }
+            }
             (Activity::Vm, Some(_)) => self.at_anchor(thread),
             _ => None,
         }
@@ -121,12 +134,8 @@ impl CallTracer {
 
     /// C1 releases through a stub, called from a slow path that has no debug information of its own
     /// and jumps back to the code that has.
-    fn past_c1_stub(&self, stack: Stack, stub: Registers) -> Option<Position> {
-        let code = &self.frames.code;
-        let is_stub =
-            |&blob: &_| !code.interpreter.contains(&stub.pc) && !code.is_method(self.peek, blob);
-        let blob = code.blob(stub.pc).filter(is_stub)?;
-        let slow_path = above(stack, stub.sp + usize::try_from(blob.frame_words).ok()? * 8)?;
+    fn past_c1_stub(&self, stack: Stack, stub: Blob, sp: usize) -> Option<Position> {
+        let slow_path = above(stack, sp + usize::try_from(stub.frame_words).ok()? * 8)?;
         let pc = jump_target(slow_path.pc, self.peek.bytes(slow_path.pc)?).unwrap_or(slow_path.pc);
         Some(Position {
             at: Registers { pc, ..slow_path },
@@ -188,39 +197,32 @@ impl CallTracer {
                 .map(|here| self.outvote(thread, here))
                 .or_else(frameless)
         } else {
-            frameless().or_else(in_frame)
+            // A call of a stub or of native code, such as `nanoTime`, is no safepoint either.
+            frameless()
+                .or_else(in_frame)
+                .map(|caller| self.outvote(thread, caller))
         }
     }
 
-    /// C2 can give an instruction the debug information of a like one in another inlined method
-    /// (JDK-8201516). Where the code on both sides agrees on the inlining, that is believed.
+    /// `here`, or a neighbouring instruction if the debug information of `here` is not credible.
     fn outvote(&self, thread: CurrentThread<'_>, here: Position) -> Position {
-        const DISTANCE: isize = 12;
-        const FRAMES_COMPARED: usize = 12;
-        let code = &self.frames.code;
         let Some((compile_id, pc)) = self.between_safepoints(here) else {
             return here;
         };
-        let inlining = |distance| {
-            let pc = pc.wrapping_add_signed(distance);
-            code.blob(pc)
-                .filter(|blob| blob.compile_id == compile_id && !blob.is_deoptimized)?;
-            let position = Position {
-                at: Registers { pc, ..here.at },
-                ..here
-            };
-            let mut frames = [CallFrame::default(); FRAMES_COMPARED];
-            (self.decode(thread, position, &mut frames) > 0)
-                .then_some((position, frames.map(|frame| frame.method)))
+        let moved = |distance| Position {
+            at: Registers {
+                pc: pc.wrapping_add_signed(distance),
+                ..here.at
+            },
+            ..here
         };
-        match (inlining(-DISTANCE), inlining(0), inlining(DISTANCE)) {
-            (Some((_, before)), Some((_, own)), Some((neighbour, after)))
-                if before == after && own != after =>
-            {
-                neighbour
-            }
-            _ => here,
-        }
+        let neighbour = better_neighbour(|distance, frames| {
+            let position = moved(distance);
+            let blob = self.frames.code.blob(position.at.pc);
+            blob.filter(|blob| blob.compile_id == compile_id && !blob.is_deoptimized)
+                .map_or(0, |_| self.decode(thread, position, frames))
+        });
+        neighbour.map_or(here, moved)
     }
 
     /// Follows frame pointers until they lead into generated code.
@@ -287,7 +289,7 @@ impl CallTracer {
 }
 
 /// A word of the thread's anchor, changed until this is dropped. Only made while the thread is in
-/// Java or VM code, when no other thread looks at its anchor.
+/// Java or VM code, when the JVM's other threads leave its anchor alone.
 struct AnchorEdit {
     word: *mut usize,
     before: usize,

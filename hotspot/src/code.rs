@@ -16,6 +16,8 @@ struct CodeHeap {
     high_at: usize,
     /// One byte for each segment: how far back to step towards the start of its block.
     segment_map: usize,
+    /// Where the end of the map's committed part is stored.
+    map_high_at: usize,
     segment_shift: u32,
 }
 
@@ -31,6 +33,8 @@ pub(crate) struct CodeCache {
     heaps: Vec<CodeHeap>,
     pub(crate) interpreter: Range<usize>,
     block_header: usize,
+    /// Within a block's header: whether it has not been freed.
+    used: usize,
     name: usize,
     size: usize,
     frame_size: usize,
@@ -48,6 +52,15 @@ pub(crate) struct Blob {
     pub(crate) compile_id: u32,
     /// Whether the address is a deoptimization handler, which hides where the frame really is.
     pub(crate) is_deoptimized: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum BlobKind {
+    /// A compiled method, or a native method's wrapper.
+    Method,
+    /// Where compiled code stops for a safepoint.
+    SafepointPoll,
+    Stub,
 }
 
 impl CodeCache {
@@ -76,6 +89,7 @@ impl CodeCache {
                 .collect::<Result<_, _>>()?,
             interpreter: interpreter(tables)?,
             block_header: tables.get(&["HeapBlock"])?,
+            used: tables.get(&["HeapBlock::Header::_used"])?,
             name: tables.get(&["CodeBlob::_name"])?,
             size: tables.get(&["CodeBlob::_size"])?,
             frame_size: tables.get(&["CodeBlob::_frame_size"])?,
@@ -118,6 +132,8 @@ impl CodeCache {
         }
         let address = heap.reserved.start + (segment << heap.segment_shift) + self.block_header;
         (address + self.compile_id + 4 <= high).then_some(())?;
+        // SAFETY: the block's header precedes that.
+        (unsafe { read::<u8>(address - self.block_header + self.used) } != 0).then_some(())?;
         witness.code_word(address + self.compile_id);
         // SAFETY: the compile id is the last field read, and is committed.
         unsafe { self.describe(address, pc) }
@@ -154,14 +170,16 @@ impl CodeCache {
         })
     }
 
-    /// Whether the blob is a compiled method or a native method's wrapper, and not a stub.
-    pub(crate) fn is_method(&self, peek: &Peek, blob: Blob) -> bool {
+    pub(crate) fn kind(&self, peek: &Peek, blob: Blob) -> BlobKind {
         // SAFETY: the header is committed.
         let name = peek
             .bytes::<16>(unsafe { read(blob.address + self.name) })
             .unwrap_or_default();
-        CStr::from_bytes_until_nul(&name)
-            .is_ok_and(|name| name == c"nmethod" || name == c"native nmethod")
+        match CStr::from_bytes_until_nul(&name).map(CStr::to_bytes) {
+            Ok(b"nmethod" | b"native nmethod") => BlobKind::Method,
+            Ok(b"SafepointBlob") => BlobKind::SafepointPoll,
+            _ => BlobKind::Stub,
+        }
     }
 
     /// The id of the newest compilation in the cache. The JIT works on meanwhile, so it is a guess.
@@ -174,7 +192,7 @@ impl CodeCache {
                     .blob(block + self.block_header)
                     .filter(|blob| blob.compile_id > newest);
                 newest = blob
-                    .filter(|&blob| self.is_method(peek, blob))
+                    .filter(|&blob| self.kind(peek, blob) == BlobKind::Method)
                     .map_or(newest, |blob| blob.compile_id);
                 // SAFETY: the block is committed, and begins with its length in segments.
                 match unsafe { read::<u32>(block) } {
@@ -202,17 +220,18 @@ impl CodeHeap {
                 ..word(memory, "VirtualSpace::_high_boundary")?,
             high_at: memory + tables.get(&["VirtualSpace::_high"])?,
             segment_map: word(map, "VirtualSpace::_low")?,
+            map_high_at: map + tables.get(&["VirtualSpace::_high"])?,
             // SAFETY: as above.
             segment_shift: unsafe { read(heap + tables.get(&["CodeHeap::_log2_segment_size"])?) },
         })
     }
 
-    /// The end of the part that is committed, and surely has its segment map. The map is committed
-    /// just after the code, which no frame can be in before then.
+    /// The end of the part that is committed along with its segment map, which follows the code.
     #[inline(always)]
     fn high(&self) -> usize {
-        // SAFETY: a field of a `CodeHeap`, which is never freed.
-        unsafe { read(self.high_at) }
+        // SAFETY: fields of a `CodeHeap`, which is never freed.
+        let (code, map): (usize, usize) = unsafe { (read(self.high_at), read(self.map_high_at)) };
+        code.min(self.reserved.start + ((map - self.segment_map) << self.segment_shift))
     }
 }
 

@@ -11,6 +11,7 @@ mod cpu;
 mod frames;
 mod heap;
 pub mod imports;
+mod inlining;
 mod library;
 mod memo;
 mod monitor;
