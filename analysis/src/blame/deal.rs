@@ -35,6 +35,8 @@ impl Deal {
                 let blame = match read.value {
                     Reading::Free => Some(Blame::HandOff),
                     Reading::Unnamed => None,
+                    // It has the lock, and has yet to say so.
+                    reading if stretch.is_successor(reading) => Some(Blame::HandOff),
                     Reading::Running(thread) | Reading::Resting(thread) => {
                         let holder = case.holder_at(read.value, stretch);
                         Some(Blame::Holder(holder.unwrap_or(Holder::at(thread, None))))

@@ -1,5 +1,7 @@
 //! Holds the verdict on each stretch against the samples, and decides which to follow.
 
+use std::ops::Range;
+
 use super::deal::Deal;
 use super::history::Segments;
 use super::mark::{Doubt, Reading, Source};
@@ -14,10 +16,15 @@ use crate::wait::{Blame, Evidence, Holder};
 
 /// A stretch this long has reads of its own, and is judged by those even on a hot lock.
 const LONG_STRETCH_NS: u64 = 2_000_000;
+/// Up to this length that takes reads which all find one thread. On busy processors there may be none.
+const VERY_LONG_STRETCH_NS: u64 = 20_000_000;
 /// Where a running thread may have held the lock several times, its stack counts this far each way.
 const REACH_NS: u64 = 1_000_000;
 /// Below this share of stack samples that agree with them, a stretch's ends name no site.
 const ENDS_AGREEMENT: f64 = 0.6;
+/// Nor do they below this share of reads that agree, since the lock then changes hands in between.
+/// The stack samples cannot tell: one delays its thread, which tends to end the stretch there.
+const ENDS_OWNER_AGREEMENT: f64 = 0.8;
 /// Events lag what they tell of, so a sample this close to one may be of the neighbouring stretch.
 const EDGE_NS: u64 = 10_000;
 /// How far the search for a thread's nearest stack sample goes.
@@ -121,7 +128,9 @@ fn compare(
 ) {
     let ((verdict, _), sort) = (stretch.verdict(sites), stretch.sort() as usize);
     for read in batch.reads_of(stretch) {
-        memory.owners[sort].count(agrees(read.value, &verdict));
+        if read.value.thread().is_some() || inner(stretch).contains(&read.time) {
+            memory.owners[sort].count(agrees(read.value, &verdict));
+        }
     }
     let method = |holder: &Holder| holder.stack.map(|stack| tables.top(stack).method);
     for (seen, sample) in stretch
@@ -136,6 +145,11 @@ fn compare(
             memory.stacks[sort].count(method(seen) == method(&end));
         }
     }
+}
+
+/// The times at which a sample is surely of this stretch.
+fn inner(stretch: &Stretch) -> Range<u64> {
+    stretch.start.saturating_add(EDGE_NS)..stretch.end.saturating_sub(EDGE_NS)
 }
 
 fn agrees(reading: Reading, verdict: &Blame) -> bool {
@@ -160,7 +174,15 @@ impl Case<'_> {
     /// Whether the samples of the whole batch may explain the stretch, in place of its own.
     #[inline]
     pub fn may_deal(&self, stretch: &Stretch) -> bool {
-        stretch.end - stretch.start < LONG_STRETCH_NS
+        let may_be_one_hold = || {
+            let reads = self.batch.reads_of(stretch).iter();
+            let mut owners = reads.map(|read| read.value.thread().map(|thread| thread.id));
+            owners
+                .next()
+                .is_some_and(|first| owners.all(|owner| owner == first))
+        };
+        let length = stretch.end - stretch.start;
+        (length < LONG_STRETCH_NS || (length < VERY_LONG_STRETCH_NS && !may_be_one_hold()))
             && !self.disturbances.has_loss(stretch.start, stretch.end)
     }
 
@@ -170,7 +192,10 @@ impl Case<'_> {
         let ends_mislead = match stretch.sort() {
             // The thread that ends it cannot have held the lock before, as it was waiting.
             Sort::HandOff => false,
-            sort => self.memory.stacks[sort as usize].is_below(ENDS_AGREEMENT),
+            sort => {
+                self.memory.stacks[sort as usize].is_below(ENDS_AGREEMENT)
+                    || self.memory.owners[sort as usize].is_below(ENDS_OWNER_AGREEMENT)
+            }
         };
         if at_end.is_some_and(|end| !end.inferred) && !ends_mislead {
             return at_end;
@@ -206,7 +231,7 @@ impl Case<'_> {
         if !stretch.has_samples() && verdict.stack() != Err(Blame::NO_STACK) {
             return segments.push(stretch.end, verdict, evidence);
         }
-        let inner = stretch.start.saturating_add(EDGE_NS)..stretch.end.saturating_sub(EDGE_NS);
+        let inner = inner(stretch);
         let reads = self.batch.reads_of(stretch).iter();
         let mut reads: Vec<(u64, Reading)> = reads
             .filter(|read| evidence == Evidence::None || inner.contains(&read.time))

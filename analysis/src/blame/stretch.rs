@@ -308,6 +308,12 @@ impl Stretch {
         }
     }
 
+    /// Whether the read found the waiter whose acquisition ends the stretch.
+    pub fn is_successor(&self, reading: Reading) -> bool {
+        matches!((self.closing, reading.thread()),
+            (Closing::Took(taking), Some(owner)) if taking.queued && taking.thread.id == owner.id)
+    }
+
     /// Who took or released the lock at its end, and where.
     pub fn closer(&self, sites: &Sites) -> Option<Holder> {
         match self.closing {

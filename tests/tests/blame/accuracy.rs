@@ -14,13 +14,10 @@ fn assert_on_target(runs: impl Iterator<Item = (Contention, &'static Jdk, Scenar
     tally.assert_on_target();
 }
 
-/// Leaves out a known miss, which docs/accuracy.md explains and `scripts/accuracy` measures: on a hot
-/// lock whose threads each run several inlined sites, C2's debug information misleads the samples.
 fn cases(contention: Contention) -> impl Iterator<Item = &'static Case> {
-    let is_hot = matches!(contention, Contention::HotMonitor | Contention::HotLock);
-    CASES.iter().filter(move |case| {
-        case.contention == contention && !(is_hot && case.title.contains("mixed"))
-    })
+    CASES
+        .iter()
+        .filter(move |case| case.contention == contention)
 }
 
 fn assert_cases(contention: Contention) {
