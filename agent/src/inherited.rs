@@ -27,6 +27,8 @@ use crate::recording::Recording;
 const GRACE: Duration = Duration::from_millis(20);
 /// On JDK 8 and 11 another thread's stack takes a safepoint, so only this many idle ones are taken.
 const MOST_IDLE_STACKS: usize = 100;
+/// So does an unmounted virtual thread's on JDK 21, and there can be a million.
+const MOST_VIRTUAL_STACKS: usize = 200;
 
 #[derive(Clone)]
 enum Wait {
@@ -101,6 +103,7 @@ pub struct Inheritor {
     /// The last owner recorded for each inherited monitor.
     owners: FxHashMap<LockId, ThreadId>,
     idle_stacks: usize,
+    virtual_stacks: usize,
 }
 
 impl Inheritor {
@@ -176,6 +179,9 @@ impl Inheritor {
         if blocked > 0 {
             recording.notice(format!("{blocked} virtual threads were blocked on a monitor when tracing began; the JVM does not say on which, so those waits are not shown."));
         }
+        if let Some(bare @ 1..) = self.virtual_stacks.checked_sub(MOST_VIRTUAL_STACKS) {
+            recording.notice(format!("{bare} of the virtual threads that were waiting when tracing began are shown without a stack, since taking each would pause the JVM."));
+        }
         if !is_whole {
             recording.notice("Not all virtual threads could be listed, so some waits that began before tracing are not shown.".to_owned());
         }
@@ -200,7 +206,11 @@ impl Inheritor {
             };
             (recording.records(group) && (lock.is_some() || !is_virtual)).then_some(())?;
             self.idle_stacks += usize::from(lock.is_none());
-            let has_stack = lock.is_some() || self.idle_stacks <= MOST_IDLE_STACKS;
+            self.virtual_stacks += usize::from(is_virtual);
+            let has_stack = match is_virtual {
+                true => self.virtual_stacks <= MOST_VIRTUAL_STACKS,
+                false => lock.is_some() || self.idle_stacks <= MOST_IDLE_STACKS,
+            };
             let stack = has_stack
                 .then(|| recording.walk(jni, thread))
                 .flatten()

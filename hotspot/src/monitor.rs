@@ -39,6 +39,8 @@ pub enum MonitorOwner {
 pub struct Monitors {
     owner: usize,
     object: usize,
+    /// The count of threads in `Object.wait`, if objects' headers point at their monitors.
+    waiting: Option<usize>,
     owners_are_ids: bool,
     stack_locker: Option<usize>,
     /// Within a thread: the offset of its lock stack's top, and of the first entry.
@@ -58,6 +60,10 @@ impl Monitors {
         Ok(Self {
             owner: tables.get(&["ObjectMonitor::_owner"])?,
             object: tables.get(&["ObjectMonitor::_object"])?,
+            waiting: tables
+                .get(&["ObjectMonitor::_waiters"])
+                .ok()
+                .filter(|_| !tables.flag("UseObjectMonitorTable")),
             owners_are_ids: threads.has_owner_ids(),
             stack_locker: tables.get(&["ObjectMonitor::_stack_locker"]).ok(),
             lock_stack: lock_stack(),
@@ -71,6 +77,19 @@ impl Monitors {
         // SAFETY: the JVM keeps a monitor while a thread is blocked on it.
         let owner = self.decode(monitor, |address| Some(unsafe { read(address) }))?;
         Some((monitor, owner))
+    }
+
+    /// Whether a thread may be within `wait` on an object, be it notified already.
+    ///
+    /// # Safety
+    /// `header` is the first word of an object whose monitor the calling thread holds.
+    #[inline]
+    pub unsafe fn may_have_waiting(&self, header: usize) -> bool {
+        const LOCK_BITS: usize = 3;
+        const INFLATED: usize = 2;
+        // SAFETY: the JVM keeps a monitor while a thread holds it.
+        let count = |field| unsafe { read::<u32>(header - INFLATED + field) };
+        header & LOCK_BITS == INFLATED && self.waiting.is_none_or(|field| count(field) > 0)
     }
 
     /// The owner of any monitor. It is garbage if the monitor has been freed.

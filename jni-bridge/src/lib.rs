@@ -20,6 +20,6 @@ pub use error::{Error, Result};
 pub use jni::sys;
 pub use jvmti::*;
 pub use members::{Arg, Field, Method};
-pub use natives::Native;
+pub use natives::{Binding, Native};
 pub use references::{Global, Weak};
 pub use vm::Vm;

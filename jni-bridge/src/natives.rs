@@ -26,9 +26,19 @@ type RegisterNatives =
 
 static REAL_REGISTER: OnceLock<RegisterNatives> = OnceLock::new();
 
+/// A native method and its function, as a class would register them.
+pub struct Binding {
+    /// The method's name.
+    pub name: CString,
+    /// Its descriptor.
+    pub signature: CString,
+    /// The function's address.
+    pub function: usize,
+}
+
 thread_local! {
     /// Present on the thread that is listening.
-    static HEARD: RefCell<Option<Vec<(CString, usize)>>> = const { RefCell::new(None) };
+    static HEARD: RefCell<Option<Vec<Binding>>> = const { RefCell::new(None) };
 }
 
 /// Notes the listening thread's bindings without making them, and passes all others on.
@@ -42,11 +52,13 @@ unsafe extern "system" fn listen(
         let heard = heard.as_mut()?;
         // SAFETY: the caller passes `count` methods.
         for method in unsafe { std::slice::from_raw_parts(methods, count as usize) } {
-            // SAFETY: each has a terminated name.
-            heard.push((
-                unsafe { CStr::from_ptr(method.name) }.to_owned(),
-                method.fnPtr as usize,
-            ));
+            // SAFETY: each has a terminated name and descriptor.
+            let text = |text| unsafe { CStr::from_ptr(text) }.to_owned();
+            heard.push(Binding {
+                name: text(method.name),
+                signature: text(method.signature),
+                function: method.fnPtr as usize,
+            });
         }
         Some(())
     });
@@ -86,11 +98,11 @@ impl Jni<'_> {
         }
     }
 
-    /// The names and functions that `class.registerNatives()` would bind. Nothing is bound.
+    /// What `class.registerNatives()` would bind. Nothing is bound.
     ///
     /// # Safety
     /// `class` is a `Class`, and no other thread is in this function.
-    pub unsafe fn natives_of(self, jvmti: Jvmti, class: Obj<'_>) -> Result<Vec<(CString, usize)>> {
+    pub unsafe fn natives_of(self, jvmti: Jvmti, class: Obj<'_>) -> Result<Vec<Binding>> {
         const ENTRY: usize = offset_of!(JNINativeInterface__1_6, RegisterNatives);
         // SAFETY: the caller's promise.
         let register = unsafe { self.static_method(class, c"registerNatives", c"()V") }?;

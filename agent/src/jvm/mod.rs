@@ -6,8 +6,10 @@ pub mod management;
 mod synchronizers;
 pub mod virtual_threads;
 
+use std::ffi::c_void;
+
 use evtrace_hotspot::Library;
-use jni_bridge::{Capability, Jni, Jvmti, Vm};
+use jni_bridge::{Capability, Jni, Jvmti, Obj, Vm};
 use once_cell::sync::OnceCell;
 
 pub use internals::Internals;
@@ -16,6 +18,8 @@ pub use synchronizers::{Family, Queue, Synchronizers};
 
 use crate::callbacks::Callbacks;
 use crate::fault;
+
+type HoldsLock = unsafe extern "system" fn(Jni<'_>, Option<Obj<'_>>, Obj<'_>) -> u8;
 
 static JVM: OnceCell<Jvm> = OnceCell::new();
 
@@ -28,6 +32,7 @@ pub struct Jvm {
     pub version: u32,
     /// libjvm, if this is HotSpot.
     pub hotspot: Option<Library>,
+    holds_lock: Option<HoldsLock>,
     java: OnceCell<Java>,
     internals: OnceCell<Internals>,
 }
@@ -55,6 +60,10 @@ impl Jvm {
             let is_hotspot = |library: &Library| {
                 library.symbol(c"gHotSpotVMStructs").is_ok() && !fault::check_fails("hotspot")
             };
+            let hotspot = Library::containing(vm.code_address())
+                .ok()
+                .filter(is_hotspot);
+            let holds_lock = hotspot.and_then(|library| library.symbol(c"JVM_HoldsLock").ok());
             Ok(Self {
                 vm,
                 jvmti,
@@ -64,9 +73,11 @@ impl Jvm {
                         .property(c"java.vm.specification.version")
                         .unwrap_or_default(),
                 ),
-                hotspot: Library::containing(vm.code_address())
-                    .ok()
-                    .filter(is_hotspot),
+                hotspot,
+                // SAFETY: it is the native method `Thread.holdsLock`.
+                holds_lock: holds_lock.map(|function| unsafe {
+                    std::mem::transmute::<*mut c_void, HoldsLock>(function.as_ptr())
+                }),
                 java: OnceCell::new(),
                 internals: OnceCell::new(),
             })
@@ -76,6 +87,12 @@ impl Jvm {
     #[inline]
     pub fn get() -> Option<&'static Self> {
         JVM.get()
+    }
+
+    /// Whether the calling thread holds the monitor of `object`, if the JVM can say without running Java.
+    pub fn holds_lock(&self, jni: Jni<'_>, object: Obj<'_>) -> Option<bool> {
+        // SAFETY: it ignores its class, and throws only for a null object.
+        Some(unsafe { self.holds_lock?(jni, None, object) } != 0)
     }
 
     /// The JDK's classes, which can be looked up once the JVM is live.

@@ -3,6 +3,7 @@
 
 mod cache;
 pub mod types;
+mod virtual_waits;
 
 use std::sync::atomic::{
     AtomicBool, AtomicU32, AtomicU64, AtomicUsize, Ordering::Relaxed, Ordering::SeqCst,
@@ -123,6 +124,7 @@ pub struct Locks {
     /// Ids given to monitors known only by class and identity hash, for their objects to take over.
     unclaimed: Map<(String, i32), LockId>,
     has_unclaimed: AtomicBool,
+    pub virtual_waits: virtual_waits::VirtualWaits,
 }
 
 fn new_id(definition: LockDef) -> Option<LockId> {
@@ -150,26 +152,8 @@ impl Locks {
         self.by_id.iter().map(|lock| lock.clone()).collect()
     }
 
-    /// The one monitor with waiters that passes the test, unless there are too many to try. Calls no JNI.
-    pub fn only_monitor(&self, test: impl Fn(MonitorAddress) -> bool) -> Option<LockId> {
-        const MOST_LOCKS: usize = 256;
-        const MOST_TESTED: usize = 8;
-        (self.by_id.len() <= MOST_LOCKS).then_some(())?;
-        let mut contended = self
-            .by_id
-            .iter()
-            .filter_map(|lock| Some((lock.id, lock.monitor()?)));
-        let mut passing = contended
-            .by_ref()
-            .take(MOST_TESTED)
-            .filter(|&(_, monitor)| test(monitor));
-        let (first, second) = (passing.next(), passing.next());
-        first
-            .filter(|_| second.is_none() && contended.next().is_none())
-            .map(|(id, _)| id)
-    }
-
-    /// The initialization of a class, known by the monitor that its waiters share. Calls no JNI.
+    /// The initialization of a class, known by the monitor that its waiters share. Calls no JNI
+    /// and does not wait.
     pub fn class_init(&self, monitor: MonitorAddress, waiter: ThreadId) -> Option<Arc<Lock>> {
         let fresh = Lock::new(
             new_id(LockDef {
@@ -182,7 +166,7 @@ impl Locks {
         );
         let mut known = self
             .class_inits
-            .entry(monitor.get())
+            .try_entry(monitor.get())?
             .or_insert_with(|| fresh.clone());
         if known.handovers.load(Relaxed) > 0 && !known.has_waiters() {
             // That initialization is over, and its monitor has been reused.

@@ -89,8 +89,8 @@ impl Probe<'_> {
             &self.recording.catalog,
             self.recording.jvm.jvmti,
         );
-        // Unnamed, a virtual thread would make JDK 21 hold up the mounting of all others.
-        let thread = actor.is_virtual.then_some(actor.thread.object());
+        // If the thread is not named, JDK 21 holds up the mounting of all virtual threads.
+        let thread = (recording.jvm.version >= 21).then_some(actor.thread.object());
         let frames = jvmti.stack_trace(thread, recording.depth() + 1).ok()?;
         let stack = catalog.intern(jni, jvmti, &frames, recording.depth(), Liveness::OnOwnStack)?;
         match hit.and_then(|hit| catalog.stack_of(hit)) {

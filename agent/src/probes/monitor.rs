@@ -103,6 +103,10 @@ pub fn enter(jni: Jni<'_>, thread: JavaThread<'_>, object: Obj<'_>) {
             lock.set_monitor(monitor);
         }
         lock.begin_wait(recording);
+        if actor.is_virtual {
+            recording.threads.swap_reentering(actor.id, false);
+            recording.locks.virtual_waits.add(&lock);
+        }
         probe.record(
             time,
             actor.id,
@@ -142,7 +146,10 @@ pub fn entered(jni: Jni<'_>, thread: JavaThread<'_>, object: Obj<'_>) {
             // The wait began before the recording.
             _ => return None,
         };
-        lock.end_wait();
+        // JDK 25 also posts this when a virtual thread has the monitor back after `Object.wait`.
+        if !(actor.is_virtual && probe.recording.threads.swap_reentering(actor.id, false)) {
+            lock.end_wait();
+        }
         probe.record(
             time,
             actor.id,
@@ -158,8 +165,9 @@ pub fn entered(jni: Jni<'_>, thread: JavaThread<'_>, object: Obj<'_>) {
 pub fn wait(jni: Jni<'_>, thread: JavaThread<'_>, object: Obj<'_>, timeout_ms: i64) {
     probe(Site::Monitor, |probe| {
         let actor = probe.actor(jni, Some(thread))?;
-        // Java throws, and no end is announced.
+        // In either case Java throws, and no end is announced.
         let timeout = Nanos(u64::try_from(timeout_ms).ok()?.saturating_mul(1_000_000));
+        (probe.recording.jvm.holds_lock(jni, object) != Some(false)).then_some(())?;
         let stack = probe.stack(jni, actor);
         let lock = probe.monitor(jni, object, stack)?.id;
         // Last, since the monitor is held until the callback returns.
@@ -201,6 +209,9 @@ pub fn waited(jni: Jni<'_>, thread: JavaThread<'_>, object: Obj<'_>, timed_out: 
                 timed_out,
             },
         );
+        if actor.is_virtual {
+            probe.recording.threads.swap_reentering(actor.id, true);
+        }
         let monitor = probe.vm_thread(jni)?.waiting_monitor()?;
         // Cached, as a rule. Within the VM, where it may be needed, it could not be taken.
         let stack = probe.stack(jni, actor);
@@ -214,9 +225,24 @@ pub fn waited(jni: Jni<'_>, thread: JavaThread<'_>, object: Obj<'_>, timed_out: 
     });
 }
 
-/// Call after the notification has succeeded, while the monitor is still held.
-pub fn notified(jni: Jni<'_>, object: Obj<'_>, all: bool) {
+/// Records a notification, unless nobody waits for one. Some libraries send fifty for each wait, and
+/// from JDK 21 on, asking for the tag of a locked object gives it a hash and may inflate its monitor.
+///
+/// # Safety
+/// The notification has succeeded, so the thread holds the monitor. `header` reads the object's first word.
+pub unsafe fn notified(
+    jni: Jni<'_>,
+    object: Obj<'_>,
+    all: bool,
+    header: impl FnOnce() -> Option<usize>,
+) {
     probe(Site::Monitor, |probe| {
+        if let Some(monitors) = probe.recording.engines.monitors
+            && let Some(header) = header()
+        {
+            // SAFETY: the caller's promise.
+            unsafe { monitors.may_have_waiting(header) }.then_some(())?;
+        }
         let lock = probe.known_monitor(jni, object)?.id;
         let actor = probe.actor(jni, None)?;
         let stack = probe.stack(jni, actor);

@@ -21,6 +21,7 @@ type Receiver<'a> = Option<Obj<'a>>;
 type Park = unsafe extern "system" fn(Jni<'_>, Receiver<'_>, u8, i64);
 type WithObject = unsafe extern "system" fn(Jni<'_>, Receiver<'_>, Option<Obj<'_>>);
 type WithLong = unsafe extern "system" fn(Jni<'_>, Receiver<'_>, i64);
+type GetLong = unsafe extern "system" fn(Jni<'_>, Receiver<'_>, Obj<'_>, i64) -> i64;
 type Plain = unsafe extern "system" fn(Jni<'_>, Receiver<'_>);
 
 /// The function that a hook replaced. It is set before the hook is bound.
@@ -53,6 +54,8 @@ static INTERRUPT: Original<Plain> = Original::new();
 static SET_NAME: Original<WithObject> = Original::new();
 static NOTIFY: Original<Plain> = Original::new();
 static NOTIFY_ALL: Original<Plain> = Original::new();
+/// `Unsafe.getLong`, which reads an object safely under any collector and ignores its receiver.
+static GET_LONG: Original<GetLong> = Original::new();
 
 /// The `JNIEnv` of a thread that is testing whether its park reaches us.
 static PING: AtomicUsize = AtomicUsize::new(0);
@@ -113,7 +116,10 @@ extern "system" fn notify<const ALL: bool>(jni: Jni<'_>, this: Receiver<'_>) {
     // SAFETY: as in `park`.
     unsafe { if ALL { &NOTIFY_ALL } else { &NOTIFY }.get()(jni, this) };
     if let Some(this) = this.filter(|_| is_feeding() && !jni.has_exception()) {
-        monitor::notified(jni, this, ALL);
+        // SAFETY: every object begins with a word of header.
+        let read = |get_long: &GetLong| unsafe { get_long(jni, None, this, 0) } as usize;
+        // SAFETY: the JVM has not thrown.
+        unsafe { monitor::notified(jni, this, ALL, || GET_LONG.0.get().map(read)) };
     }
 }
 
@@ -224,34 +230,24 @@ fn bind_parks(jni: Jni<'_>, jvm: &Jvm) -> Result<()> {
     })?;
     // SAFETY: `class` is a class, and only the keeper comes here.
     let natives = unsafe { jni.natives_of(jvm.jvmti, class) }?;
-    let original = |name: &CStr| {
-        let found = natives.iter().find(|native| native.0.as_c_str() == name);
+    let original = |(name, signature): (&CStr, &CStr)| {
+        let mut bindings = natives.iter();
+        let found =
+            bindings.find(|native| *native.name == *name && *native.signature == *signature);
         found
-            .map(|native| native.1)
+            .map(|native| native.function)
             .ok_or_else(|| Error::Missing(format!("Unsafe.{}", name.to_string_lossy())))
     };
-    // SAFETY: the types follow the descriptors, here and below.
-    unsafe {
-        replace(
-            jni,
-            class,
-            (c"unpark", c"(Ljava/lang/Object;)V"),
-            &UNPARK,
-            original(c"unpark")?,
-            unpark,
-        )
-    }?;
-    // SAFETY: as above.
-    unsafe {
-        replace(
-            jni,
-            class,
-            (c"park", c"(ZJ)V"),
-            &PARK,
-            original(c"park")?,
-            park,
-        )
+    if let Ok(get_long) = original((c"getLong", c"(Ljava/lang/Object;J)J")) {
+        // SAFETY: the types follow the descriptors, here and below.
+        unsafe { GET_LONG.set(get_long) };
     }
+    let method = (c"unpark", c"(Ljava/lang/Object;)V");
+    // SAFETY: as above.
+    unsafe { replace(jni, class, method, &UNPARK, original(method)?, unpark) }?;
+    let method = (c"park", c"(ZJ)V");
+    // SAFETY: as above.
+    unsafe { replace(jni, class, method, &PARK, original(method)?, park) }
 }
 
 fn bind_threads(jni: Jni<'_>, jvm: &Jvm) -> Result<()> {

@@ -121,6 +121,7 @@ impl Probe<'_> {
                     object: object.clone(),
                     named_as,
                     last_park: LastPark::default(),
+                    is_reentering: false,
                 });
                 true
             }

@@ -56,6 +56,8 @@ struct VirtualThread {
     /// Its name is defined until the catalog's floor passes this.
     named_as: u32,
     last_park: LastPark,
+    /// Whether its last monitor event was the end of an `Object.wait`.
+    is_reentering: bool,
 }
 
 #[derive(Default)]
@@ -91,8 +93,10 @@ impl ThreadTable {
         Some(thread)
     }
 
+    /// It does not wait for the table, since hooks call it where no safepoint can begin.
     pub fn seat_at(&self, address: ThreadAddress) -> Option<Seat> {
-        self.seats.get(&address).map(|seat| seat.clone())
+        let seat = self.seats.try_get(&address).try_unwrap()?;
+        Some(seat.clone())
     }
 
     /// The first of at most `most` seats that passes the test.
@@ -116,6 +120,13 @@ impl ThreadTable {
             .get_mut(&id)
             .map(|mut thread| std::mem::replace(&mut thread.last_park, park))
             .unwrap_or_default()
+    }
+
+    /// Notes whether a virtual thread takes a monitor back, and returns whether it did until now.
+    pub fn swap_reentering(&self, id: ThreadId, is_reentering: bool) -> bool {
+        self.virtuals
+            .get_mut(&id)
+            .is_some_and(|mut thread| std::mem::replace(&mut thread.is_reentering, is_reentering))
     }
 
     /// Forgets the virtual threads that have been silent since the catalog's floor was raised.

@@ -55,8 +55,14 @@ impl Tracker {
 
     #[inline]
     pub(super) fn monitor_entered(&mut self, thread: u64) {
-        if let Activity::Blocked(ticket, _) = self.activity(thread) {
-            self.wake(thread, ticket, Outcome::Acquired, None);
+        match self.activity(thread) {
+            Activity::Blocked(ticket, _) => self.wake(thread, ticket, Outcome::Acquired, None),
+            // On JDK 25 a virtual thread's `wait` ends at its first try to take the monitor back.
+            Activity::Woken(ticket) if self.is_retaking(thread) => {
+                self.ledgers.resume(ticket, self.now, None);
+                self.wake(thread, ticket, Outcome::Acquired, None);
+            }
+            _ => {}
         }
     }
 

@@ -65,7 +65,11 @@ impl LogFile {
 
     /// The diagnostic command that makes the JVM close this output and forget it.
     pub fn stop_command(&self) -> String {
-        format!("VM.log output={} what=all=off", self.path())
+        // After a user's `VM.log disable` this creates the output anew, and must not rotate it.
+        format!(
+            "VM.log output={} output_options=filecount=0 what=all=off",
+            self.path()
+        )
     }
 
     /// Passes on what the JVM had written when the call began, and frees it.

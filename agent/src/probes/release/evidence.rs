@@ -135,9 +135,10 @@ impl Probe<'_> {
             .engines
             .monitors
             .zip(self.recording.engines.inside)?;
-        self.recording.locks.only_monitor(|monitor| {
-            monitors.owner(inside.peek, monitor) == Some(MonitorOwner::Free)
-        })
+        self.recording
+            .locks
+            .virtual_waits
+            .only(|monitor| monitors.owner(inside.peek, monitor) == Some(MonitorOwner::Free))
     }
 
     pub(super) fn released(

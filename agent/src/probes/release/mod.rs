@@ -177,7 +177,7 @@ unsafe extern "C" fn signal(condition: *mut pthread_cond_t, caller: Caller) -> c
         probe(Site::Release, |probe| {
             let time = probe.now();
             let lock = lock.or_else(|| probe.only_free_monitor())?;
-            // The successor wakes while the stack is taken.
+            // The successor wakes while the stack is taken, though on JDK 8 it then waits for us.
             code = Some(probe.untimed(wake));
             probe.released(shared, caller, time, lock)
         })
