@@ -87,6 +87,10 @@ impl<S: Sink> Output for Outlet<S> {
         &self.window
     }
 
+    fn takes_sums(&self) -> bool {
+        self.sink.takes_sums()
+    }
+
     fn emit(&mut self, wait: &Finished, parts: &mut Vec<Part>, tables: &mut Tables) {
         let &Finished {
             waiter,

@@ -14,11 +14,19 @@ pub trait Sink {
     fn wait(&mut self, wait: &Wait<'_>, tables: &Tables);
     /// Something else that happened within the filter's time range.
     fn span(&mut self, _span: &Span<'_>) {}
+    /// Whether a wait's parts may be merged if they differ only in their times and in their holders'
+    /// threads, `doing` and `cause`. That is faster where queues are long.
+    fn takes_sums(&self) -> bool {
+        false
+    }
 }
 
 /// Discards everything, for those who want only the [`Summary`](crate::Summary).
 impl Sink for () {
     fn wait(&mut self, _: &Wait<'_>, _: &Tables) {}
+    fn takes_sums(&self) -> bool {
+        true
+    }
 }
 
 impl<S: Sink + ?Sized> Sink for &mut S {
@@ -31,6 +39,9 @@ impl<S: Sink + ?Sized> Sink for &mut S {
     fn span(&mut self, span: &Span<'_>) {
         (**self).span(span);
     }
+    fn takes_sums(&self) -> bool {
+        (**self).takes_sums()
+    }
 }
 
 impl<S: Sink> Sink for Option<S> {
@@ -42,6 +53,9 @@ impl<S: Sink> Sink for Option<S> {
     }
     fn span(&mut self, span: &Span<'_>) {
         self.iter_mut().for_each(|sink| sink.span(span));
+    }
+    fn takes_sums(&self) -> bool {
+        self.iter().all(S::takes_sums)
     }
 }
 
@@ -58,6 +72,9 @@ impl<A: Sink, B: Sink> Sink for (A, B) {
     fn span(&mut self, span: &Span<'_>) {
         self.0.span(span);
         self.1.span(span);
+    }
+    fn takes_sums(&self) -> bool {
+        self.0.takes_sums() && self.1.takes_sums()
     }
 }
 
@@ -133,6 +150,7 @@ impl WaitKind {
     }
 
     /// Whether the thread has nothing to do, as opposed to being kept from it.
+    #[inline]
     pub fn is_idle(self) -> bool {
         matches!(
             self,
@@ -173,8 +191,8 @@ pub struct Part {
     pub start: u64,
     /// When it ended.
     pub end: u64,
-    /// Its blocked time. That is `end - start`, except in a wait of very many parts: there, parts
-    /// with equal blame are merged, and their spans overlap.
+    /// Its blocked time. That is `end - start`, except where parts are merged and their spans
+    /// overlap: in a wait of very many parts, and for a sink that [takes sums](Sink::takes_sums).
     pub ns: u64,
     /// Who or what the time goes to.
     pub blame: Blame,

@@ -29,10 +29,47 @@ pub(super) struct Segment {
     pub waiters: f32,
 }
 
+/// What summing needs of a segment. It is small, since every waiter goes over it.
+#[derive(Clone, Copy)]
+struct Term {
+    start: u64,
+    end: u64,
+    /// Equal for segments that may be merged for a sink that takes sums; never 0.
+    key: u64,
+    /// The holder's id, or 0.
+    holder: u64,
+}
+
+impl Term {
+    #[inline]
+    fn of(segment: &Segment) -> Self {
+        let (blame, holder) = match segment.blame {
+            Blame::Holder(holder) => {
+                let stack = holder.stack.map_or(0, |stack| stack.index() as u64 + 1);
+                (
+                    stack << 3 | 4 | u64::from(holder.inferred),
+                    holder.thread.id,
+                )
+            }
+            Blame::HandOff => (1, 0),
+            Blame::Unknown => (2, 0),
+            Blame::Nobody => (3, 0),
+        };
+        let pause = segment.pause.map_or(0, |pause| pause as u64 + 1);
+        Self {
+            start: segment.start,
+            end: segment.end,
+            key: blame << 16 | pause << 8 | segment.evidence as u64,
+            holder,
+        }
+    }
+}
+
 /// Segments in order, as far back as an unfinished wait needs them.
 #[derive(Default)]
 pub(super) struct History {
     pub segments: Vec<Segment>,
+    terms: Vec<Term>,
     /// Where the last search ended. Waits come in order, so the next one is close.
     cursor: usize,
 }
@@ -69,7 +106,7 @@ impl<'a> Segments<'a> {
         self.end
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, until: u64, blame: Blame, evidence: Evidence) {
         let held =
             blame.holder().is_some() && matches!(evidence, Evidence::Release | Evidence::Sample);
@@ -81,7 +118,7 @@ impl<'a> Segments<'a> {
         self.extend(until, blame, Evidence::Statistical, held);
     }
 
-    #[inline]
+    #[inline(always)]
     fn extend(&mut self, until: u64, blame: Blame, evidence: Evidence, held: bool) {
         while self.end < until {
             if self.end >= self.pause.1 {
@@ -166,6 +203,58 @@ impl History {
         }
         add(time, to, &Blame::Unknown, Evidence::None, None);
         held
+    }
+
+    /// Call when the segments have changed, before [`Self::sum`].
+    pub fn prepare_sums(&mut self) {
+        self.terms.clear();
+        self.terms.extend(self.segments.iter().map(Term::of));
+    }
+
+    /// As [`Self::cut`], with like parts merged. It leaves `parts` alone and returns false unless the
+    /// time is wholly explained, without `thread` itself as a holder.
+    #[inline]
+    pub fn sum(&mut self, thread: u64, from: u64, to: u64, parts: &mut Vec<Part>) -> bool {
+        let known = parts.len();
+        let (mut index, mut time) = (self.seek(from), from);
+        let term_at = |index: usize, time| {
+            let term = self.terms.get(index)?;
+            (time < to && term.start <= time && term.holder != thread).then_some(term)
+        };
+        // Holds and hand-offs alternate, so two sums grow at a time. Each has its first segment.
+        while let Some(first) = term_at(index, time) {
+            let second = self.terms.get(index + 1).map_or(0, |term| term.key);
+            let (opening, start, middle) = (index, time, first.end);
+            let (mut sums, mut ends) = ([0; 2], [0; 2]);
+            while let Some(term) = term_at(index, time) {
+                let end = term.end.min(to);
+                if term.key == first.key {
+                    (sums[0], ends[0]) = (sums[0] + (end - time), end);
+                } else if term.key == second {
+                    (sums[1], ends[1]) = (sums[1] + (end - time), end);
+                } else {
+                    break;
+                }
+                (index, time) = (index + 1, end);
+            }
+            for (which, start) in [start, middle].into_iter().enumerate() {
+                if sums[which] > 0 {
+                    let segment = &self.segments[opening + which];
+                    parts.push(Part {
+                        start,
+                        end: ends[which],
+                        ns: sums[which],
+                        blame: segment.blame,
+                        evidence: segment.evidence,
+                        pause: segment.pause,
+                    });
+                }
+            }
+        }
+        if time < to {
+            parts.truncate(known);
+        }
+        time >= to
     }
 
     pub fn forget_before(&mut self, time: u64) {

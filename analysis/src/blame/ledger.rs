@@ -76,7 +76,7 @@ pub(crate) struct Ownership {
 }
 
 impl Ledger {
-    #[inline]
+    #[inline(always)]
     fn push(&mut self, time: u64, mark: Mark) {
         match mark {
             Mark::Blocked(Some(owner)) | Mark::Retried(Some(owner)) => {
@@ -108,7 +108,7 @@ impl Ledger {
         self.marks.push((time, mark));
     }
 
-    #[inline]
+    #[inline(always)]
     fn owned_by(&mut self, thread: Thread, time: u64) -> &mut Ownership {
         self.owner.take_if(|owner| owner.thread.id != thread.id);
         let owner = self.owner.get_or_insert(Ownership {
@@ -121,7 +121,7 @@ impl Ledger {
         owner
     }
 
-    #[inline]
+    #[inline(always)]
     fn add_waiter(&mut self, time: u64, owner: Option<Thread>) {
         if self.waiters == 0 {
             // Nothing was seen of the lock while nobody waited.
@@ -134,7 +134,7 @@ impl Ledger {
 
 impl Ledgers {
     /// Begins a wait.
-    #[inline]
+    #[inline(always)]
     pub fn open(
         &mut self,
         waiter: Waiter,
@@ -167,7 +167,7 @@ impl Ledgers {
     }
 
     /// Ends a wait, subject to [`Self::resume`].
-    #[inline]
+    #[inline(always)]
     pub fn wake(
         &mut self,
         ticket: Ticket,
@@ -238,7 +238,7 @@ impl Ledgers {
         self.pending_mut(ticket).wait.waiter = waiter;
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn release(&mut self, lock: Lock, time: u64, release: Release, tables: &Tables) {
         if release.doubt == Doubt::None {
             self.sites.learn(lock, release.stack, tables);
@@ -258,7 +258,7 @@ impl Ledgers {
     }
 
     /// Records evidence, unless nobody waits or might go on waiting.
-    #[inline]
+    #[inline(always)]
     pub fn note(&mut self, lock: Lock, time: u64, mark: Mark) {
         if let Some(Some(ledger)) = self.by_lock.get_mut(lock.index())
             && !ledger.waits.is_empty()
@@ -333,7 +333,7 @@ impl Ledgers {
         self.by_lock.get(lock.index())?.as_deref()
     }
 
-    #[inline]
+    #[inline(always)]
     fn ledger_mut(&mut self, lock: Lock) -> &mut Ledger {
         if self.by_lock.len() <= lock.index() {
             self.by_lock.resize_with(lock.index() + 1, || None);

@@ -43,6 +43,8 @@ pub(crate) struct Finished {
 pub(crate) trait Output {
     /// The time that is wanted.
     fn window(&self) -> &Window;
+    /// See [`Sink::takes_sums`](crate::Sink::takes_sums).
+    fn takes_sums(&self) -> bool;
     /// `parts` cover what the window leaves of the wait.
     fn emit(&mut self, wait: &Finished, parts: &mut Vec<Part>, tables: &mut Tables);
 }

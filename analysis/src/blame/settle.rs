@@ -141,7 +141,10 @@ impl Ledger {
         moved: &mut dyn FnMut(u64, Option<Ticket>),
     ) {
         let explained_until = self.unsettled_since().unwrap_or(u64::MAX);
-        let mut kept = 0;
+        let (mut kept, sums) = (0, output.takes_sums());
+        if sums {
+            self.history.prepare_sums();
+        }
         self.waits.retain_mut(|pending| {
             let wait = &pending.wait;
             let is_over = match pending.stage {
@@ -158,7 +161,9 @@ impl Ledger {
             }
             if keep {
                 kept += 1;
-            } else if !pending.void && pending.explain(&mut self.history, output.window(), parts) {
+            } else if !pending.void
+                && pending.explain(&mut self.history, output.window(), sums, parts)
+            {
                 output.emit(&pending.wait, parts, tables);
             }
             keep
@@ -198,7 +203,13 @@ impl Pending {
 
     /// Replaces `parts` by this wait's. Returns whether it was contention at all.
     #[inline]
-    fn explain(&mut self, history: &mut History, window: &Window, parts: &mut Vec<Part>) -> bool {
+    fn explain(
+        &mut self,
+        history: &mut History,
+        window: &Window,
+        sums: bool,
+        parts: &mut Vec<Part>,
+    ) -> bool {
         let (wait, from) = (&self.wait, self.unexplained_from());
         parts.clear();
         let mut held = 0;
@@ -206,7 +217,13 @@ impl Pending {
             parts.extend_from_slice(&earlier.parts);
             held = earlier.held;
         }
-        held += history.cut(wait.waiter.thread.id, from, wait.end, window, parts);
+        let thread = wait.waiter.thread.id;
+        // A re-entry is judged by its longest part, which must not be a sum.
+        let is_plain =
+            sums && !wait.waiter.reentry && window.clip(from, wait.end) == Some((from, wait.end));
+        if !(is_plain && history.sum(thread, from, wait.end, parts)) {
+            held += history.cut(thread, from, wait.end, window, parts);
+        }
         if wait.start == wait.end && window.contains(wait.start) {
             let (start, end) = (wait.start, wait.end);
             parts.push(Part {

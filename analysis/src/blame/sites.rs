@@ -20,6 +20,8 @@ pub(super) struct Sites {
     of_lock: FxHashSet<(Lock, Method)>,
     /// The same for any lock of a class.
     of_class: FxHashSet<(Name, Method)>,
+    /// The entry of `of_lock` that was met last.
+    latest: Option<(Lock, Method)>,
     /// For each doubtful release, where its thread was seen during the holds that it ended.
     votes: FxHashMap<(Doubt, Option<Stack>), Votes>,
 }
@@ -32,8 +34,8 @@ impl Sites {
         let Some(method) = locking.map(|stack| tables.top(stack).method) else {
             return;
         };
-        if !self.of_lock.contains(&(lock, method)) {
-            self.of_lock.insert((lock, method));
+        let site = (lock, method);
+        if self.latest.replace(site) != Some(site) && self.of_lock.insert(site) {
             self.of_class.insert((tables.lock(lock).class, method));
         }
     }

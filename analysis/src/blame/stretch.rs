@@ -197,7 +197,7 @@ impl Batch {
         stretch.share_of(&self.sightings)
     }
 
-    #[inline]
+    #[inline(always)]
     fn close(&mut self, cursor: &Cursor, closing: Closing) {
         if (cursor.first_read, cursor.first_sighting)
             != (self.reads.len() as u32, self.sightings.len() as u32)
@@ -275,7 +275,7 @@ impl Stretch {
     }
 
     /// What its two ends say, without regard to samples.
-    #[inline]
+    #[inline(always)]
     pub fn verdict(&self, sites: &Sites) -> (Blame, Evidence) {
         let weakly = |holder| (Blame::Holder(holder), Evidence::Owner);
         match (self.opening, self.closing, self.owner) {

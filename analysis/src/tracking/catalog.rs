@@ -19,6 +19,8 @@ pub(crate) struct Catalog {
     /// `None` for a hook.
     methods: FxHashMap<MethodId, Option<Method>>,
     locks: FxHashMap<LockId, (Lock, LockKind)>,
+    /// The entry of `locks` that was asked for last.
+    latest_lock: Option<(LockId, (Lock, LockKind))>,
     stand_ins: FxHashMap<&'static str, Lock>,
 }
 
@@ -61,17 +63,28 @@ impl Catalog {
         definitions: &Definitions,
         tables: &mut Tables,
     ) -> (Lock, LockKind) {
-        if let Some(&known) = self.locks.get(&id) {
-            return known;
+        match self.latest_lock {
+            Some((latest, known)) if latest == id => known,
+            _ => self.other_lock(id, definitions, tables),
         }
-        *self.locks.entry(id).or_insert_with(|| {
+    }
+
+    fn other_lock(
+        &mut self,
+        id: LockId,
+        definitions: &Definitions,
+        tables: &mut Tables,
+    ) -> (Lock, LockKind) {
+        let known = *self.locks.entry(id).or_insert_with(|| {
             let (kind, class) = match definitions.lock(id) {
                 Some(lock) => (lock.kind, lock.class.as_str()),
                 // It might have been a latch, so a park on it must not count as contention.
                 None => (LockKind::Idle, UNDEFINED),
             };
             (tables.add_lock(kind, class), kind)
-        })
+        });
+        self.latest_lock = Some((id, known));
+        known
     }
 
     /// What a thread waits for when there is no object.

@@ -19,6 +19,7 @@ pub(super) struct Park {
 }
 
 /// How a thread waits when it parks on a lock of this kind.
+#[inline]
 fn wait_kind(lock: LockKind, shared: bool) -> WaitKind {
     match lock {
         LockKind::Reentrant => WaitKind::ReentrantLock,

@@ -109,7 +109,7 @@ impl Tracker {
     }
 
     /// Begins a wait for a lock, or goes on with the last one if `again`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn block(&mut self, waiter: Waiter, rest: Rest, owner: Option<Thread>, again: bool) {
         let id = waiter.thread.id;
         let ticket = match self.activity(id) {
@@ -136,7 +136,7 @@ impl Tracker {
     }
 
     /// Ends a wait for a lock, unless the thread blocks again.
-    #[inline]
+    #[inline(always)]
     pub(super) fn wake(
         &mut self,
         thread: u64,

@@ -193,6 +193,10 @@ impl Grouping {
 }
 
 impl Sink for Grouping {
+    fn takes_sums(&self) -> bool {
+        !self.by.holder_thread
+    }
+
     fn wait(&mut self, wait: &Wait<'_>, tables: &Tables) {
         self.waits_seen += 1;
         let waiter_key = self.by.waiter_key(&wait.waiter, tables);

@@ -3,7 +3,9 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use evtrace_analysis::{Aspect, Blame, Filter, Grouping, Moment, Overview, Sink, Tables, Wait};
+use evtrace_analysis::{
+    Analysis, Aspect, Blame, Filter, Grouping, Moment, Overview, Sink, Tables, Wait,
+};
 use evtrace_format::{EventKind, LockKind, Nanos, SampleSource, WaitFlags};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -196,6 +198,21 @@ proptest! {
             let under = |key: &str| rows.iter().filter(|row| row.key.iter().any(|k| k == key)).map(|row| row.blocked_ns).sum::<u64>();
             prop_assert_eq!((under(Blame::HAND_OFF), under(Blame::UNKNOWN)), (summary.handoff_ns, summary.unknown_ns));
         }
+    }
+
+    #[test]
+    fn merged_parts_give_the_rows_that_single_ones_do(
+        steps in steps(),
+        aspects in prop::sample::subsequence(&Aspect::ALL[..], 1..4),
+    ) {
+        let s = script(&steps);
+        let totals = |analysis: Analysis, grouping: Grouping| -> Vec<_> {
+            let rows = grouping.rows(&analysis.tables).into_iter();
+            rows.map(|row| (row.key, [row.blocked_ns, row.waits, row.max_ns, row.gc_ns, row.safepoint_ns, row.inferred_ns])).collect()
+        };
+        let (merged, alone) = s.analyze(Filter::default(), Grouping::new(&aspects)).unwrap();
+        let (single, (_, audited)) = s.analyze(Filter::default(), (Audit::default(), Grouping::new(&aspects))).unwrap();
+        prop_assert_eq!(totals(merged, alone), totals(single, audited));
     }
 
     #[test]
