@@ -36,6 +36,16 @@ macro_rules! with_caller {
     };
 }
 
+/// Asks the processor to fetch memory that is about to be written.
+#[inline(always)]
+pub fn prefetch<T>(_address: *const T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch never faults.
+    unsafe {
+        std::arch::asm!("prefetchw [{}]", in(reg) _address.addr(), options(nostack, nomem, preserves_flags));
+    }
+}
+
 #[cfg(target_arch = "x86_64")]
 impl Registers {
     /// Where a signal interrupted the thread.

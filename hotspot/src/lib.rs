@@ -21,7 +21,7 @@ mod thread;
 pub mod vm_log;
 
 pub use call_trace::{CallFrame, CallTracer, Position};
-pub use cpu::{Caller, Registers};
+pub use cpu::{Caller, Registers, prefetch};
 pub use frames::Frames;
 pub use heap::{Heap, HeapField};
 pub use library::Library;

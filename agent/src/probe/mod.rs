@@ -92,7 +92,7 @@ impl<'a> Probe<'a> {
             self.buffer = self.recording.pool.exchange(self.buffer.take());
         }
         match &mut self.buffer {
-            Some(buffer) => buffer.events.push(event),
+            Some(buffer) => buffer.push(event),
             None => self.slot.losses.add(&event),
         }
     }

@@ -1,6 +1,6 @@
 //! Samples the holders of locks that have waiters. It sleeps when nobody waits.
 //!
-//! About once a millisecond it reads who owns a few such locks, which is a fair sample of the
+//! Every few milliseconds it reads who owns a few such locks, which is a fair sample of the
 //! holders. Their stacks come from [`signals`] while they run, and from [`walks`] otherwise.
 
 mod owner;
@@ -23,9 +23,13 @@ use crate::probe::{Probe, probe};
 use crate::recording::Recording;
 use owner::{Held, Reader};
 use signals::Signals;
-use walks::Walker;
+use walks::{Budget, Walker};
 
-const TICK: Duration = Duration::from_millis(1);
+/// The pace of a recording's first `FIRST_TICKS`, so that a short one has samples enough.
+const FIRST_TICK: Duration = Duration::from_millis(1);
+const FIRST_TICKS: u64 = 1000;
+/// Where all processors are busy each tick displaces a thread, and often the holder.
+const TICK: Duration = Duration::from_millis(5);
 /// Once every watched lock has been in one hold for `LONG_HOLD`, there is little left to learn.
 const SLOW_TICK: Duration = Duration::from_millis(10);
 const LONG_HOLD: Duration = Duration::from_millis(200);
@@ -94,6 +98,7 @@ struct Sampler<'a> {
     recording: &'a Recording,
     watched: Vec<Watched>,
     turn: usize,
+    ticks: u64,
     reader: Reader,
     walker: Walker,
     signals: Option<Signals>,
@@ -113,6 +118,7 @@ pub fn run(jni: Jni<'_>, recording: &Recording, has_signals: bool) {
             recording,
             watched: Vec::new(),
             turn: 0,
+            ticks: 0,
             reader: Reader::default(),
             walker: Walker::new(recording),
             signals,
@@ -144,7 +150,7 @@ impl Sampler<'_> {
             match message {
                 Ok(Message::Watch(lock)) => {
                     if self.watched.is_empty() {
-                        next_tick = std::time::Instant::now() + TICK / 2;
+                        next_tick = std::time::Instant::now() + self.pace() / 2;
                     }
                     self.admit(lock);
                 }
@@ -180,6 +186,7 @@ impl Sampler<'_> {
     /// Returns the time until the next tick.
     fn tick(&mut self, jni: Jni<'_>) -> Duration {
         let now = clock::now();
+        self.ticks += 1;
         self.watched.retain_mut(|watched| watched.stays(now));
         probe(Site::Sampler, |probe| {
             let count = self.watched.len();
@@ -204,6 +211,14 @@ impl Sampler<'_> {
         if self.watched.iter().all(is_long) {
             SLOW_TICK
         } else {
+            self.pace()
+        }
+    }
+
+    fn pace(&self) -> Duration {
+        if self.ticks < FIRST_TICKS {
+            FIRST_TICK
+        } else {
             TICK
         }
     }
@@ -212,9 +227,18 @@ impl Sampler<'_> {
         let watched = &mut self.watched[index];
         self.walker.budget.begin_sample();
         let time = probe.now();
+        let asks_jvm = watched.is_monitor() && self.recording.engines.monitors.is_none();
+        if asks_jvm && !watched.is_worth_asking(time, &self.walker.budget) {
+            return None;
+        }
+        let handovers = watched.lock.handovers.load(Relaxed);
+        // The JVM answers for some moment within the call, which must all be of one hold.
+        let is_placed =
+            |watched: &Watched| !asks_jvm || watched.lock.handovers.load(Relaxed) == handovers;
         let held = self
             .reader
-            .read(jni, probe, watched, &mut self.walker.budget);
+            .read(jni, probe, watched, &mut self.walker.budget)
+            .filter(|_| is_placed(watched));
         watched.note(held.as_ref().and_then(Held::id), time);
         let held = held?;
         let owner = self.reader.describe(self.recording, &held);
@@ -239,7 +263,8 @@ impl Sampler<'_> {
         if !is_signalled && self.walker.is_due(watched, time) {
             let stack = self
                 .walker
-                .walk(jni, probe, &mut self.reader, watched, &held)?;
+                .walk(jni, probe, &mut self.reader, watched, &held)
+                .filter(|_| is_placed(watched))?;
             let time = probe.now();
             probe.record_event(Event {
                 time,
@@ -321,6 +346,13 @@ impl Watched {
             };
         }
         self.names_owner |= owner.is_some();
+    }
+
+    /// Where a read takes a safepoint, the few that the budget allows go first to holds that have
+    /// outlasted a tick and whose owner is not known yet.
+    fn is_worth_asking(&mut self, now: Nanos, budget: &Budget) -> bool {
+        self.note(None, now);
+        budget.is_ample() || (self.hold.since < now && self.hold.owner.is_none())
     }
 
     fn is_monitor(&self) -> bool {

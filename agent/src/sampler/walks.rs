@@ -40,6 +40,11 @@ impl Budget {
         self.is_open = self.balance > 0;
     }
 
+    /// Whether nothing has been spent lately.
+    pub fn is_ample(&self) -> bool {
+        self.balance == Self::MOST_SAVED
+    }
+
     /// Lets the next sample spend, whatever the balance.
     pub fn grant_sample(&mut self) {
         self.is_open = true;
