@@ -103,11 +103,7 @@ impl VmEvents {
     pub fn drain(&self, catalog: &Catalog, out: &mut Vec<Event>) -> Nanos {
         let (horizon, first) = (self.sources.poller.horizon(), out.len());
         self.sources.queue.drain(catalog, out);
-        // On a starved machine the VM thread can log a safepoint later than the poller allows for.
-        let promised = std::mem::replace(&mut *locked(&self.promised), horizon);
-        for event in &mut out[first..] {
-            event.time = event.time.max(promised.unwrap_or_default());
-        }
+        keep_promise(&mut locked(&self.promised), horizon, &mut out[first..]);
         horizon.unwrap_or(Nanos(u64::MAX))
     }
 
@@ -162,5 +158,37 @@ impl Sources {
                 }
             }
         });
+    }
+}
+
+/// Moves `events` up to the last horizon, and notes the next. On a starved machine the VM thread
+/// can log a safepoint later than the poller allows for.
+fn keep_promise(promised: &mut Option<Nanos>, horizon: Option<Nanos>, events: &mut [Event]) {
+    let earliest = std::mem::replace(promised, horizon).unwrap_or_default();
+    for event in events {
+        event.time = event.time.max(earliest);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use evtrace_format::EventKind;
+
+    use super::*;
+
+    #[test]
+    fn a_pause_that_is_logged_late_stays_behind_the_horizon_already_given() {
+        let mut promised = None;
+        let mut drain = |horizon, times: [u64; 2]| {
+            let mut events = times.map(|time| Event {
+                time: Nanos(time),
+                thread: None,
+                kind: EventKind::GcStart,
+            });
+            keep_promise(&mut promised, Some(Nanos(horizon)), &mut events);
+            events.map(|event| event.time.0)
+        };
+        assert_eq!(drain(100, [10, 20]), [10, 20]);
+        assert_eq!(drain(200, [90, 110]), [100, 110]);
     }
 }

@@ -35,6 +35,22 @@ fn a_lock_held_after_notify_is_charged_to_its_holder() {
 }
 
 #[test]
+fn a_virtual_thread_that_loses_the_race_for_the_monitor_waits_on() {
+    let (mut s, lock) = monitor();
+    s.at(0).wait("consumer", lock, "Q.take*");
+    s.at(1000).notify("producer", lock, "Q.put*");
+    s.at(2000).exit("producer", lock, "Q.put*");
+    s.at(2100).waited("consumer", lock);
+    s.at(7000).exit("barger", lock, "Q.clear*");
+    s.at(7100).entered("consumer", lock);
+    assert_eq!(
+        s.rows("holder-method"),
+        ["Q.clear = 5000", "Q.put = 1000", "[hand-off] = 100"]
+    );
+    assert_eq!(s.summary().waits, 1);
+}
+
+#[test]
 fn a_prompt_release_after_notify_is_no_contention() {
     assert_eq!(notify_and_hold(5).summary().waits, 0);
 }

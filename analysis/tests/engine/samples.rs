@@ -241,3 +241,21 @@ fn an_owner_without_any_sample_is_placed_where_it_entered_before() {
     s.at(2000).entered("waiter", lock);
     assert_eq!(s.rows("holder-method")[0], "A.put = 1000 inferred");
 }
+
+/// Every release names `A.brief` and no sample contradicts one, but half of the reads find another owner.
+#[test]
+fn where_the_lock_changes_hands_unseen_the_ends_of_a_stretch_name_no_site() {
+    let (mut s, lock) = monitor();
+    for round in 0..400 {
+        let time = round * 1000;
+        let (releaser, other) = [("a", "b"), ("b", "a")][round as usize % 2];
+        s.at(time).enter("waiter", lock, "A.get*", None);
+        s.at(time + 300).read(lock, Some(other));
+        s.at(time + 400).sample(lock, other, "A.long*", Signal);
+        s.at(time + 600).read(lock, Some(releaser));
+        s.at(time + 900).exit(releaser, lock, "A.brief*");
+        s.at(time + 900).entered("waiter", lock);
+    }
+    s.at(400_000);
+    assert_eq!(s.rows("holder-method"), ["A.long = 360000"]);
+}

@@ -301,3 +301,15 @@ fn metadata_gives_the_file_signature_and_line_of_a_frame() {
         );
     }
 }
+
+#[test]
+fn a_notify_of_nobody_and_a_refused_wait_are_no_events() {
+    for jdk in jdks() {
+        let run = Scenario::new(jdk, "VainCalls").traced().run();
+        assert!(run.fact::<bool>("refused"), "{run}");
+        let dump = run.trace().dump();
+        let only = |event| dump.one(event, &[("class", GUARD)]);
+        assert_eq!(only("monitor_wait")["thread"], "sleeper", "{jdk}");
+        assert_eq!(only("monitor_notify")["all"], false, "{jdk}");
+    }
+}

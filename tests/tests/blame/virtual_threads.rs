@@ -1,8 +1,10 @@
 //! Virtual threads appear under their own identity, and cost nothing while they have nothing to say.
 
+use std::collections::BTreeMap;
+
 use evtrace_tests::{Scenario, jdks_from};
 
-use crate::{MILLISECOND, MONITOR_AND_LOCK, assert_share};
+use crate::{GUARD, MILLISECOND, MONITOR_AND_LOCK, assert_share};
 
 #[test]
 fn scripted_waits_of_a_virtual_thread_are_its_own() {
@@ -142,5 +144,48 @@ fn without_their_hooks_the_report_says_what_it_cannot_see() {
             text.contains("Cannot see") && text.contains("virtual"),
             "{jdk}: {text}"
         );
+    }
+}
+
+#[test]
+fn taking_a_monitor_back_is_one_wait_and_charged_to_the_waker() {
+    for jdk in jdks_from(21) {
+        let scenario = Scenario::new(jdk, "Reentry").arg("virtual", true);
+        let run = scenario.traced().run();
+        let report = run.trace().report("waiter-thread,holder-method");
+        let row = report.row(&["sleeper", "harness.scenarios.Reentry.wakeAndHold"]);
+        assert!(
+            row.waits == 1 && row.blocked_ns >= run.fact::<u64>("held") - MILLISECOND,
+            "{report:#?}\n{run}"
+        );
+    }
+}
+
+#[test]
+fn releases_to_unmounted_waiters_are_seen_and_told_apart_by_monitor() {
+    for jdk in jdks_from(25) {
+        let run = Scenario::new(jdk, "Contend")
+            .args("virtual=true work=sleep lock=block locks=3 threads=12 millis=500 warm=0")
+            .traced()
+            .run();
+        let (dump, holds) = (run.trace().dump(), run.truth().holds);
+        let of_guards = [("class", GUARD)];
+        let releases = dump.having("monitor_contended_exited", &of_guards);
+        // How often the trace's id of a lock went with each of the scenario's numbers.
+        let mut pairings = BTreeMap::<_, [u64; 3]>::new();
+        for release in &releases {
+            let time = release["time_ns"].as_u64().unwrap();
+            let own = holds
+                .iter()
+                .filter(|hold| release["thread"] == hold.thread && hold.released <= time);
+            let ended = own
+                .max_by_key(|hold| hold.released)
+                .expect("a hold before each release");
+            pairings.entry(release["lock"].as_u64()).or_default()[ended.lock as usize] += 1;
+        }
+        let right = pairings.values().flat_map(|counts| counts.iter().max());
+        assert_share(right.sum(), releases.len() as u64, 90, &pairings);
+        let waits = dump.having("monitor_contended_enter", &of_guards).len();
+        assert_share(releases.len() as u64, waits as u64, 30, &pairings);
     }
 }

@@ -207,3 +207,18 @@ fn a_source_that_the_jvm_lacks_is_named_in_the_trace() {
         assert!(dump.events("safepoint_begin").is_empty() && !dump.events("gc_finish").is_empty());
     }
 }
+
+#[test]
+fn a_stop_is_silent_after_the_user_has_disabled_all_logging() {
+    for jdk in jdks().iter().filter(|jdk| jdk.version >= 11) {
+        let jvm = logged(jdk).gated().traced().start();
+        let pid = jvm.pid().to_string();
+        let mut jcmd = std::process::Command::new(jdk.tool("jcmd"));
+        run_to_end(jcmd.args([&pid, "VM.log", "disable"])).success();
+        evtrace_tests::evtrace(["stop", &pid]).success();
+        let stderr = jvm.stderr();
+        assert!(!stderr.contains("/proc/self/fd"), "{jdk}: {stderr}");
+        let text = jvm.trace().text();
+        assert!(!text.contains("could not be turned off"), "{jdk}: {text}");
+    }
+}
