@@ -37,6 +37,8 @@ pub struct Lock {
     pub handovers: AtomicU32,
     /// Whether the sampler has the lock on its list.
     pub is_watched: AtomicBool,
+    /// Whether a `notifyAll` came after the last `wait`. Only the monitor's holder uses it.
+    pub is_all_notified: AtomicBool,
     monitor: AtomicUsize,
     /// For a class's initialization, the latest thread to wait.
     last_waiter: AtomicU64,
@@ -49,7 +51,8 @@ impl Lock {
         object: Option<Weak>,
         queue: Option<&'static Queue>,
     ) -> Arc<Self> {
-        let (waiters, handovers, is_watched, monitor, last_waiter) = Default::default();
+        let (waiters, handovers, is_watched, is_all_notified, monitor, last_waiter) =
+            Default::default();
         Arc::new(Self {
             id,
             kind,
@@ -58,6 +61,7 @@ impl Lock {
             waiters,
             handovers,
             is_watched,
+            is_all_notified,
             monitor,
             last_waiter,
         })

@@ -1,10 +1,11 @@
 //! The calling thread's own stack: found by its raw frame key if it was seen before, else decoded.
 
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use evtrace_format::StackId;
 use evtrace_hotspot::KeyMemo;
-use jni_bridge::Jni;
+use jni_bridge::{Jni, RawFrame};
 
 use super::{Actor, Probe};
 use crate::catalog::{Liveness, code_epoch};
@@ -31,6 +32,15 @@ impl Drop for Memo {
     fn drop(&mut self) {
         MEMOS.fetch_sub(1, Relaxed);
     }
+}
+
+fn key_of(seed: u64, frames: &[RawFrame]) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    hasher.write_u64(seed);
+    for frame in frames {
+        (frame.method.0, frame.location).hash(&mut hasher);
+    }
+    hasher.finish()
 }
 
 impl Probe<'_> {
@@ -91,7 +101,14 @@ impl Probe<'_> {
         );
         // If the thread is not named, JDK 21 holds up the mounting of all virtual threads.
         let thread = (recording.jvm.version >= 21).then_some(actor.thread.object());
+        let seed = code_epoch::seed();
         let frames = jvmti.stack_trace(thread, recording.depth() + 1).ok()?;
+        // Naming the frames costs more than getting them, and can be spared without a raw key too.
+        let decoded_key = key.is_none().then(|| key_of(seed, &frames));
+        if let Some(known) = decoded_key.and_then(|key| catalog.cached(key)) {
+            self.count_miss();
+            return Some(known);
+        }
         let stack = catalog.intern(jni, jvmti, &frames, recording.depth(), Liveness::OnOwnStack)?;
         match hit.and_then(|hit| catalog.stack_of(hit)) {
             None => self.count_miss(),
@@ -106,7 +123,8 @@ impl Probe<'_> {
         if hit.is_some() && self.local.memo.is_none() {
             self.local.memo = Memo::grant();
         }
-        key.inspect(|&key| catalog.cache(key, stack.id));
+        key.or(decoded_key)
+            .inspect(|&key| catalog.cache(key, stack.id));
         Some(stack.id)
     }
 }

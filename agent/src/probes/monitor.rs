@@ -5,6 +5,7 @@
 //! another, so what a carrier remembers is only ever a shortcut.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use evtrace_format::{EventKind, LockId, MonitorUse, Nanos, StackId, ThreadId, WaitFlags};
 use evtrace_hotspot::MonitorAddress;
@@ -34,6 +35,7 @@ pub enum Blocking {
     Waiting {
         thread: ThreadId,
         lock: LockId,
+        stack: Option<StackId>,
     },
     /// It woke from `wait`, and must take the monitor back.
     Reentering {
@@ -169,7 +171,9 @@ pub fn wait(jni: Jni<'_>, thread: JavaThread<'_>, object: Obj<'_>, timeout_ms: i
         let timeout = Nanos(u64::try_from(timeout_ms).ok()?.saturating_mul(1_000_000));
         (probe.recording.jvm.holds_lock(jni, object) != Some(false)).then_some(())?;
         let stack = probe.stack(jni, actor);
-        let lock = probe.monitor(jni, object, stack)?.id;
+        let lock = probe.monitor(jni, object, stack)?;
+        lock.is_all_notified.store(false, Relaxed);
+        let lock = lock.id;
         // Last, since the monitor is held until the callback returns.
         let time = probe.now();
         probe.record(
@@ -185,6 +189,7 @@ pub fn wait(jni: Jni<'_>, thread: JavaThread<'_>, object: Obj<'_>, timeout_ms: i
         probe.local.blocking = Blocking::Waiting {
             thread: actor.id,
             lock,
+            stack,
         };
         Some(())
     });
@@ -194,12 +199,12 @@ pub fn waited(jni: Jni<'_>, thread: JavaThread<'_>, object: Obj<'_>, timed_out: 
     probe(Site::Monitor, |probe| {
         let actor = probe.actor(jni, Some(thread))?;
         let time = probe.now();
-        let was_waiting = matches!(
-            std::mem::take(&mut probe.local.blocking),
-            Blocking::Waiting { .. }
-        );
-        // Otherwise the wait began before the recording, or was the JVM's own.
-        (was_waiting || actor.is_virtual).then_some(())?;
+        let stack = match std::mem::take(&mut probe.local.blocking) {
+            Blocking::Waiting { thread, stack, .. } if thread == actor.id => stack,
+            _ if actor.is_virtual => None,
+            // The wait began before the recording, or was the JVM's own.
+            _ => return None,
+        };
         let lock = probe.known_monitor(jni, object)?.clone();
         probe.record(
             time,
@@ -213,8 +218,11 @@ pub fn waited(jni: Jni<'_>, thread: JavaThread<'_>, object: Obj<'_>, timed_out: 
             probe.recording.threads.swap_reentering(actor.id, true);
         }
         let monitor = probe.vm_thread(jni)?.waiting_monitor()?;
-        // Cached, as a rule. Within the VM, where it may be needed, it could not be taken.
-        let stack = probe.stack(jni, actor);
+        // Within the VM, where it may be needed, it could not be taken.
+        let floor = probe.recording.catalog.floor();
+        let stack = stack
+            .filter(|stack| stack.get() >= floor)
+            .or_else(|| probe.stack(jni, actor));
         probe.local.blocking = Blocking::Reentering {
             thread: actor.id,
             lock,
@@ -243,7 +251,10 @@ pub unsafe fn notified(
             // SAFETY: the caller's promise.
             unsafe { monitors.may_have_waiting(header) }.then_some(())?;
         }
-        let lock = probe.known_monitor(jni, object)?.id;
+        let lock = probe.known_monitor(jni, object)?;
+        (!lock.is_all_notified.load(Relaxed)).then_some(())?;
+        lock.is_all_notified.store(all, Relaxed);
+        let lock = lock.id;
         let actor = probe.actor(jni, None)?;
         let stack = probe.stack(jni, actor);
         let time = probe.now();

@@ -187,6 +187,9 @@ impl Sampler<'_> {
     fn tick(&mut self, jni: Jni<'_>) -> Duration {
         let now = clock::now();
         self.ticks += 1;
+        if self.ticks == FIRST_TICKS && self.signals.is_some() {
+            self.walker.budget.tighten();
+        }
         self.watched.retain_mut(|watched| watched.stays(now));
         probe(Site::Sampler, |probe| {
             let count = self.watched.len();

@@ -40,6 +40,11 @@ impl Budget {
         self.is_open = self.balance > 0;
     }
 
+    /// Lowers it to what a long recording needs beside the signals' samples.
+    pub fn tighten(&mut self) {
+        self.per_mille = 5;
+    }
+
     /// Whether nothing has been spent lately.
     pub fn is_ample(&self) -> bool {
         self.balance == Self::MOST_SAVED

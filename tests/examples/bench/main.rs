@@ -109,7 +109,8 @@ fn measure(row: Row, chosen: &[&Jdk], arguments: &Arguments) {
         Row::SelfUnpark => plan(Method::Launch, 150).added_time(chosen),
         Row::Uncontended => plan(Method::Launch, 150).kept(chosen, "Uncontended"),
         Row::FairLock => plan(Method::Switch, 600).kept(chosen, "FairLock"),
-        Row::HotMonitor => plan(Method::Switch, 600).kept(chosen, "HotMonitor"),
+        // The sampler slows down after its first second, which a switch would never get past.
+        Row::HotMonitor => plan(Method::Launch, 1500).kept(chosen, "HotMonitor"),
         Row::HandOff => plan(Method::Switch, 600).kept(chosen, "HandOff"),
         Row::Libraries => plan(Method::Switch, 4000).kept_by_libraries(chosen, &Library::ALL),
         Row::StartUp => footprint::start_up(chosen, rounds(30)),

@@ -30,7 +30,7 @@ impl Method {
     pub fn usual_rounds(self) -> u32 {
         match self {
             Self::Launch => 5,
-            Self::Switch => 10,
+            Self::Switch => 20,
         }
     }
 }

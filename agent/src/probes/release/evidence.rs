@@ -41,7 +41,7 @@ impl Probe<'_> {
                 }
                 Some(Sleep { lock, end: None })
             }
-            Blocking::Waiting { thread, lock }
+            Blocking::Waiting { thread, lock, .. }
                 if is_me(thread) && me.waiting_monitor().is_some() =>
             {
                 Some(Sleep {
