@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Parser, ValueEnum};
-use evtrace_tests::{Accuracy, CASES, Case, Finished, Jdk, evtrace, jdks};
+use evtrace_tests::{Accuracy, CASES, Case, Contention, Finished, Jdk, evtrace, jdks};
 
 /// Prints how close blame comes to the truth. Exits with 1 if a case misses its target.
 #[derive(Parser)]
@@ -151,7 +151,14 @@ fn measure(case: &Case, jdk: &Jdk, mode: Mode, args: &Args) -> std::io::Result<M
 }
 
 fn trace(case: &Case, jdk: &Jdk, mode: Mode) -> Finished {
-    let scenario = case.scenario(jdk).unchecked_jni();
+    let mut scenario = case.scenario(jdk).unchecked_jni();
+    if matches!(
+        case.contention,
+        Contention::HotMonitor | Contention::HotLock
+    ) {
+        // Each run is judged alone here, so it needs more samples than in the tests.
+        scenario = scenario.arg("millis", 8000);
+    }
     match mode {
         Mode::Launch => scenario.traced().run(),
         Mode::Safe => scenario.traced_with("holders=safe").run(),

@@ -114,11 +114,14 @@ impl Contention {
 
 impl Case {
     /// The scenario, as yet without an agent. `-Xbatch` makes sure that by the end of the warm-up
-    /// C2 has compiled the sites. It is not for hot `java.util.concurrent` locks: there it stalls
+    /// C2 has compiled the sites. It is not for hot or shared locks of the JDK: there it stalls
     /// a thread within `unlock` to compile the contended path, which the log takes for hand-off.
     pub fn scenario(&self, jdk: &Jdk) -> Scenario {
         let mut scenario = Scenario::new(jdk, self.scenario);
-        if self.contention != Contention::HotLock {
+        if !matches!(
+            self.contention,
+            Contention::HotLock | Contention::SharedLock
+        ) {
             scenario = scenario.flag("-Xbatch");
         }
         scenario.args(self.contention.args()).args(self.args)

@@ -15,6 +15,23 @@ use crate::wait::Holder;
 /// A thread that released this often, but never at a site that others did, does not run that site.
 const RELEASES_THAT_TELL: u32 = 20;
 
+/// Whether nearly all reads within direct stretches find the thread that ends them. Otherwise such
+/// a stretch has several holds, and its release says nothing against a sample.
+fn direct_stretches_are_holds(batch: &Batch, sites: &Sites) -> bool {
+    let (mut reads, mut others) = (0, 0);
+    for stretch in batch
+        .sampled()
+        .filter(|stretch| stretch.sort() == Sort::Direct)
+    {
+        let releaser = stretch.closer(sites).map(|holder| holder.thread.id);
+        for read in batch.reads_of(stretch) {
+            reads += 1;
+            others += u32::from(read.value.thread().map(|thread| thread.id) != releaser);
+        }
+    }
+    others * 10 <= reads
+}
+
 /// Marks the samples of stacks that the releases of `batch` contradict as inferred.
 pub(super) fn screen(batch: &Batch, sighted: &mut [Holder], sites: &Sites, tables: &Tables) {
     if !batch
@@ -44,6 +61,7 @@ pub(super) fn screen(batch: &Batch, sighted: &mut [Holder], sites: &Sites, table
         }
     }
 
+    let holds_are_whole = direct_stretches_are_holds(batch, sites);
     // How often each stack could be tested, and how often it failed.
     let mut tests: FxHashMap<Stack, (u32, u32)> = FxHashMap::default();
     for stretch in batch.sampled() {
@@ -63,7 +81,7 @@ pub(super) fn screen(batch: &Batch, sighted: &mut [Holder], sites: &Sites, table
                 && !released_in.contains(&(Some(seen.thread.id), claimed));
             let end = stretch
                 .end_of(seen.thread, sites)
-                .filter(|_| stretch.sort() == Sort::Direct);
+                .filter(|_| holds_are_whole && stretch.sort() == Sort::Direct);
             let fails = match end.as_ref().and_then(method) {
                 Some(truly) => truly != claimed,
                 None if is_foreign => true,
