@@ -145,7 +145,13 @@ impl Catalog {
             let class = match liveness {
                 // SAFETY: a class with a running method is alive.
                 Liveness::OnOwnStack => unsafe { jvmti.declaring_class(jni, method) }.ok()?,
-                Liveness::Indexed(index) => index.hold(jni, method),
+                // A redefinition can delete a method, and older JVMs then leave its id dangling.
+                Liveness::Indexed(index) => index.hold(jni, method).filter(|&class| {
+                    redefinitions == 0
+                        || jvmti
+                            .class_methods(class)
+                            .is_ok_and(|methods| methods.contains(&method))
+                }),
             };
             // SAFETY: both ways give the declaring class.
             unsafe { describe(jvmti, class?, method) }

@@ -118,8 +118,10 @@ extern "system" fn notify<const ALL: bool>(jni: Jni<'_>, this: Receiver<'_>) {
     if let Some(this) = this.filter(|_| is_feeding() && !jni.has_exception()) {
         // SAFETY: every object begins with a word of header.
         let read = |get_long: &GetLong| unsafe { get_long(jni, None, this, 0) } as usize;
+        // JDK 25 gives 0 while an asynchronous exception is pending.
+        let header = || GET_LONG.0.get().map(read).filter(|&header| header != 0);
         // SAFETY: the JVM has not thrown.
-        unsafe { monitor::notified(jni, this, ALL, || GET_LONG.0.get().map(read)) };
+        unsafe { monitor::notified(jni, this, ALL, header) };
     }
 }
 
