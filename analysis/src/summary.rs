@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use evtrace_format::{EndReason, Header};
 
 use crate::tables::Tables;
-use crate::wait::{Blame, Deadlock, Outcome, Part, Pause, Wait};
+use crate::wait::{Blame, Deadlock, Evidence, Outcome, Part, Pause, Wait};
 
 /// A finished analysis. The details went to the [`Sink`](crate::Sink).
 #[derive(Clone, Debug, Default)]
@@ -37,6 +37,8 @@ pub struct Summary {
     pub unknown_ns: u64,
     /// The part whose holder is known by thread only.
     pub stackless_ns: u64,
+    /// The time that was dealt out to the samples of hot locks.
+    pub statistical_ns: u64,
     /// The part within collection pauses.
     pub gc_ns: u64,
     /// The part within other safepoints.
@@ -165,6 +167,13 @@ impl Summary {
                 self.lost_events
             ));
         }
+        let is_attached = self
+            .recordings
+            .iter()
+            .any(|recording| recording.header.attached);
+        if is_attached && self.statistical_ns > self.blocked_ns / 2 {
+            sentences.push("Most of the blame rests on samples, and in code compiled before the attach a sample can name a neighbouring inlined method.".to_owned());
+        }
         sentences.extend(self.blind_spots());
         sentences
     }
@@ -185,6 +194,9 @@ impl Summary {
             Blame::Unknown => self.unknown_ns += part.ns,
             Blame::Holder(holder) if holder.stack.is_none() => self.stackless_ns += part.ns,
             Blame::Holder(_) | Blame::Nobody => {}
+        }
+        if part.evidence == Evidence::Statistical {
+            self.statistical_ns += part.ns;
         }
         match part.pause {
             Some(Pause::Gc) => self.gc_ns += part.ns,

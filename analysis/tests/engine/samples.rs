@@ -258,4 +258,7 @@ fn where_the_lock_changes_hands_unseen_the_ends_of_a_stretch_name_no_site() {
     }
     s.at(400_000);
     assert_eq!(s.rows("holder-method"), ["A.long = 360000"]);
+    assert!(s.summary().caveats().is_empty());
+    s.header.attached = true;
+    assert!(s.summary().caveats()[0].contains("before the attach"));
 }
