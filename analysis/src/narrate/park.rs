@@ -180,6 +180,11 @@ impl Park {
             (None, Some(Wake::Interrupt(_))) => ParkReason::Interrupted,
             (None, None) if self.is_ongoing => return (None, None),
             (None, None) if at_once => ParkReason::Immediate,
+            // A virtual thread's deadline becomes a timeout in whole milliseconds, which the agent
+            // and the JDK each work out by their own reading of the clock.
+            (None, None) if self.deadline.is_some_and(|due| due.0 - end.0 <= NS_PER_MS) => {
+                ParkReason::TimedOut
+            }
             (None, None) => ParkReason::Spurious,
         };
         (Some(reason), self.first_wake)

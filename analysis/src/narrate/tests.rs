@@ -139,6 +139,8 @@ fn a_park_ends_for_the_reason_that_came_first() {
             Some(50),
         ),
         (&[(10, 1, timed), (31, 1, WOKE)], Some(TimedOut), None),
+        (&[(10, 1, timed), (29, 1, WOKE)], Some(TimedOut), None),
+        (&[(10, 1, timed), (28, 1, WOKE)], Some(Spurious), None),
         (
             &[(10, 1, timed), (32, 2, unpark(1)), (33, 1, WOKE)],
             Some(TimedOut),
