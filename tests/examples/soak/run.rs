@@ -15,6 +15,8 @@ const HEAP: [&str; 3] = ["-Xms96m", "-Xmx96m", "-XX:+AlwaysPreTouch"];
 /// The JVM needs scratch memory for each frame of a stack that it inspects, and keeps it. With the
 /// default size, the overflowing threads make JDK 8 grow by up to 130 MiB without any agent.
 const SMALL_STACKS: &str = "-Xss256k";
+/// JDK 25 cannot tell the agent these threads' monitors. An attach meets some by chance, and says so.
+const LIMIT_OF_ATTACH: &str = "virtual threads were blocked on a monitor when tracing began";
 const STEP: Duration = Duration::from_millis(400);
 const STRETCHES: usize = 8;
 /// What a JVM that is still warming up may add, with the agent's caches as they fill.
@@ -51,7 +53,10 @@ pub fn run(plan: &Plan, length: Duration) -> String {
     run.await_word("intact");
     let finished = run.jvm.finish();
     assert!(
-        finished.agent_messages().is_empty(),
+        finished
+            .agent_messages()
+            .iter()
+            .all(|message| message.contains(LIMIT_OF_ATTACH)),
         "the agent complained: {finished}"
     );
 
