@@ -112,7 +112,7 @@ fn a_park_ends_for_the_reason_that_came_first() {
     let (plain, timed) = (park(0, WaitFlags::NONE), park(20 * MS, WaitFlags::NONE));
     let interrupt = EventKind::ThreadInterrupt { target: id(1) };
     let interrupted = EventKind::ParkEnd { interrupted: true };
-    let cases: [(&[Step], _, _); 11] = [
+    let cases: [(&[Step], _, _); 13] = [
         (
             &[
                 (10, 1, plain),
