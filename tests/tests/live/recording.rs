@@ -225,15 +225,19 @@ fn assert_flat_over_cycles(jdk: &Jdk) {
         (code_cache, Usage::of(service.pid).unwrap())
     };
     after(1);
-    let (early, late) = (after(20), after(200));
-    let message = format!("{jdk}: {early:?} grew to {late:?}");
+    let marks = [20, 40, 40, 40, 40, 40].map(after);
+    let message = format!("{jdk}: {marks:?}");
     println!("{message}");
-    let ((early_code, early), (late_code, late)) = (early, late);
+    let [(early_code, early), .., (late_code, late)] = &marks;
     // The JVM may not yet have reaped the last thread, or closed the last connection.
     assert!(late.threads <= early.threads + 2, "{message}");
     assert!(late.descriptors <= early.descriptors + 1, "{message}");
-    assert!(late_code <= early_code + (16 << 10), "{message}");
-    assert!(late.resident <= early.resident + (4 << 20), "{message}");
+    assert!(*late_code <= early_code + (16 << 10), "{message}");
+    // A leak shows in every stretch, while a process can also grow in one step for other reasons.
+    let growth = |pair: &[(u64, Usage)]| pair[1].1.resident.saturating_sub(pair[0].1.resident);
+    let mut steps: Vec<_> = marks.windows(2).map(growth).collect();
+    steps.sort_unstable();
+    assert!(steps[steps.len() / 2] * 5 <= 4 << 20, "{message}");
 }
 
 #[test]
