@@ -61,15 +61,10 @@ fn a_wait_that_never_ends_is_open_and_has_its_holder() {
             let report = run
                 .trace()
                 .report("waiter-thread,holder-thread,holder-stack");
-            // A sample can catch the holder on its way to sleep, and then there are two stacks.
-            let rows = report.rows_under(&["waiter", "holder"]);
+            let row = report.row(&["waiter", "holder"]);
+            assert!(row.blocked_ns >= 299 * MILLISECOND, "{report:#?}\n{run}");
             assert!(
-                report.blocked_under(&["waiter", "holder"]) >= 299 * MILLISECOND,
-                "{report:#?}\n{run}"
-            );
-            assert!(
-                rows.iter()
-                    .all(|row| row.key[2].contains(&format!("{sites}.first"))),
+                row.key[2].contains(&format!("{sites}.first")),
                 "{report:#?}\n{run}"
             );
             assert_eq!(report.rest["open_waits"], 1, "{run}");

@@ -37,8 +37,10 @@ public final class EndlessWait implements Scenario {
         CountDownLatch held = new CountDownLatch(1);
         Turn forever = new Turn("holder", true);
         forever.onAcquired(held::countDown);
-        Threads.start("holder", virtual, () -> sites.visit(0, 0, forever, TimeUnit.DAYS.toNanos(1)));
+        Thread holder = Threads.start("holder", virtual, () -> sites.visit(0, 0, forever, TimeUnit.DAYS.toNanos(1)));
         held.await();
+        // Otherwise the waiter could meet it on its way to sleep, as while it initializes a class.
+        Threads.untilStuck(holder);
         Turn never = new Turn("waiter", true);
         Threads.untilStuck(Threads.start("waiter", virtual, () -> sites.visit(0, 1, never, 0)));
         Console.say("stuck");
