@@ -40,7 +40,7 @@ public final class EndlessWait implements Scenario {
         Thread holder = Threads.start("holder", virtual, () -> sites.visit(0, 0, forever, TimeUnit.DAYS.toNanos(1)));
         held.await();
         // Otherwise the waiter could meet it on its way to sleep, as while it initializes a class.
-        Threads.untilStuck(holder);
+        Threads.untilState(holder, Thread.State.TIMED_WAITING);
         Turn never = new Turn("waiter", true);
         Threads.untilStuck(Threads.start("waiter", virtual, () -> sites.visit(0, 1, never, 0)));
         Console.say("stuck");
