@@ -3,6 +3,7 @@
 //! Application threads run [`probes`], which fill [`buffers`]. Three threads of the agent's do the
 //! rest: the keeper of the [`session`], the [`sampler`] and the [`writer`].
 
+mod allocator;
 mod buffers;
 mod callbacks;
 mod catalog;

@@ -233,9 +233,7 @@ fn assert_flat_over_cycles(jdk: &Jdk) {
     assert!(late.threads <= early.threads + 2, "{message}");
     assert!(late.descriptors <= early.descriptors + 1, "{message}");
     assert!(late_code <= early_code + (16 << 10), "{message}");
-    // A known defect, in docs/safety.md: JDK 11 can grow steadily, by about 13 MB over these cycles.
-    let allowed = if jdk.version == 11 { 32 << 20 } else { 4 << 20 };
-    assert!(late.resident <= early.resident + allowed, "{message}");
+    assert!(late.resident <= early.resident + (4 << 20), "{message}");
 }
 
 #[test]
