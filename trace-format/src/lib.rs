@@ -15,4 +15,5 @@ pub use model::*;
 pub use read::*;
 pub use reference::Reference;
 pub use wire::FORMAT_VERSION;
+pub use wire::chunk::MAGIC;
 pub use write::TraceWriter;

@@ -85,6 +85,12 @@ impl Catalog {
         self.floor.load(Relaxed)
     }
 
+    /// Whether an id that was kept for later may still be used.
+    #[inline]
+    pub fn is_current(&self, id: u32) -> bool {
+        id >= self.floor()
+    }
+
     pub fn bytes(&self) -> usize {
         self.bytes.load(Relaxed) + self.old_bytes.load(Relaxed)
     }
@@ -111,7 +117,7 @@ impl Catalog {
             .by_text
             .get(text)
             .map(|id| *id)
-            .filter(|id| id.get() >= self.floor())
+            .filter(|id| self.is_current(id.get()))
         {
             return Some(known);
         }

@@ -65,7 +65,7 @@ impl Catalog {
     /// The stack that was last seen with this raw frame key.
     #[inline]
     pub fn cached(&self, key: u64) -> Option<StackId> {
-        StackId::new(self.by_frame_key.get(key)? as u32).filter(|id| id.get() >= self.floor())
+        StackId::new(self.by_frame_key.get(key)? as u32).filter(|id| self.is_current(id.get()))
     }
 
     pub fn cache(&self, key: u64, stack: StackId) {
@@ -114,7 +114,7 @@ impl Catalog {
         if let Some(known) = self
             .by_content
             .get(&content)
-            .filter(|known| known.id.get() >= self.floor())
+            .filter(|known| self.is_current(known.id.get()))
         {
             return Some(known.clone());
         }

@@ -9,9 +9,10 @@ use std::os::fd::AsRawFd;
 use std::os::unix::fs::{FileTypeExt, OpenOptionsExt, PermissionsExt};
 use std::path::Path;
 
+use evtrace_format::MAGIC;
+
 use super::{Problem, names};
 
-const MAGIC: [u8; 8] = *b"EVTRACE\0";
 const OWNER_ONLY: u32 = 0o600;
 
 pub(super) struct Claimed {

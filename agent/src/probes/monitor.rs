@@ -219,9 +219,8 @@ pub fn waited(jni: Jni<'_>, thread: JavaThread<'_>, object: Obj<'_>, timed_out: 
         }
         let monitor = probe.vm_thread(jni)?.waiting_monitor()?;
         // Within the VM, where it may be needed, it could not be taken.
-        let floor = probe.recording.catalog.floor();
         let stack = stack
-            .filter(|stack| stack.get() >= floor)
+            .filter(|stack| probe.recording.catalog.is_current(stack.get()))
             .or_else(|| probe.stack(jni, actor));
         probe.local.blocking = Blocking::Reentering {
             thread: actor.id,

@@ -21,9 +21,9 @@ use crate::fault::{Site, fenced};
 use crate::locks::Lock;
 use crate::probe::{Probe, probe};
 use crate::recording::Recording;
-use owner::{Held, Reader};
+use owner::{Held, Look, Reader};
 use signals::Signals;
-use walks::{Budget, Walker};
+use walks::Walker;
 
 /// The pace of a recording's first `FIRST_TICKS`, so that a short one has samples enough.
 const FIRST_TICK: Duration = Duration::from_millis(1);
@@ -230,18 +230,11 @@ impl Sampler<'_> {
         let watched = &mut self.watched[index];
         self.walker.budget.begin_sample();
         let time = probe.now();
-        let asks_jvm = watched.is_monitor() && self.recording.engines.monitors.is_none();
-        if asks_jvm && !watched.is_worth_asking(time, &self.walker.budget) {
-            return None;
-        }
-        let handovers = watched.lock.handovers.load(Relaxed);
-        // The JVM answers for some moment within the call, which must all be of one hold.
-        let is_placed =
-            |watched: &Watched| !asks_jvm || watched.lock.handovers.load(Relaxed) == handovers;
+        let look = Look::begin(self.recording, watched, time, &self.walker.budget)?;
         let held = self
             .reader
             .read(jni, probe, watched, &mut self.walker.budget)
-            .filter(|_| is_placed(watched));
+            .filter(|_| look.is_placed(watched));
         watched.note(held.as_ref().and_then(Held::id), time);
         let held = held?;
         let owner = self.reader.describe(self.recording, &held);
@@ -267,7 +260,7 @@ impl Sampler<'_> {
             let stack = self
                 .walker
                 .walk(jni, probe, &mut self.reader, watched, &held)
-                .filter(|_| is_placed(watched))?;
+                .filter(|_| look.is_placed(watched))?;
             let time = probe.now();
             probe.record_event(Event {
                 time,
@@ -349,13 +342,6 @@ impl Watched {
             };
         }
         self.names_owner |= owner.is_some();
-    }
-
-    /// Where a read takes a safepoint, the few that the budget allows go first to holds that have
-    /// outlasted a tick and whose owner is not known yet.
-    fn is_worth_asking(&mut self, now: Nanos, budget: &Budget) -> bool {
-        self.note(None, now);
-        budget.is_ample() || (self.hold.since < now && self.hold.owner.is_none())
     }
 
     fn is_monitor(&self) -> bool {

@@ -100,7 +100,7 @@ impl Probe<'_> {
         if threads
             .virtuals
             .get(&id)
-            .is_some_and(|known| known.named_as >= catalog.floor())
+            .is_some_and(|known| catalog.is_current(known.named_as))
         {
             return Some(id);
         }

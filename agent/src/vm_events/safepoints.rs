@@ -77,7 +77,7 @@ impl Safepoints {
         let trouble = match &source {
             Source::Log { file, commands, .. } => {
                 let outcome = commands.run(jni, &file.stop_command());
-                let is_trouble = |reason: &String| !reason.contains("existing outputs are ignored");
+                let is_trouble = |reason: &String| !LogFile::is_harmless(reason);
                 outcome.err().filter(is_trouble).map(|reason| {
                     format!("The JVM's safepoint log could not be turned off: {reason}.")
                 })

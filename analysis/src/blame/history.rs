@@ -69,6 +69,7 @@ impl Term {
 #[derive(Default)]
 pub(super) struct History {
     pub segments: Vec<Segment>,
+    /// Those of the first segments; [`Self::sum`] adds the rest.
     terms: Vec<Term>,
     /// Where the last search ended. Waits come in order, so the next one is close.
     cursor: usize,
@@ -86,6 +87,10 @@ pub(super) struct Segments<'a> {
 
 impl<'a> Segments<'a> {
     pub fn new(history: &'a mut History, disturbances: &'a Disturbances) -> Self {
+        // The last segment may grow.
+        history
+            .terms
+            .truncate(history.segments.len().saturating_sub(1));
         Self {
             list: &mut history.segments,
             disturbances,
@@ -205,16 +210,13 @@ impl History {
         held
     }
 
-    /// Call when the segments have changed, before [`Self::sum`].
-    pub fn prepare_sums(&mut self) {
-        self.terms.clear();
-        self.terms.extend(self.segments.iter().map(Term::of));
-    }
-
     /// As [`Self::cut`], with like parts merged. It leaves `parts` alone and returns false unless the
     /// time is wholly explained, without `thread` itself as a holder.
     #[inline]
     pub fn sum(&mut self, thread: u64, from: u64, to: u64, parts: &mut Vec<Part>) -> bool {
+        if self.terms.len() < self.segments.len() {
+            self.add_terms();
+        }
         let known = parts.len();
         let (mut index, mut time) = (self.seek(from), from);
         let term_at = |index: usize, time| {
@@ -257,9 +259,16 @@ impl History {
         time >= to
     }
 
+    #[cold]
+    fn add_terms(&mut self) {
+        let fresh = &self.segments[self.terms.len()..];
+        self.terms.extend(fresh.iter().map(Term::of));
+    }
+
     pub fn forget_before(&mut self, time: u64) {
         let over = self.segments.partition_point(|segment| segment.end <= time);
         self.segments.drain(..over);
+        self.terms.drain(..over.min(self.terms.len()));
         self.cursor = 0;
     }
 

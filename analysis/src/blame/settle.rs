@@ -142,9 +142,6 @@ impl Ledger {
     ) {
         let explained_until = self.unsettled_since().unwrap_or(u64::MAX);
         let (mut kept, sums) = (0, output.takes_sums());
-        if sums {
-            self.history.prepare_sums();
-        }
         self.waits.retain_mut(|pending| {
             let wait = &pending.wait;
             let is_over = match pending.stage {

@@ -72,6 +72,11 @@ impl LogFile {
         )
     }
 
+    /// Whether the JVM's answer to [`Self::stop_command`] only says that the output was still there.
+    pub fn is_harmless(answer: &str) -> bool {
+        answer.contains("existing outputs are ignored")
+    }
+
     /// Passes on what the JVM had written when the call began, and frees it.
     pub fn read_new(&mut self, mut take: impl FnMut(&[u8])) -> io::Result<()> {
         let end = self.file.metadata()?.len();

@@ -11,7 +11,8 @@ use serde::{Deserialize, Serialize};
 use super::FORMAT_VERSION;
 use crate::{EndReason, Nanos};
 
-pub(crate) const MAGIC: [u8; 8] = *b"EVTRACE\0";
+/// The first bytes of every trace.
+pub const MAGIC: [u8; 8] = *b"EVTRACE\0";
 pub(crate) const PREAMBLE_LEN: usize = 12;
 /// Starts every chunk, so that a reader finds the next one after damage. Not valid UTF-8.
 pub(crate) const SYNC: [u8; 4] = [0xE7, 0xC4, 0xFE, 0x9A];

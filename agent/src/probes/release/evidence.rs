@@ -58,7 +58,7 @@ impl Probe<'_> {
                 let (thread, lock, stack) = (
                     *thread,
                     lock.clone(),
-                    stack.filter(|stack| stack.get() >= self.recording.catalog.floor()),
+                    stack.filter(|stack| self.recording.catalog.is_current(stack.get())),
                 );
                 lock.set_monitor(*monitor);
                 let flags = WaitFlags::REENTRY.with(WaitFlags::AGAIN, true);
