@@ -2,7 +2,7 @@
 
 use evtrace_format::Mechanism;
 use evtrace_format::options::{Holders, Options};
-use evtrace_hotspot::{CallTracer, Frames, Heap, Monitors, Peek, Threads, Unsupported};
+use evtrace_hotspot::{CallTracer, Frames, Heap, Monitors, Peek, Position, Threads, Unsupported};
 use jni_bridge::Jni;
 
 use crate::fault;
@@ -53,11 +53,17 @@ pub struct Engines {
     pub heap: Option<&'static Heap>,
     pub tracer: Option<&'static CallTracer>,
     /// Compilations up to this id may lack debug information between safepoints.
-    pub last_vague_compilation: u32,
+    last_vague_compilation: u32,
     refusal: Option<&'static Unsupported>,
 }
 
 impl Engines {
+    /// The compile id and address of a position whose code has no debug information there.
+    pub fn vague_place(&self, position: Position) -> Option<(u32, usize)> {
+        let place = self.tracer?.between_safepoints(position);
+        place.filter(|&(id, _)| id <= self.last_vague_compilation)
+    }
+
     pub fn choose(
         jni: Jni<'_>,
         jvm: &'static Jvm,

@@ -318,6 +318,8 @@ impl Inheritor {
                 owner: Owner::Resting(owner),
                 stack,
                 source: SampleSource::Dump,
+                uncertain_frames: 0,
+                finer_stack: None,
             };
             Some(Event {
                 time: crate::clock::now(),

@@ -167,13 +167,6 @@ impl Summary {
                 self.lost_events
             ));
         }
-        let is_attached = self
-            .recordings
-            .iter()
-            .any(|recording| recording.header.attached);
-        if is_attached && self.statistical_ns > self.blocked_ns / 2 {
-            sentences.push("Most of the blame rests on samples, and in code compiled before the attach a sample can name a neighbouring inlined method.".to_owned());
-        }
         sentences.extend(self.blind_spots());
         sentences
     }

@@ -9,8 +9,9 @@ use std::mem;
 
 use crate::code::{Blob, BlobKind};
 use crate::cpu::jump_target;
+use crate::flow::nearest_safepoint;
 use crate::frames::{above, complete};
-use crate::inlining::better_neighbour;
+use crate::inlining::{OWN_FRAMES, better_neighbour};
 use crate::thread::Stack;
 use crate::{Activity, Caller, CurrentThread, Frames, Library, Peek, Registers, Unsupported};
 
@@ -53,6 +54,8 @@ enum Kind {
     AfterCall,
     /// The very instruction that a signal interrupted.
     Interrupted,
+    /// A safepoint of the same frame that the thread could reach next.
+    Ahead,
 }
 
 /// The means to take stacks without JVMTI.
@@ -192,20 +195,27 @@ impl CallTracer {
                 .blob(at.pc)
                 .is_some_and(|blob| blob.frame_words > 0);
         if has_fixed_frame {
-            Some(here)
-                .filter(is_stack)
-                .map(|here| self.outvote(thread, here))
-                .or_else(frameless)
+            Some(here).filter(is_stack).or_else(frameless)
         } else {
-            // A call of a stub or of native code, such as `nanoTime`, is no safepoint either.
-            frameless()
-                .or_else(in_frame)
-                .map(|caller| self.outvote(thread, caller))
+            frameless().or_else(in_frame)
         }
     }
 
+    /// A place with exact debug information, at which the thread holds the monitors that it holds
+    /// `here`, which [`Self::at_signal`] has just given.
+    pub fn safepoint_ahead(&self, here: Position) -> Option<Position> {
+        let (code, (_, pc)) = (&self.frames.code, self.between_safepoints(here)?);
+        // SAFETY: the raw walk has found this frame on the calling thread's stack.
+        let method = unsafe { code.optimized(self.peek, code.blob(pc)?) }?;
+        let pc = nearest_safepoint(&method, pc)?;
+        Some(Position {
+            at: Registers { pc, ..here.at },
+            kind: Kind::Ahead,
+        })
+    }
+
     /// `here`, or a neighbouring instruction if the debug information of `here` is not credible.
-    fn outvote(&self, thread: CurrentThread<'_>, here: Position) -> Position {
+    pub fn outvote(&self, thread: CurrentThread<'_>, here: Position) -> Position {
         let Some((compile_id, pc)) = self.between_safepoints(here) else {
             return here;
         };
@@ -250,10 +260,27 @@ impl CallTracer {
     /// debug information only if `DebugNonSafepoints` was on when it was compiled.
     pub fn between_safepoints(&self, position: Position) -> Option<(u32, usize)> {
         let (code, pc) = (&self.frames.code, position.at.pc);
-        let blob = code
-            .blob(pc)
-            .filter(|_| position.kind != Kind::Anchor && !code.interpreter.contains(&pc))?;
+        let blob = code.blob(pc).filter(|_| {
+            matches!(position.kind, Kind::AfterCall | Kind::Interrupted)
+                && !code.interpreter.contains(&pc)
+        })?;
         Some((blob.compile_id, pc))
+    }
+
+    /// How many of the `frames` decoded at `position` are the compiled method there and those inlined
+    /// into it. In doubt, as many as there can be.
+    pub fn compiled_frames(&self, position: Position, frames: &[CallFrame]) -> usize {
+        let code = &self.frames.code;
+        let blob = code.blob(position.at.pc);
+        let method = blob.and_then(|blob| code.method(self.peek, blob));
+        let frames = &frames[..frames.len().min(OWN_FRAMES)];
+        // A method's id is the address of a word that points to it.
+        let is_method =
+            |frame: &CallFrame| method.is_some() && self.peek.word(frame.method) == method;
+        frames
+            .iter()
+            .position(is_method)
+            .map_or(frames.len(), |index| index + 1)
     }
 
     /// Decodes the stack from `position` outwards, and returns how many frames it wrote.
@@ -264,7 +291,7 @@ impl CallTracer {
         frames: &mut [CallFrame],
     ) -> usize {
         let mut start = position.at;
-        start.pc -= usize::from(position.kind == Kind::AfterCall);
+        start.pc -= usize::from(matches!(position.kind, Kind::AfterCall | Kind::Ahead));
         // SAFETY: all zeroes is a valid value of this C structure.
         let mut context: libc::ucontext_t = unsafe { mem::zeroed() };
         start.store(&mut context);

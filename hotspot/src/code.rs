@@ -6,6 +6,7 @@
 use std::ffi::CStr;
 use std::ops::Range;
 
+use crate::flow::Code;
 use crate::frames::Witness;
 use crate::{Peek, Tables, Unsupported, read};
 
@@ -39,6 +40,8 @@ pub(crate) struct CodeCache {
     size: usize,
     frame_size: usize,
     compile_id: usize,
+    method: usize,
+    tier: usize,
     handlers: Handlers,
 }
 
@@ -46,6 +49,7 @@ pub(crate) struct CodeCache {
 #[derive(Clone, Copy)]
 pub(crate) struct Blob {
     address: usize,
+    size: usize,
     /// The words in its frame; not positive if it has no fixed frame.
     pub(crate) frame_words: i32,
     /// Unique to one compilation. For a stub, some bytes that never change.
@@ -94,6 +98,8 @@ impl CodeCache {
             size: tables.get(&["CodeBlob::_size"])?,
             frame_size: tables.get(&["CodeBlob::_frame_size"])?,
             compile_id: tables.get(&["nmethod::_compile_id"])?,
+            method: tables.get(&["nmethod::_method", "CompiledMethod::_method"])?,
+            tier: tables.get(&["nmethod::_comp_level"])?,
             handlers: addresses
                 .map(Handlers::Addresses)
                 .or(offsets.map(Handlers::Offsets))?,
@@ -164,6 +170,7 @@ impl CodeCache {
         };
         Some(Blob {
             address,
+            size,
             frame_words: int(self.frame_size),
             compile_id,
             is_deoptimized,
@@ -180,6 +187,22 @@ impl CodeCache {
             Ok(b"SafepointBlob") => BlobKind::SafepointPoll,
             _ => BlobKind::Stub,
         }
+    }
+
+    /// The instructions of a blob, if C2 has compiled it.
+    ///
+    /// # Safety
+    /// The blob has a frame on the calling thread's stack.
+    pub(crate) unsafe fn optimized(&self, peek: &Peek, blob: Blob) -> Option<impl Code> {
+        const C2: u8 = 4;
+        (self.kind(peek, blob) == BlobKind::Method).then_some(())?;
+        // SAFETY: a field of a live compiled method. Whatever its width, the low byte comes first.
+        (unsafe { read::<u8>(blob.address + self.tier) } == C2).then_some(Running(self, blob))
+    }
+
+    /// The address of the method that a blob is the code of.
+    pub(crate) fn method(&self, peek: &Peek, blob: Blob) -> Option<usize> {
+        peek.word(blob.address + self.method)
     }
 
     /// The id of the newest compilation in the cache. The JIT works on meanwhile, so it is a guess.
@@ -202,6 +225,20 @@ impl CodeCache {
             }
         }
         newest
+    }
+}
+
+/// A compiled method that cannot be freed.
+struct Running<'a>(&'a CodeCache, Blob);
+
+impl Code for Running<'_> {
+    fn byte(&self, address: usize) -> Option<u8> {
+        // SAFETY: the address is within the blob, which is alive.
+        (address.wrapping_sub(self.1.address) < self.1.size).then(|| unsafe { read(address) })
+    }
+
+    fn has_frame(&self, target: usize) -> bool {
+        self.0.blob(target).is_some_and(|blob| blob.frame_words > 0)
     }
 }
 

@@ -9,7 +9,7 @@ use crate::CallFrame;
 /// How many bytes away the neighbours are looked for. A run that reaches the last is no stray.
 const DISTANCES: [isize; 3] = [12, 24, 40];
 /// More than the JIT inlines into one frame, so that the last is common to all neighbours.
-const OWN_FRAMES: usize = 24;
+pub(crate) const OWN_FRAMES: usize = 24;
 /// Enough to reach that frame from a neighbour that is inlined more deeply.
 const NEIGHBOUR_FRAMES: usize = 40;
 

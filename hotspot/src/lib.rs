@@ -8,6 +8,7 @@
 mod call_trace;
 mod code;
 mod cpu;
+mod flow;
 mod frames;
 mod heap;
 pub mod imports;

@@ -22,7 +22,7 @@ use crate::locks::Lock;
 use crate::probe::{Probe, probe};
 use crate::recording::Recording;
 use owner::{Held, Look, Reader};
-use signals::Signals;
+use signals::{Coverage, Signals};
 use walks::Walker;
 
 /// The pace of a recording's first `FIRST_TICKS`, so that a short one has samples enough.
@@ -247,16 +247,18 @@ impl Sampler<'_> {
                 owner,
                 stack: None,
                 source: SampleSource::Read,
+                uncertain_frames: 0,
+                finer_stack: None,
             },
         });
 
-        let is_signalled = match (&mut self.signals, &held, owner) {
+        let coverage = match (&mut self.signals, &held, owner) {
             (Some(signals), Held::Platform(thread), Owner::Running(_)) => {
                 signals.aim(thread, &watched.lock)
             }
-            _ => false,
+            _ => Coverage::None,
         };
-        if !is_signalled && self.walker.is_due(watched, time) {
+        if self.walker.is_due(watched, coverage, time) {
             let stack = self
                 .walker
                 .walk(jni, probe, &mut self.reader, watched, &held)
@@ -270,6 +272,8 @@ impl Sampler<'_> {
                     owner,
                     stack: Some(stack),
                     source: SampleSource::Walk,
+                    uncertain_frames: 0,
+                    finer_stack: None,
                 },
             });
         }
@@ -296,6 +300,8 @@ impl Sampler<'_> {
                 owner,
                 stack,
                 source: SampleSource::Dump,
+                uncertain_frames: 0,
+                finer_stack: None,
             };
             Some(Event {
                 time: clock::now(),

@@ -6,6 +6,7 @@ use jni_bridge::Jni;
 
 use super::Watched;
 use super::owner::{Held, Reader};
+use super::signals::Coverage;
 use crate::clock;
 use crate::jvm::virtual_threads;
 use crate::probe::Probe;
@@ -71,6 +72,9 @@ pub struct Walker {
     is_eager: bool,
     /// Listing all virtual threads is not tried again before this.
     next_listing: Nanos,
+    /// Vague samples are checked ever more rarely, from the first check on.
+    first_check: Option<Nanos>,
+    next_check: Nanos,
 }
 
 impl Walker {
@@ -94,10 +98,29 @@ impl Walker {
             budget,
             is_eager: is_only_source || !takes_safepoint,
             next_listing: Nanos(0),
+            first_check: None,
+            next_check: Nanos(0),
         }
     }
 
-    pub fn is_due(&mut self, watched: &mut Watched, now: Nanos) -> bool {
+    pub fn is_due(&mut self, watched: &mut Watched, coverage: Coverage, now: Nanos) -> bool {
+        match coverage {
+            Coverage::None => self.is_sample_due(watched, now),
+            Coverage::Vague => self.is_check_due(now),
+            Coverage::Exact => false,
+        }
+    }
+
+    fn is_check_due(&mut self, now: Nanos) -> bool {
+        let is_due = now >= self.next_check && self.budget.is_open;
+        if is_due {
+            let age = now.0 - self.first_check.get_or_insert(now).0;
+            self.next_check = Nanos(now.0 + (age / 64).min(LONGEST_INTERVAL));
+        }
+        is_due
+    }
+
+    fn is_sample_due(&mut self, watched: &mut Watched, now: Nanos) -> bool {
         let hold = &mut watched.hold;
         let age = now.0 - hold.since.0;
         let is_due = now >= hold.next_walk && (self.is_eager || age > 0) && self.budget.is_open;

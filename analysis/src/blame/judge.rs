@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::claims::{Basis, Sighted};
 use super::deal::Deal;
 use super::history::Segments;
 use super::mark::{Doubt, Reading, Source};
@@ -36,7 +37,7 @@ pub(super) struct Case<'a> {
     pub memory: &'a Memory,
     sites: &'a Sites,
     /// One for each of the batch's sightings.
-    sighted: &'a [Holder],
+    sighted: &'a [Sighted],
     disturbances: &'a Disturbances,
     /// The stack samples, and the places where threads entered and released; made when first needed.
     piles: Option<Piles>,
@@ -53,7 +54,7 @@ pub(super) fn judge(
     disturbances: &Disturbances,
     segments: &mut Segments<'_>,
 ) {
-    let mut sighted: Vec<Holder> = batch
+    let mut sighted: Vec<Sighted> = batch
         .sightings
         .iter()
         .map(|sample| sites.locate(lock, &sample.value, tables))
@@ -62,9 +63,17 @@ pub(super) fn judge(
     for stretch in batch.stretches.iter().filter(|_| batch.has_doubts) {
         vote(stretch, stretch.share_of(&sighted), sites, tables);
     }
-    screen(batch, &mut sighted, sites, tables);
     for stretch in batch.sampled() {
-        compare(stretch, batch, &sighted, memory, sites, tables);
+        compare_reads(stretch, batch, memory, sites);
+        compare_ends(stretch, memory, sites, tables);
+    }
+    if memory.direct_stretches_are_holds() {
+        memory.claims.learn(batch, &mut sighted, sites, tables);
+    }
+    memory.claims.apply(batch, &mut sighted, tables);
+    screen(batch, &mut sighted, memory, sites, tables);
+    for stretch in batch.sampled() {
+        compare_stacks(stretch, batch, &sighted, memory, sites, tables);
     }
 
     let mut case = Case {
@@ -97,7 +106,7 @@ pub(super) fn judge(
 
 /// Learns where a doubtful release really is, from what its thread did before it.
 #[inline]
-fn vote(stretch: &Stretch, sighted: &[Holder], sites: &mut Sites, tables: &Tables) {
+fn vote(stretch: &Stretch, sighted: &[Sighted], sites: &mut Sites, tables: &Tables) {
     let Closing::Released(release) = &stretch.closing else {
         return;
     };
@@ -108,41 +117,63 @@ fn vote(stretch: &Stretch, sighted: &[Holder], sites: &mut Sites, tables: &Table
         State::Taken(thread, stack) if thread.id == release.thread.id => stack,
         _ => None,
     };
-    // An earlier sample may be of an earlier hold, whose release went unseen.
-    let last = sighted
-        .last()
-        .filter(|seen| seen.thread.id == release.thread.id && !seen.inferred);
-    if let Some(stack) = took_at.or(last.and_then(|seen| seen.stack)) {
-        sites.vote(release, stack, tables);
+    // Unless the stretch is one hold, an earlier sample may be of a hold whose release went unseen.
+    let usable = if stretch.sort() == Sort::Direct {
+        sighted.len()
+    } else {
+        1
+    };
+    let own = sighted.iter().rev().take(usable);
+    let best = own
+        .take_while(|seen| seen.holder.thread.id == release.thread.id)
+        .filter(|seen| !seen.holder.inferred)
+        .min_by_key(|seen| seen.basis != Basis::Exact);
+    let witness = took_at.map(|stack| (stack, Basis::Exact));
+    if let Some((stack, basis)) =
+        witness.or(best.and_then(|seen| Some((seen.holder.stack?, seen.basis))))
+    {
+        sites.vote(release, stack, basis, tables);
     }
 }
 
-/// Counts the samples that bear out what the stretch's ends say, and those that do not.
-fn compare(
-    stretch: &Stretch,
-    batch: &Batch,
-    sighted: &[Holder],
-    memory: &mut Memory,
-    sites: &Sites,
-    tables: &Tables,
-) {
+/// Counts the reads that bear out the stretch's verdict, and those that do not.
+fn compare_reads(stretch: &Stretch, batch: &Batch, memory: &mut Memory, sites: &Sites) {
     let ((verdict, _), sort) = (stretch.verdict(sites), stretch.sort() as usize);
     for read in batch.reads_of(stretch) {
         if read.value.thread().is_some() || inner(stretch).contains(&read.time) {
             memory.owners[sort].count(agrees(read.value, &verdict));
         }
     }
-    let method = |holder: &Holder| holder.stack.map(|stack| tables.top(stack).method);
-    for (seen, sample) in stretch
-        .share_of(sighted)
-        .iter()
-        .zip(batch.sightings_of(stretch))
+}
+
+/// Counts the direct stretches that end at the site at which they began, and those that do not.
+fn compare_ends(stretch: &Stretch, memory: &mut Memory, sites: &Sites, tables: &Tables) {
+    if let (Sort::Direct, State::Taken(_, Some(took_at))) = (stretch.sort(), stretch.opening)
+        && let Some(released_at) = stretch.closer(sites).and_then(|holder| holder.stack)
     {
+        memory
+            .ends
+            .count(tables.top(took_at).method == tables.top(released_at).method);
+    }
+}
+
+/// Counts the stack samples that bear out what the stretch's ends say, and those that do not.
+fn compare_stacks(
+    stretch: &Stretch,
+    batch: &Batch,
+    sighted: &[Sighted],
+    memory: &mut Memory,
+    sites: &Sites,
+    tables: &Tables,
+) {
+    let method = |holder: &Holder| holder.stack.map(|stack| tables.top(stack).method);
+    let holders = stretch.share_of(sighted).iter().map(|seen| &seen.holder);
+    for (seen, sample) in holders.zip(batch.sightings_of(stretch)) {
         if !seen.inferred
             && sample.value.source != Source::Notify
             && let Some(end) = stretch.end_of(seen.thread, sites)
         {
-            memory.stacks[sort].count(method(seen) == method(&end));
+            memory.stacks[stretch.sort() as usize].count(method(seen) == method(&end));
         }
     }
 }
@@ -299,9 +330,9 @@ impl Case<'_> {
         let reach = if is_brief { REACH_NS } else { u64::MAX };
         let near = segments.end().saturating_sub(reach)..=until.saturating_add(reach);
         let own = |&index: &usize| {
-            sighted[index].thread.id == thread.id
+            sighted[index].holder.thread.id == thread.id
                 && near.contains(&samples[index].time)
-                && !(is_brief && sighted[index].inferred)
+                && !(is_brief && sighted[index].holder.inferred)
         };
         let after = samples.partition_point(|sample| sample.time <= segments.end());
         let before = (0..after).rev().take(NEAREST_SAMPLES).find(own);
@@ -314,14 +345,15 @@ impl Case<'_> {
             return segments.push(until, Blame::Holder(holder), evidence);
         }
         while let Some(index) = nearest.next().filter(|_| segments.end() < until) {
-            let seen = sighted[index];
+            let seen = sighted[index].holder;
             let holder = match at_end {
                 Some(end) if seen.inferred || !(several_holds || end.inferred) => Holder {
                     doing: seen.doing,
                     cause: seen.cause,
                     ..end
                 },
-                _ => seen,
+                Some(end) if !end.inferred && end.stack == seen.stack => seen,
+                _ => sighted[index].shown(),
             };
             let doing = holder
                 .doing

@@ -325,7 +325,7 @@ impl Ledgers {
 
     /// The holder that a sighting of the owner shows.
     pub fn locate(&self, lock: Lock, seen: &Sighting, tables: &mut Tables) -> Holder {
-        self.sites.locate(lock, seen, tables)
+        self.sites.locate(lock, seen, tables).shown()
     }
 
     #[inline]

@@ -57,10 +57,10 @@ impl Release {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Doubt {
     None,
-    /// Its top frame holds no monitor.
-    Implausible,
     /// It comes from this place in code that lacks debug information.
     Site(u32),
+    /// Its top frame holds no monitor. The place is as for `Site`, or 0.
+    Implausible(u32),
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -85,6 +85,10 @@ pub(crate) struct Sighting {
     pub thread: Thread,
     /// All of it.
     pub stack: Stack,
+    /// The stack up to its last certain method, if that was compiled without full debug information.
+    pub certain: Option<Stack>,
+    /// The stack of the very instruction, if `stack` is that of a safepoint ahead.
+    pub finer: Option<Stack>,
     pub source: Source,
     pub cause: Option<CauseRef>,
 }

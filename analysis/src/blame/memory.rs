@@ -2,9 +2,9 @@
 
 use std::collections::VecDeque;
 
+use super::claims::{Claims, Sighted};
 use super::mark::Source;
 use super::stretch::Sort;
-use crate::wait::Holder;
 
 /// Below this share of samples that agree with the verdicts, the samples take over.
 const AGREEMENT_NEEDED: f64 = 0.9;
@@ -21,8 +21,11 @@ pub(super) struct Memory {
     pub owners: [Agreement; Sort::ALL.len()],
     /// Whether stack samples find the method at which their thread began or ended the stretch.
     pub stacks: [Agreement; Sort::ALL.len()],
+    /// Whether sampled direct stretches end in the method in which they began.
+    pub ends: Agreement,
     /// The latest stack samples, the oldest first.
-    pub recent: VecDeque<(Holder, Source)>,
+    pub recent: VecDeque<(Sighted, Source)>,
+    pub claims: Claims,
 }
 
 #[derive(Default)]
@@ -51,15 +54,29 @@ impl Memory {
             .any(|by_sort| by_sort[sort as usize].is_below(AGREEMENT_NEEDED))
     }
 
+    /// Whether direct stretches keep to one thread and one site. Otherwise they have several holds,
+    /// and their ends say nothing about a sample.
+    pub fn direct_stretches_are_holds(&self) -> bool {
+        [&self.owners[Sort::Direct as usize], &self.ends]
+            .iter()
+            .all(|agreement| agreement.agreed >= agreement.compared * AGREEMENT_NEEDED)
+    }
+
+    /// Whether that is known from enough stretches to outweigh any number of stack samples.
+    pub fn holds_are_proven(&self) -> bool {
+        self.direct_stretches_are_holds() && self.ends.compared >= FEWEST_SAMPLES
+    }
+
     pub fn age(&mut self) {
-        for agreement in self.owners.iter_mut().chain(&mut self.stacks) {
+        let by_sort = self.owners.iter_mut().chain(&mut self.stacks);
+        for agreement in by_sort.chain([&mut self.ends]) {
             let factor = (REMEMBERED_SAMPLES / agreement.compared).min(1.0);
             agreement.agreed *= factor;
             agreement.compared *= factor;
         }
     }
 
-    pub fn remember(&mut self, seen: Holder, source: Source) {
+    pub fn remember(&mut self, seen: Sighted, source: Source) {
         if self.recent.len() == RECENT_STACKS {
             self.recent.pop_front();
         }

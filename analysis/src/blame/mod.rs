@@ -4,11 +4,12 @@
 //! draw on what came a little later. A batch goes through these steps:
 //!
 //! 1. [`stretch`] cuts time at releases and acquisitions, and gives each stretch a first verdict.
-//! 2. [`judge`] holds the verdicts against the samples that pass [`screen`]. On a hot lock,
-//!    [`deal`] replaces them.
+//! 2. [`judge`] holds the verdicts against the samples that pass [`claims`] and [`screen`]. On a
+//!    hot lock, [`deal`] replaces them.
 //! 3. [`coarsen`] thins the result if the queue is so long that the last step would be quadratic.
 //! 4. [`history`] cuts each wait's parts out of the lock's explained time.
 
+mod claims;
 mod coarsen;
 mod deal;
 mod history;
@@ -21,6 +22,7 @@ mod screen;
 mod settle;
 mod sites;
 mod stretch;
+mod votes;
 
 pub(crate) use ledger::{Ledgers, Ticket};
 pub(crate) use mark::{Doubt, Mark, Reading, Release, Sighting, Source};

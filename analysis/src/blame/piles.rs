@@ -3,6 +3,7 @@
 
 use rustc_hash::FxHashMap;
 
+use super::claims::{Basis, Sighted};
 use super::mark::{Reading, Source};
 use super::sites::Sites;
 use super::stretch::Batch;
@@ -15,26 +16,39 @@ pub(super) struct Piles(FxHashMap<(Option<u64>, Source), Pile>);
 
 #[derive(Default)]
 struct Pile {
-    samples: Vec<Holder>,
+    samples: Vec<Sighted>,
     turn: usize,
+}
+
+impl Pile {
+    /// A sample without a locking frame mostly caught its thread on the way in or out. But where
+    /// many claims lack one, they are of a site without a safepoint, whose time must not go to others.
+    fn weed(&mut self) {
+        let siteless = self
+            .samples
+            .iter()
+            .filter(|seen| seen.basis == Basis::Method);
+        let has_hidden_site = siteless.count() * 5 > self.samples.len();
+        let counts = |seen: &Sighted| match seen.basis {
+            Basis::Exact => !seen.holder.inferred,
+            Basis::Claim | Basis::Drawn => true,
+            Basis::Method => has_hidden_site,
+        };
+        if self.samples.iter().any(counts) {
+            self.samples.retain(counts);
+        }
+    }
 }
 
 impl Piles {
     /// `older` samples are used only for the threads that have no `fresh` ones.
     pub fn new(
-        fresh: impl Iterator<Item = (Holder, Source)>,
-        older: impl Iterator<Item = (Holder, Source)>,
+        fresh: impl Iterator<Item = (Sighted, Source)>,
+        older: impl Iterator<Item = (Sighted, Source)>,
     ) -> Self {
         let mut piles = Self::of(older);
         piles.0.extend(Self::of(fresh).0);
-        // A sample without a certain locking frame mostly caught its thread on the way in or out.
-        for pile in piles
-            .0
-            .values_mut()
-            .filter(|pile| pile.samples.iter().any(|seen| !seen.inferred))
-        {
-            pile.samples.retain(|seen| !seen.inferred);
-        }
+        piles.0.values_mut().for_each(Pile::weed);
         piles
     }
 
@@ -53,14 +67,22 @@ impl Piles {
             .iter()
             .filter_map(|stretch| stretch.closer(sites))
             .filter(|end| end.stack.is_some());
-        let as_sample = |end| (end, Source::Walk);
+        let as_sample = |holder| {
+            (
+                Sighted {
+                    holder,
+                    basis: Basis::Exact,
+                },
+                Source::Walk,
+            )
+        };
         Self::new(read.map(as_sample), all.map(as_sample))
     }
 
-    fn of(samples: impl Iterator<Item = (Holder, Source)>) -> Self {
+    fn of(samples: impl Iterator<Item = (Sighted, Source)>) -> Self {
         let mut piles = Self::default();
         for (seen, source) in samples {
-            for thread in [Some(seen.thread.id), None] {
+            for thread in [Some(seen.holder.thread.id), None] {
                 piles
                     .0
                     .entry((thread, source))
@@ -99,6 +121,6 @@ impl Piles {
         let key = keys.iter().find(|key| self.0.contains_key(key))?;
         let pile = self.0.get_mut(key)?;
         pile.turn = (pile.turn + 1) % pile.samples.len();
-        Some(pile.samples[pile.turn])
+        Some(pile.samples[pile.turn].shown())
     }
 }

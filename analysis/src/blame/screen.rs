@@ -6,7 +6,9 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::claims::{Basis, Sighted};
 use super::mark::Source;
+use super::memory::Memory;
 use super::sites::Sites;
 use super::stretch::{Batch, Closing, Sort};
 use crate::tables::{Stack, Tables};
@@ -15,25 +17,14 @@ use crate::wait::Holder;
 /// A thread that released this often, but never at a site that others did, does not run that site.
 const RELEASES_THAT_TELL: u32 = 20;
 
-/// Whether nearly all reads within direct stretches find the thread that ends them. Otherwise such
-/// a stretch has several holds, and its release says nothing against a sample.
-fn direct_stretches_are_holds(batch: &Batch, sites: &Sites) -> bool {
-    let (mut reads, mut others) = (0, 0);
-    for stretch in batch
-        .sampled()
-        .filter(|stretch| stretch.sort() == Sort::Direct)
-    {
-        let releaser = stretch.closer(sites).map(|holder| holder.thread.id);
-        for read in batch.reads_of(stretch) {
-            reads += 1;
-            others += u32::from(read.value.thread().map(|thread| thread.id) != releaser);
-        }
-    }
-    others * 10 <= reads
-}
-
 /// Marks the samples of stacks that the releases of `batch` contradict as inferred.
-pub(super) fn screen(batch: &Batch, sighted: &mut [Holder], sites: &Sites, tables: &Tables) {
+pub(super) fn screen(
+    batch: &Batch,
+    sighted: &mut [Sighted],
+    memory: &Memory,
+    sites: &Sites,
+    tables: &Tables,
+) {
     if !batch
         .sightings
         .iter()
@@ -61,7 +52,7 @@ pub(super) fn screen(batch: &Batch, sighted: &mut [Holder], sites: &Sites, table
         }
     }
 
-    let holds_are_whole = direct_stretches_are_holds(batch, sites);
+    let holds_are_whole = memory.direct_stretches_are_holds();
     // How often each stack could be tested, and how often it failed.
     let mut tests: FxHashMap<Stack, (u32, u32)> = FxHashMap::default();
     for stretch in batch.sampled() {
@@ -70,7 +61,7 @@ pub(super) fn screen(batch: &Batch, sighted: &mut [Holder], sites: &Sites, table
             .iter()
             .zip(batch.sightings_of(stretch))
         {
-            let sighting = &sample.value;
+            let (seen, sighting) = (&seen.holder, &sample.value);
             let Some(claimed) = method(seen).filter(|_| sighting.source == Source::Signal) else {
                 continue;
             };
@@ -96,10 +87,11 @@ pub(super) fn screen(batch: &Batch, sighted: &mut [Holder], sites: &Sites, table
     tests.retain(|_, &mut (tested, failed)| failed * 3 >= tested);
     let lies = |index: &usize| tests.contains_key(&batch.sightings[*index].value.stack);
     let liars: Vec<usize> = (0..sighted.len()).filter(lies).collect();
-    // If so many disagree, it is the releases that miss what goes on.
-    if liars.len() * 3 <= sighted.len() {
-        liars
-            .into_iter()
-            .for_each(|index| sighted[index].inferred = true);
+    // If so many disagree, it may be the releases that miss what goes on.
+    if memory.holds_are_proven() || liars.len() * 3 <= sighted.len() {
+        for index in liars {
+            let seen = &mut sighted[index];
+            (seen.holder.inferred, seen.basis) = (true, Basis::Exact);
+        }
     }
 }

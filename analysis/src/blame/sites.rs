@@ -5,7 +5,9 @@ use evtrace_format::LockKind;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
+use super::claims::{Basis, Sighted};
 use super::mark::{Doubt, Release, Sighting};
+use super::votes::Votes;
 use crate::tables::{Lock, Method, Name, Stack, Tables};
 use crate::tracking::frames::{at_synchronized_line, past_machinery};
 use crate::wait::{Cause, Holder};
@@ -23,10 +25,15 @@ pub(super) struct Sites {
     /// The entry of `of_lock` that was met last.
     latest: Option<(Lock, Method)>,
     /// For each doubtful release, where its thread was seen during the holds that it ended.
-    votes: FxHashMap<(Doubt, Option<Stack>), Votes>,
+    releases: FxHashMap<(Doubt, Option<Stack>), Witnesses>,
 }
 
-type Votes = SmallVec<[(Stack, u64); 2]>;
+/// Claims count only while there is no exact evidence.
+#[derive(Default)]
+struct Witnesses {
+    exact: Votes,
+    claimed: Votes,
+}
 
 impl Sites {
     #[inline]
@@ -41,7 +48,7 @@ impl Sites {
     }
 
     /// The holder that a sighting of the owner of `lock` shows.
-    pub fn locate(&self, lock: Lock, seen: &Sighting, tables: &mut Tables) -> Holder {
+    pub fn locate(&self, lock: Lock, seen: &Sighting, tables: &mut Tables) -> Sighted {
         let asking = seen.cause.map(|_| past_machinery(seen.stack, tables));
         let (stack, inferred) = self.locking_frame(lock, seen.stack, asking, tables);
         // The site of the root cause may have become known since the sample was taken.
@@ -52,26 +59,51 @@ impl Sites {
                 .map(|stack| self.locking_frame(cause.lock, stack, None, tables).0);
             tables.intern_cause(Cause { stack, ..cause })
         });
-        Holder {
+        let is_certain = |certain| {
+            let mut frames = tables.prefixes(certain);
+            frames.any(|frame| tables.path(frame) == tables.path(stack))
+                && self.of_lock.contains(&(lock, tables.top(stack).method))
+        };
+        let (stack, basis) = match seen.certain {
+            Some(certain) if inferred && !self.is_candidate(lock, stack, tables) => {
+                (certain, Basis::Method)
+            }
+            Some(certain) if !is_certain(certain) => (stack, Basis::Claim),
+            _ => (stack, Basis::Exact),
+        };
+        let is_within = |&finer: &Stack| {
+            tables
+                .prefixes(finer)
+                .any(|frame| tables.path(frame) == tables.path(stack))
+        };
+        let doing = seen.finer.filter(is_within).unwrap_or(seen.stack);
+        let holder = Holder {
             thread: seen.thread,
             stack: Some(stack),
             inferred,
-            doing: Some(seen.stack),
+            doing: (basis != Basis::Method).then_some(doing),
             cause,
-        }
+        };
+        Sighted { holder, basis }
     }
 
-    pub fn vote(&mut self, release: &Release, locking: Stack, tables: &Tables) {
-        let votes = self
-            .votes
+    /// Whether the top frame could be the one that has taken `lock`.
+    fn is_candidate(&self, lock: Lock, stack: Stack, tables: &Tables) -> bool {
+        let is_monitor = matches!(
+            tables.lock(lock).kind,
+            LockKind::Monitor | LockKind::ClassMonitor
+        );
+        is_monitor && tables.top(stack).synchronized.is_some()
+    }
+
+    pub fn vote(&mut self, release: &Release, locking: Stack, basis: Basis, tables: &Tables) {
+        let witnesses = self
+            .releases
             .entry((release.doubt, release.stack))
             .or_default();
-        match votes
-            .iter_mut()
-            .find(|(known, _)| tables.path(*known) == tables.path(locking))
-        {
-            Some((_, count)) => *count += 1,
-            None => votes.push((locking, 1)),
+        match basis {
+            Basis::Exact => witnesses.exact.add(locking, 1, tables),
+            _ => witnesses.claimed.add(locking, 1, tables),
         }
     }
 
@@ -82,18 +114,18 @@ impl Sites {
         if release.doubt == Doubt::None {
             return holder;
         }
-        let votes = self
-            .votes
-            .get(&(release.doubt, release.stack))
-            .map_or(&[][..], |votes| votes);
-        let total: u64 = votes.iter().map(|(_, count)| count).sum();
-        match votes.iter().max_by_key(|(_, count)| count) {
-            Some(&(stack, count)) => Holder {
+        let witnesses = self.releases.get(&(release.doubt, release.stack));
+        let leader = witnesses.and_then(|Witnesses { exact, claimed }| {
+            let guess = || Some((claimed.leader(CLEAR_MAJORITY)?.0, false));
+            exact.leader(CLEAR_MAJORITY).or_else(guess)
+        });
+        match leader {
+            Some((stack, is_clear)) => Holder {
                 stack: Some(stack),
-                inferred: count * 100 < total * CLEAR_MAJORITY,
+                inferred: !is_clear,
                 ..holder
             },
-            None if release.doubt == Doubt::Implausible => Holder {
+            None if matches!(release.doubt, Doubt::Implausible(_)) => Holder {
                 stack: None,
                 ..holder
             },

@@ -224,6 +224,7 @@ impl Narrator {
                 owner,
                 stack,
                 source: SampleSource::Dump,
+                ..
             } => {
                 self.waits.note_owner(lock, owner, stack);
             }

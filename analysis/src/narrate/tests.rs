@@ -369,6 +369,8 @@ fn a_dump_has_the_open_waits_but_none_that_a_loss_may_have_ended() {
         owner: Owner::Resting(id(9)),
         stack: StackId::new(4),
         source: SampleSource::Dump,
+        uncertain_frames: 0,
+        finer_stack: None,
     };
     let lost = EventKind::Lost {
         count: 1,

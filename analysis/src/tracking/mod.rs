@@ -60,17 +60,7 @@ impl Tracker {
     #[inline]
     pub fn track(&mut self, event: &Event, definitions: &Definitions) {
         match (event.kind, event.thread) {
-            (
-                EventKind::HolderSample {
-                    lock,
-                    owner,
-                    stack,
-                    source,
-                },
-                _,
-            ) => {
-                self.holder_sample(lock, owner, stack, source, definitions);
-            }
+            (EventKind::HolderSample { .. }, _) => self.holder_sample(event.kind, definitions),
             (EventKind::Lost { until, .. }, thread) => {
                 self.begin_loss(thread.map(ThreadId::get), until.0)
             }

@@ -76,7 +76,9 @@ impl Tracker {
     ) {
         let doubt = match uncertain_site {
             // A frame that holds no monitor cannot have released one.
-            0 if !stack.caller_is_synchronized && stack.full == stack.caller => Doubt::Implausible,
+            site if !stack.caller_is_synchronized && stack.full == stack.caller => {
+                Doubt::Implausible(site)
+            }
             0 => Doubt::None,
             site => Doubt::Site(site),
         };

@@ -1,6 +1,6 @@
 //! Who owns a lock now: samples, chains of waiting owners, open waits and deadlocks.
 
-use evtrace_format::{Definitions, LockId, LockKind, Owner, SampleSource, StackId};
+use evtrace_format::{Definitions, EventKind, LockKind, Owner, SampleSource};
 use rustc_hash::FxHashSet;
 
 use super::Tracker;
@@ -16,14 +16,18 @@ const LONGEST_CHAIN: usize = 16;
 const SHORTEST_DEADLOCK_NS: u64 = 5_000_000;
 
 impl Tracker {
-    pub(super) fn holder_sample(
-        &mut self,
-        lock: LockId,
-        owner: Owner,
-        stack: Option<StackId>,
-        source: SampleSource,
-        definitions: &Definitions,
-    ) {
+    pub(super) fn holder_sample(&mut self, sample: EventKind, definitions: &Definitions) {
+        let EventKind::HolderSample {
+            lock,
+            owner,
+            stack,
+            source,
+            uncertain_frames,
+            finer_stack,
+        } = sample
+        else {
+            return;
+        };
         let (lock, kind) = self.lock(lock, definitions);
         let reading = match owner {
             Owner::Free => Reading::Free,
@@ -45,7 +49,15 @@ impl Tracker {
             SampleSource::Signal => Source::Signal,
             _ => Source::Walk,
         };
-        if let Some(seen) = self.sighting(lock, thread, stack, source) {
+        if let Some(mut seen) = self.sighting(lock, thread, stack, source) {
+            seen.finer = self.stack(finer_stack, definitions).full;
+            if let Some((stack, inlined)) = stack.zip(uncertain_frames.checked_sub(1)) {
+                seen.certain = self
+                    .tables
+                    .prefixes(stack)
+                    .take(inlined as usize + 1)
+                    .last();
+            }
             if kind == LockKind::ClassInit {
                 self.name_initialization(lock, &seen);
             }
@@ -72,6 +84,8 @@ impl Tracker {
         Some(Sighting {
             thread,
             stack: stack.or(resting_at)?,
+            certain: None,
+            finer: None,
             source,
             cause,
         })

@@ -243,6 +243,8 @@ impl Tracker {
             let sighting = Sighting {
                 thread: by,
                 stack,
+                certain: None,
+                finer: None,
                 source: Source::Notify,
                 cause: None,
             };

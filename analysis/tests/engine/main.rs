@@ -2,6 +2,7 @@
 
 mod deadlocks;
 mod filters;
+mod inlining;
 mod properties;
 mod reentry;
 mod releases;

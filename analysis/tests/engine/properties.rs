@@ -64,14 +64,7 @@ fn script(steps: &[Step]) -> Script {
                 },
             ),
             6..10 => s.entered(thread, lock),
-            10..14 => s.event(
-                thread,
-                EventKind::MonitorExit {
-                    lock,
-                    stack,
-                    uncertain_site: u32::from(flags.0),
-                },
-            ),
+            10..14 => s.exit_at(thread, lock, frames, flags.0.into()),
             14..20 => s.park_with(
                 thread,
                 lock,
@@ -125,7 +118,13 @@ fn script(steps: &[Step]) -> Script {
                 used: 0,
                 committed: 0,
             }),
-            40..44 => s.sample(lock, other, frames, SampleSource::Signal),
+            40..43 => s.claim(lock, other, frames, flags.0.into()),
+            43 => s.fine_sample(
+                lock,
+                other,
+                frames,
+                STACKS[usize::from(flags.0) % STACKS.len()],
+            ),
             44..46 => s.sample(lock, other, frames, SampleSource::Walk),
             _ => s.read(lock, Some(other).filter(|_| sort > 48)),
         }

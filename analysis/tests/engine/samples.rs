@@ -1,8 +1,8 @@
 //! Blame from samples.
 
 use evtrace_analysis::{Aspect, Filter, Grouping, Overview};
+use evtrace_format::LockKind;
 use evtrace_format::SampleSource::{Dump, Signal, Walk};
-use evtrace_format::{EventKind, LockKind};
 
 use crate::script::{Script, monitor, reentrant};
 
@@ -108,35 +108,6 @@ fn a_hot_lock_is_judged_by_its_samples() {
         ]
     );
     assert_eq!(analysis.summary.blocked_ns, 12_000 * 95_000);
-}
-
-#[test]
-fn an_uncertain_release_is_learned_from_a_later_sample_or_else_marked() {
-    let (mut s, lock) = monitor();
-    let stack = s.stack("T.run");
-    for (round, uncertain_site) in [(0, 1), (1, 1), (2, 2)] {
-        s.at(round * 2000).enter("waiter", lock, "A.get*", None);
-        s.at(round * 2000 + 1000).event(
-            "holder",
-            EventKind::MonitorExit {
-                lock,
-                stack,
-                uncertain_site,
-            },
-        );
-        s.at(round * 2000 + 1001).entered("waiter", lock);
-    }
-    s.at(2500)
-        .sample(lock, "holder", "T.run;A.put*;A.spin", Signal);
-    s.at(6000);
-    assert_eq!(
-        s.rows("holder-stack"),
-        [
-            "T.run;A.put = 2000",
-            "T.run = 1000 inferred",
-            "[hand-off] = 3"
-        ]
-    );
 }
 
 #[test]
@@ -258,7 +229,4 @@ fn where_the_lock_changes_hands_unseen_the_ends_of_a_stretch_name_no_site() {
     }
     s.at(400_000);
     assert_eq!(s.rows("holder-method"), ["A.long = 360000"]);
-    assert!(s.summary().caveats().is_empty());
-    s.header.attached = true;
-    assert!(s.summary().caveats()[0].contains("before the attach"));
 }

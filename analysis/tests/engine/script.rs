@@ -158,13 +158,18 @@ impl Script {
     }
 
     pub fn exit(&mut self, thread: &str, lock: LockId, stack: &str) {
+        self.exit_at(thread, lock, stack, 0);
+    }
+
+    /// Any site but 0 is a place in code compiled before an attach.
+    pub fn exit_at(&mut self, thread: &str, lock: LockId, stack: &str, uncertain_site: u32) {
         let stack = self.stack(stack);
         self.event(
             thread,
             EventKind::MonitorExit {
                 lock,
                 stack,
-                uncertain_site: 0,
+                uncertain_site,
             },
         );
     }
@@ -279,16 +284,43 @@ impl Script {
             owner,
             stack: None,
             source: SampleSource::Read,
+            uncertain_frames: 0,
+            finer_stack: None,
         });
     }
 
     pub fn sample(&mut self, lock: LockId, owner: &str, stack: &str, source: SampleSource) {
+        self.stack_sample(lock, owner, stack, source, 0, None);
+    }
+
+    /// A signal's sample in code compiled before an attach, of which the top `frames` are.
+    pub fn claim(&mut self, lock: LockId, owner: &str, stack: &str, frames: u32) {
+        self.stack_sample(lock, owner, stack, SampleSource::Signal, frames, None);
+    }
+
+    /// A signal's sample with the stacks of a safepoint ahead and of the very instruction.
+    pub fn fine_sample(&mut self, lock: LockId, owner: &str, ahead: &str, finer: &str) {
+        let finer = self.stack(finer);
+        self.stack_sample(lock, owner, ahead, SampleSource::Signal, 0, finer);
+    }
+
+    fn stack_sample(
+        &mut self,
+        lock: LockId,
+        owner: &str,
+        stack: &str,
+        source: SampleSource,
+        uncertain_frames: u32,
+        finer_stack: Option<StackId>,
+    ) {
         let (owner, stack) = (Owner::Running(self.thread(owner)), self.stack(stack));
         self.vm(EventKind::HolderSample {
             lock,
             owner,
             stack,
             source,
+            uncertain_frames,
+            finer_stack,
         });
     }
 

@@ -44,6 +44,15 @@ public final class Turn {
         released = sleeps ? sleepUntil(deadline) : Work.until(deadline);
     }
 
+    /** A critical section whose only safepoint is that of a loop, which a short hold leaves out. */
+    public void poll() {
+        long now = acquired = System.nanoTime();
+        while (now - acquired < holdNanos) {
+            now = System.nanoTime();
+        }
+        released = now;
+    }
+
     /** Called after the release, so that growing the record lengthens no hold. */
     public void record(int lock, int site) {
         if (length == records.length) {

@@ -89,6 +89,8 @@ pub(super) fn write<W: Write>(
             owner,
             stack,
             source,
+            uncertain_frames,
+            finer_stack,
         } => {
             let (owner, state) = match owner {
                 Owner::Free => (None, "free"),
@@ -106,6 +108,8 @@ pub(super) fn write<W: Write>(
                 .thread("owner", owner)
                 .put("owner_state", state)
                 .put("source", source)
+                .put("uncertain_frames", uncertain_frames)
+                .stack("finer_stack", finer_stack)
                 .stack("stack", stack)
         }
         EventKind::SafepointBegin { operation } => f.text("reason", operation),

@@ -169,6 +169,8 @@ impl Script {
                 owner,
                 stack,
                 source: SampleSource::Walk,
+                uncertain_frames: 0,
+                finer_stack: None,
             },
         );
     }

@@ -117,6 +117,8 @@ pub fn bytes() -> Vec<u8> {
                 owner: Owner::Resting(holder),
                 stack: clear,
                 source: SampleSource::Dump,
+                uncertain_frames: 0,
+                finer_stack: None,
             },
         ),
         (None, EventKind::MonitorDump),

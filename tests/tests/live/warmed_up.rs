@@ -49,7 +49,9 @@ fn code_compiled_before_the_attach_gets_its_true_share() {
         matches!(
             case.contention,
             Contention::SlowMonitor | Contention::SlowLock
-        ) && (case.title.contains("mixed") || case.title.contains("methods"))
+        ) && ["mixed", "methods", "out of line"]
+            .iter()
+            .any(|word| case.title.contains(word))
     });
 }
 

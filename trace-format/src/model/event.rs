@@ -106,6 +106,12 @@ pub enum EventKind {
         owner: Owner,
         stack: Option<StackId>,
         source: SampleSource,
+        /// If the thread ran code without debug information between safepoints, how many of the
+        /// innermost frames are that code's. Of those, only the outermost's method is certain.
+        uncertain_frames: u32,
+        /// If `stack` is that of a safepoint just ahead, the stack of the very instruction. It shows
+        /// better what the thread was doing, but can name the wrong inlined methods.
+        finer_stack: Option<StackId>,
     },
     /// A snapshot was asked for, or the recording ends. The waits open now are its content, and
     /// the [`SampleSource::Dump`] samples since the previous one name the owners.

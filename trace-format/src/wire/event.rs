@@ -1,6 +1,7 @@
 //! Event records: an event without its time. A chunk holds each distinct one once.
 //!
-//! The table below is the format. A number is never changed or reused, and a new field goes last.
+//! The table below is the format. A number is never changed or reused, and a new field goes last, after
+//! a `+`. A record that ends before such a field has its default value.
 
 use std::hash::{Hash, Hasher};
 
@@ -19,12 +20,12 @@ pub(crate) struct EventRecord {
 }
 
 macro_rules! event_records {
-    ($($number:literal $name:ident { $($field:ident),* })*) => {
+    ($($number:literal $name:ident { $($field:ident),* $(+ $added:ident)* })*) => {
         impl EventRecord {
             pub fn encode(&self, out: &mut Vec<u8>) {
                 put_record(out, |out| match self.kind {
-                    $(EventKind::$name { $($field),* } => {
-                        put(out, ($number as u32, self.thread.word(), $($field),*));
+                    $(EventKind::$name { $($field,)* $($added),* } => {
+                        put(out, ($number as u32, self.thread.word(), $($field,)* $($added),*));
                     })*
                 });
             }
@@ -35,7 +36,10 @@ macro_rules! event_records {
                 let number: u32 = take(body)?;
                 let thread = ThreadId::new(take(body)?);
                 let kind = match number {
-                    $($number => EventKind::$name { $($field: take(body)?),* },)*
+                    $($number => EventKind::$name {
+                        $($field: take(body)?,)*
+                        $($added: if body.is_empty() { Default::default() } else { take(body)? },)*
+                    },)*
                     _ => return Ok(None),
                 };
                 Ok(Some(Self { thread, kind }))
@@ -47,9 +51,10 @@ macro_rules! event_records {
             fn hash<H: Hasher>(&self, state: &mut H) {
                 state.write_u64(self.thread.word());
                 match self.kind {
-                    $(EventKind::$name { $($field),* } => {
+                    $(EventKind::$name { $($field,)* $($added),* } => {
                         state.write_u32($number);
                         $(state.write_u64($field.word());)*
+                        $(state.write_u64($added.word());)*
                     })*
                 }
             }
@@ -61,10 +66,9 @@ macro_rules! event_records {
             #[inline]
             pub fn references(&self, mut visit: impl FnMut(Reference)) {
                 match *self {
-                    $(Self::$name { $($field),* } => {
-                        $(if let Some(reference) = $field.reference() {
-                            visit(reference);
-                        })*
+                    $(Self::$name { $($field,)* $($added),* } => {
+                        $($field.reference().map(&mut visit);)*
+                        $($added.reference().map(&mut visit);)*
                     })*
                 }
             }
@@ -91,7 +95,7 @@ event_records! {
     16 MonitorNotify { lock, stack, all }
     17 MonitorInflate { class }
     18 MonitorDeflate { class }
-    19 HolderSample { lock, owner, stack, source }
+    19 HolderSample { lock, owner, stack, source + uncertain_frames + finer_stack }
     20 MonitorDump {}
     21 SafepointBegin { operation }
     22 SafepointEnd { operation, operations }

@@ -154,6 +154,8 @@ pub fn every_kind([a, b, c, d]: [u64; 4]) -> Vec<EventKind> {
             owner: holder,
             stack,
             source,
+            uncertain_frames: small,
+            finer_stack: stack,
         },
         MonitorDump,
         SafepointBegin { operation: text },

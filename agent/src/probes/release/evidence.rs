@@ -155,9 +155,7 @@ impl Probe<'_> {
         }
         let tracer = recording.engines.tracer?;
         let (position, thread) = (tracer.at_release(me, caller)?, self.actor_in_vm(me)?);
-        let vague = tracer
-            .between_safepoints(position)
-            .filter(|&(id, _)| id <= recording.engines.last_vague_compilation);
+        let vague = recording.engines.vague_place(position);
         let uncertain_site = vague.map_or(0, |(id, pc)| {
             (id.wrapping_mul(0x9e37_79b9) ^ pc as u32).max(1)
         });

@@ -39,6 +39,7 @@ pub(super) struct Target {
     pub means: Means,
     pub thread: Arc<PlatformThread>,
     pub locks: Vec<Arc<Lock>>,
+    /// Room for two stacks.
     pub frames: Vec<CallFrame>,
     pub hit: Option<Hit>,
 }
@@ -46,7 +47,11 @@ pub(super) struct Target {
 pub(super) struct Hit {
     pub time: Nanos,
     pub locks: [Option<LockId>; LOCKS_PER_THREAD],
+    /// The lengths of the stack that best shows the locking frame, and of the very instruction's,
+    /// which follows it.
     pub frames: usize,
+    pub finer_frames: usize,
+    pub uncertain_frames: usize,
 }
 
 /// Whether the kernel delivers processor-time signals only on the way back to user mode.
@@ -141,11 +146,24 @@ impl Target {
             *place = (self.holds(me, facts, lock) == Some(true)).then_some(lock.id);
         }
         locks.iter().flatten().next()?;
-        let frames = tracer.decode(me, tracer.at_signal(me, at)?, &mut self.frames);
+        let here = tracer.at_signal(me, at)?;
+        let is_vague = self.means.engines.vague_place(here).is_some();
+        let ahead = tracer.safepoint_ahead(here);
+        let position = ahead.unwrap_or_else(|| tracer.outvote(me, here));
+        let room = self.frames.len() / 2;
+        let frames = tracer.decode(me, position, &mut self.frames[..room]);
+        let (stack, rest) = self.frames.split_at_mut(frames);
+        let (finer_frames, uncertain_frames) = match (ahead, is_vague) {
+            (Some(_), false) => (tracer.decode(me, here, &mut rest[..room]), 0),
+            (None, true) => (0, tracer.compiled_frames(position, stack)),
+            _ => (0, 0),
+        };
         self.hit = (frames > 0).then(|| Hit {
             time: clock::now(),
             locks,
             frames,
+            finer_frames,
+            uncertain_frames,
         });
         Some(())
     }

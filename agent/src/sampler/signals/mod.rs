@@ -77,7 +77,18 @@ impl Drop for Timer {
 struct Armed {
     thread: Arc<PlatformThread>,
     last_seen: Nanos,
+    /// Whether a sample has found it in code without full debug information.
+    is_vague: bool,
     _timer: Timer,
+}
+
+/// What signals tell of a holder.
+#[derive(Clone, Copy)]
+pub enum Coverage {
+    None,
+    /// Stacks whose inlined frames may be wrong, and need exact ones to check them.
+    Vague,
+    Exact,
 }
 
 /// The sampler's side.
@@ -108,28 +119,36 @@ impl Signals {
         })
     }
 
-    /// Has the thread sampled while it holds the lock. Returns whether it will be.
-    pub fn aim(&mut self, thread: &Arc<PlatformThread>, lock: &Arc<Lock>) -> bool {
+    /// Has the thread sampled while it holds the lock. Returns what will come of that.
+    pub fn aim(&mut self, thread: &Arc<PlatformThread>, lock: &Arc<Lock>) -> Coverage {
         let is_readable =
             lock.object.is_some() && (lock.queue.is_none() || self.means.engines.heap.is_some());
-        is_readable && self.try_aim(thread, lock).is_some()
+        is_readable
+            .then(|| self.try_aim(thread, lock))
+            .flatten()
+            .unwrap_or(Coverage::None)
     }
 
-    fn try_aim(&mut self, thread: &Arc<PlatformThread>, lock: &Arc<Lock>) -> Option<()> {
+    fn try_aim(&mut self, thread: &Arc<PlatformThread>, lock: &Arc<Lock>) -> Option<Coverage> {
         let known = self.armed.iter().position(|armed| {
             armed
                 .as_ref()
                 .is_some_and(|armed| armed.thread.id == thread.id)
         });
         let index = known.or_else(|| self.arm(thread))?;
-        self.armed[index].as_mut()?.last_seen = clock::now();
+        let armed = self.armed[index].as_mut()?;
+        armed.last_seen = clock::now();
         if let Ok(mut target) = TARGETS[index].try_lock() {
             let locks = &mut target.as_mut()?.locks;
             locks.retain(|known| known.id != lock.id);
             locks.truncate(LOCKS_PER_THREAD - 1);
             locks.insert(0, lock.clone());
         }
-        Some(())
+        Some(if armed.is_vague {
+            Coverage::Vague
+        } else {
+            Coverage::Exact
+        })
     }
 
     /// Takes a free place, or that of the thread which has not been seen for longest.
@@ -138,7 +157,7 @@ impl Signals {
         let index = (0..MOST_THREADS)
             .min_by_key(|&index| self.armed[index].as_ref().map(|armed| armed.last_seen))?;
         self.armed[index] = None;
-        let frames = vec![CallFrame::default(); self.depth + 1];
+        let frames = vec![CallFrame::default(); 2 * (self.depth + 1)];
         *TARGETS[index].try_lock().ok()? = Some(Target {
             means: self.means,
             thread: thread.clone(),
@@ -149,6 +168,7 @@ impl Signals {
         self.armed[index] = Some(Armed {
             thread: thread.clone(),
             last_seen: clock::now(),
+            is_vague: false,
             _timer: Timer::start(os_id, &TARGETS[index])?,
         });
         Some(index)
@@ -164,19 +184,22 @@ impl Signals {
                 target
                     .hit
                     .take()
-                    .map(|hit| (target.frames[..hit.frames].to_vec(), hit))
+                    .map(|hit| (target.frames[..hit.frames + hit.finer_frames].to_vec(), hit))
             });
             if let Some((frames, hit)) = found {
-                let stack = probe
-                    .recording
-                    .intern_call_frames(jni, &frames)
-                    .map(|stack| stack.id);
+                armed.is_vague |= hit.uncertain_frames > 0;
+                let intern = |frames| Some(probe.recording.intern_call_frames(jni, frames)?.id);
+                let (frames, finer) = frames.split_at(hit.frames);
+                let stack = intern(frames);
+                let finer_stack = intern(finer).filter(|&finer| Some(finer) != stack);
                 for &lock in hit.locks.iter().flatten().filter(|_| stack.is_some()) {
                     let kind = EventKind::HolderSample {
                         lock,
                         owner: Owner::Running(armed.thread.id),
                         stack,
                         source: SampleSource::Signal,
+                        finer_stack,
+                        uncertain_frames: hit.uncertain_frames as u32,
                     };
                     probe.record_event(Event {
                         time: hit.time,

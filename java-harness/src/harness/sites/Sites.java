@@ -20,6 +20,10 @@ public abstract class Sites {
                 return new BlockSites();
             case "method":
                 return new MethodSites();
+            case "polling":
+                return new PollingSites();
+            case "polling-lock":
+                return new PollingLockSites();
             case "fair":
                 return exclusive(new ReentrantLock(true));
             case "unfair":
@@ -75,8 +79,12 @@ public abstract class Sites {
     public final void warmUp(int visits) {
         Turn turn = new Turn("warm-up", false);
         for (int visit = 0; visit < visits; visit++) {
-            visit(0, visit % COUNT, turn, 1000);
+            visit(0, visit % COUNT, turn, warmUpHold(visit));
         }
+    }
+
+    long warmUpHold(int visit) {
+        return 1000;
     }
 
     /** The sites as a report names them. */
