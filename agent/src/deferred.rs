@@ -16,6 +16,11 @@ use crate::recording::Recording;
 
 const CAPACITY: usize = 512;
 
+/// The key under which the stack of a release is cached, if it stays uncertain.
+pub fn uncertain_key(key: u64) -> u64 {
+    !key
+}
+
 pub enum Task {
     /// Give the event its stack, cache that under the key, and record it.
     Name {
@@ -85,7 +90,7 @@ impl Recording {
             Task::Name {
                 mut event,
                 frames,
-                key,
+                mut key,
             } => {
                 let stack = self.intern_call_frames(jni, &frames);
                 if stack.as_deref().is_some_and(is_other_wake_up) {
@@ -95,6 +100,13 @@ impl Recording {
                 | EventKind::MonitorWait { stack: place, .. } = &mut event.kind
                 {
                     *place = stack.as_ref().map(|stack| stack.id);
+                }
+                if let EventKind::MonitorExit { uncertain_site, .. } = &mut event.kind {
+                    if stack.as_deref().is_some_and(Stack::is_at_release) {
+                        *uncertain_site = 0;
+                    } else if *uncertain_site != 0 {
+                        key = key.map(uncertain_key);
+                    }
                 }
                 if let (Some(key), Some(stack)) = (
                     key,

@@ -58,10 +58,12 @@ pub struct Engines {
 }
 
 impl Engines {
-    /// The compile id and address of a position whose code has no debug information there.
-    pub fn vague_place(&self, position: Position) -> Option<(u32, usize)> {
-        let place = self.tracer?.between_safepoints(position);
-        place.filter(|&(id, _)| id <= self.last_vague_compilation)
+    /// Whether the code has no debug information at `position`.
+    pub fn is_vague(&self, position: Position) -> bool {
+        let place = self
+            .tracer
+            .and_then(|tracer| tracer.between_safepoints(position));
+        place.is_some_and(|(id, _)| id <= self.last_vague_compilation)
     }
 
     pub fn choose(

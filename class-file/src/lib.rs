@@ -13,4 +13,4 @@ pub mod hooks;
 mod monitor_regions;
 
 pub use class::ClassError;
-pub use monitor_regions::MonitorRegions;
+pub use monitor_regions::{MonitorRegions, monitor_exits};

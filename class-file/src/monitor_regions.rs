@@ -1,4 +1,4 @@
-//! Which `synchronized` block each bytecode index of a method lies in.
+//! Which `synchronized` block each bytecode index of a method lies in, and where monitors are released.
 //!
 //! JVMTI gives a method's code without its exception table, so handlers cannot be reached by
 //! following jumps. Compilers keep a block's object in a local variable and put the handler that
@@ -61,6 +61,17 @@ impl MonitorRegions {
         let after = self.changes.partition_point(|&(start, _)| start <= bci);
         self.changes[..after].last()?.1
     }
+}
+
+/// The indexes of the instructions that release a monitor, in order: each `monitorexit`, and each
+/// return from a synchronized method.
+pub fn monitor_exits(bytecode: &[u8], is_synchronized: bool) -> Box<[u32]> {
+    let releases = |instruction: &Instruction| match instruction.opcode {
+        op::IRETURN..=op::RETURN => is_synchronized,
+        opcode => opcode == op::MONITOREXIT,
+    };
+    let exits = instructions(bytecode).filter(releases);
+    exits.map(|exit| exit.bci as u32).collect()
 }
 
 fn blocks(code: &[Instruction]) -> Vec<Block> {

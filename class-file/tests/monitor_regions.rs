@@ -1,6 +1,6 @@
 //! Blocks in code as javac lays it out.
 
-use evtrace_class_file::MonitorRegions;
+use evtrace_class_file::{MonitorRegions, monitor_exits};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -33,6 +33,13 @@ fn a_block_covers_its_enter_its_body_and_each_exit() {
     let code = [synchronized(1, &CALL), vec![RETURN]].concat();
     assert_eq!(enters(&code, [3, 4, 8, 14]), [Some(3); 4]);
     assert_eq!(enters(&code, [2, 9, 15, 17, 1000]), [None; 5]);
+}
+
+#[test]
+fn a_return_is_an_exit_only_from_a_synchronized_method() {
+    let code = [synchronized(1, &CALL), vec![RETURN]].concat();
+    assert_eq!(*monitor_exits(&code, false), [8, 14]);
+    assert_eq!(*monitor_exits(&code, true), [8, 14, 17]);
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use evtrace_class_file::MonitorRegions;
+use evtrace_class_file::{MonitorRegions, monitor_exits};
 use evtrace_format::{ClassDef, ClassId, Frame, MethodDef, MethodId, MonitorUse};
 use jni_bridge::{Jni, Jvmti, MethodRef, Obj};
 
@@ -40,6 +40,7 @@ struct Code {
     /// The first bytecode index and the number of each line, in order.
     lines: Box<[(u32, u32)]>,
     regions: MonitorRegions,
+    exits: Box<[u32]>,
 }
 
 #[derive(Default)]
@@ -85,6 +86,10 @@ impl Method {
         }
     }
 
+    pub fn releases_at(&self, bci: i32) -> bool {
+        u32::try_from(bci).is_ok_and(|bci| self.code.exits.contains(&bci))
+    }
+
     pub fn is(&self, class: &str, name: &str) -> bool {
         self.definition.name == name && self.class.definition.name == class
     }
@@ -108,9 +113,7 @@ unsafe fn describe(jvmti: Jvmti, class: Obj<'_>, method: MethodRef) -> Option<De
         .map(|entry| (entry.start as u32, entry.line as u32))
         .collect();
     lines.sort_unstable();
-    let regions = bytecode
-        .map(|bytecode| MonitorRegions::parse(&bytecode))
-        .unwrap_or_default();
+    let (bytecode, is_synchronized) = (bytecode.as_deref().unwrap_or(&[]), is_synchronized.ok()?);
     Some(Description {
         class: (
             jvmti.class_name(class).ok()?,
@@ -118,9 +121,10 @@ unsafe fn describe(jvmti: Jvmti, class: Obj<'_>, method: MethodRef) -> Option<De
         ),
         name: name.ok()?,
         code: Code {
-            is_synchronized: is_synchronized.ok()?,
+            is_synchronized,
             lines,
-            regions,
+            regions: MonitorRegions::parse(bytecode),
+            exits: monitor_exits(bytecode, is_synchronized),
         },
     })
 }

@@ -37,6 +37,12 @@ impl Stack {
                 .any(|(method, bci)| method.frame(*bci).monitor != MonitorUse::None)
     }
 
+    /// Whether the innermost frame is at an instruction that releases a monitor.
+    pub fn is_at_release(&self) -> bool {
+        let top = self.frames.first();
+        top.is_some_and(|(method, bci)| method.releases_at(*bci))
+    }
+
     /// Whether both name the same places, whatever their ids.
     pub fn reads_like(&self, other: &Self) -> bool {
         fn places(stack: &Stack) -> impl Iterator<Item = (&str, &str, i32)> {

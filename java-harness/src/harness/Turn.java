@@ -53,6 +53,16 @@ public final class Turn {
         released = now;
     }
 
+    /** Begins a critical section of the site's own, and says how many microseconds it should take. */
+    public int begin() {
+        acquired = System.nanoTime();
+        return (int) (holdNanos / 1000);
+    }
+
+    public void end() {
+        released = System.nanoTime();
+    }
+
     /** Called after the release, so that growing the record lengthens no hold. */
     public void record(int lock, int site) {
         if (length == records.length) {

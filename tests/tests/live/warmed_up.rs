@@ -49,7 +49,7 @@ fn code_compiled_before_the_attach_gets_its_true_share() {
         matches!(
             case.contention,
             Contention::SlowMonitor | Contention::SlowLock
-        ) && ["mixed", "methods", "out of line"]
+        ) && ["mixed", "methods", "out of line", "everyday"]
             .iter()
             .any(|word| case.title.contains(word))
     });

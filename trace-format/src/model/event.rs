@@ -76,7 +76,7 @@ pub enum EventKind {
     MonitorExit {
         lock: LockId,
         stack: Option<StackId>,
-        /// 0 if the stack is exact. Otherwise the code predates the attach and lacks debug
+        /// 0 if the stack is exact. Otherwise the compiled code lacks debug
         /// information here, so its innermost frames may be wrong; equal numbers are one place.
         uncertain_site: u32,
     },

@@ -9,6 +9,7 @@ use evtrace_hotspot::{CallFrame, Caller, CurrentThread, MonitorOwner, Position};
 
 use super::Shared;
 use crate::catalog::code_epoch;
+use crate::deferred::uncertain_key;
 use crate::locks::Lock;
 use crate::probe::Probe;
 use crate::probes::Blocking;
@@ -155,8 +156,9 @@ impl Probe<'_> {
         }
         let tracer = recording.engines.tracer?;
         let (position, thread) = (tracer.at_release(me, caller)?, self.actor_in_vm(me)?);
-        let vague = recording.engines.vague_place(position);
-        let uncertain_site = vague.map_or(0, |(id, pc)| {
+        // Compiled code may have lost the debug information here. The keeper clears this doubt if the
+        // frames end at a release.
+        let site = tracer.between_safepoints(position).map_or(0, |(id, pc)| {
             (id.wrapping_mul(0x9e37_79b9) ^ pc as u32).max(1)
         });
         let key = tracer
@@ -167,7 +169,11 @@ impl Probe<'_> {
                 recording.depth() + 1,
             )
             .filter(|_| recording.trusts_frame_key.load(Relaxed));
-        let stack = key.and_then(|key| recording.catalog.cached(key));
+        let cached = |key: Option<u64>| recording.catalog.cached(key?);
+        let (stack, uncertain_site) = match cached(key) {
+            Some(stack) => (Some(stack), 0),
+            None => (cached(key.map(uncertain_key)), site),
+        };
         let event = Event {
             time,
             thread: Some(thread),

@@ -147,7 +147,7 @@ impl Target {
         }
         locks.iter().flatten().next()?;
         let here = tracer.at_signal(me, at)?;
-        let is_vague = self.means.engines.vague_place(here).is_some();
+        let is_vague = self.means.engines.is_vague(here);
         let ahead = tracer.safepoint_ahead(here);
         let position = ahead.unwrap_or_else(|| tracer.outvote(me, here));
         let room = self.frames.len() / 2;

@@ -24,6 +24,8 @@ public abstract class Sites {
                 return new PollingSites();
             case "polling-lock":
                 return new PollingLockSites();
+            case "chores":
+                return new ChoreSites();
             case "fair":
                 return exclusive(new ReentrantLock(true));
             case "unfair":
