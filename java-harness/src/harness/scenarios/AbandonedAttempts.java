@@ -4,6 +4,8 @@ import harness.Args;
 import harness.Console;
 import harness.Scenario;
 import harness.Threads;
+import java.util.Map;
+import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.ReentrantLock;
@@ -18,6 +20,7 @@ public final class AbandonedAttempts implements Scenario {
 
     private final ReentrantLock lock = new ReentrantLock();
     private final CountDownLatch attempts = new CountDownLatch(2);
+    private final Map<String, Long> nanos = new ConcurrentSkipListMap<>();
 
     @Override
     public void run(Args args) throws Exception {
@@ -33,6 +36,8 @@ public final class AbandonedAttempts implements Scenario {
         } finally {
             lock.unlock();
         }
+        // Printing takes a ReentrantLock on JDK 21, for which the two threads must not wait.
+        nanos.forEach(Console::fact);
     }
 
     private Thread attempt(String name, Threads.Body body) {
@@ -43,8 +48,7 @@ public final class AbandonedAttempts implements Scenario {
             } catch (InterruptedException expected) {
                 // That is one way in which an attempt ends.
             }
-            long nanos = System.nanoTime() - begin;
-            Console.fact(name, nanos);
+            nanos.put(name, System.nanoTime() - begin);
             attempts.countDown();
             Threads.sleep(Long.MAX_VALUE);
         });
