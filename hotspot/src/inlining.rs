@@ -1,8 +1,8 @@
 //! Tells when an instruction's debug information names the wrong inlined method.
 //!
-//! C2 can give an instruction the information of a like one in another inlined copy (JDK-8201516),
-//! and a loop's last instructions, which draw many samples, are prone to it. Such a stray is short,
-//! and the code on both sides of it agrees on callers that the stray denies.
+//! C2 can give an instruction the information of a like one in another inlined copy, and a loop's
+//! last instructions, which draw many samples, are prone to it. Such a stray is short, and the code
+//! on both sides of it agrees on callers that the stray denies.
 
 use crate::CallFrame;
 

@@ -22,7 +22,7 @@ struct Args {
         long,
         value_enum,
         value_delimiter = ',',
-        default_value = "launch,safe,attach"
+        default_value = "launch,attach,safe"
     )]
     mode: Vec<Mode>,
     /// Print every site's share on stderr

@@ -2,7 +2,7 @@
 //!
 //! Between safepoints, the JIT's debug information is only a best effort. Where one helper is
 //! inlined at several sites, an instruction that the copies share can name the wrong one every
-//! time. Such a stack gives itself away by contradicting releases, whose stacks are exact.
+//! time. Such a stack gives itself away by contradicting the releases with exact stacks.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
