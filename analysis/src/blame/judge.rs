@@ -10,7 +10,7 @@ use super::memory::Memory;
 use super::piles::Piles;
 use super::screen::screen;
 use super::sites::Sites;
-use super::stretch::{Batch, Closing, Sort, State, Stretch};
+use super::stretch::{Batch, Closing, Sample, Sort, State, Stretch};
 use crate::tables::{Lock, Tables, Thread};
 use crate::timeline::Disturbances;
 use crate::wait::{Blame, Evidence, Holder};
@@ -205,16 +205,21 @@ impl Case<'_> {
     /// Whether the samples of the whole batch may explain the stretch, in place of its own.
     #[inline]
     pub fn may_deal(&self, stretch: &Stretch) -> bool {
-        let may_be_one_hold = || {
-            let reads = self.batch.reads_of(stretch).iter();
-            let mut owners = reads.map(|read| read.value.thread().map(|thread| thread.id));
-            owners
-                .next()
-                .is_some_and(|first| owners.all(|owner| owner == first))
-        };
         let length = stretch.end - stretch.start;
-        (length < LONG_STRETCH_NS || (length < VERY_LONG_STRETCH_NS && !may_be_one_hold()))
+        (length < LONG_STRETCH_NS
+            || (length < VERY_LONG_STRETCH_NS && !self.may_be_one_hold(stretch)))
             && !self.disturbances.has_loss(stretch.start, stretch.end)
+    }
+
+    /// Whether the stretch's reads all find one thread. Where releases go unseen that takes two:
+    /// a lone read cannot disagree, and following it overstates the longest holds.
+    fn may_be_one_hold(&self, stretch: &Stretch) -> bool {
+        let owner = |read: &Sample<Reading>| read.value.thread().map(|thread| thread.id);
+        match self.batch.reads_of(stretch) {
+            [] => false,
+            [_] => stretch.sort() == Sort::Direct,
+            [first, rest @ ..] => rest.iter().all(|read| owner(read) == owner(first)),
+        }
     }
 
     /// Where the owner that a read found was holding the lock, by all but the stretch's own samples.

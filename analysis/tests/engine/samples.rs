@@ -110,6 +110,29 @@ fn a_hot_lock_is_judged_by_its_samples() {
     assert_eq!(analysis.summary.blocked_ns, 12_000 * 95_000);
 }
 
+/// A hand-off of 10 ms follows 99 of 1 ms, in each of which a read finds a barger.
+#[test]
+fn a_stretch_of_a_hot_lock_follows_two_reads_that_agree_but_not_one() {
+    for (reads, expected) in [(1, "slow = 1090"), (2, "slow = 10000")] {
+        let (mut s, lock) = monitor();
+        for round in 0..100 {
+            let time = round * 2000;
+            s.at(time).enter("waiter", lock, "A.get*", None);
+            s.at(time).exit("holder", lock, "A.put*");
+            if round < 99 {
+                s.at(time + 500).read(lock, Some("barger"));
+                s.at(time + 1000).entered("waiter", lock);
+            } else {
+                for read in 1..=reads {
+                    s.at(time + read * 3000).read(lock, Some("slow"));
+                }
+                s.at(time + 10_000).entered("waiter", lock);
+            }
+        }
+        assert_eq!(s.rows("holder-thread")[1], expected);
+    }
+}
+
 #[test]
 fn waiting_for_a_static_initializer_is_named_as_such() {
     let mut s = Script::default();
