@@ -12,7 +12,7 @@ const LONGEST_SAMPLE_NS: u64 = 50_000_000;
 
 /// The reads within one sort of stretch.
 pub(super) struct Deal {
-    /// What each read found, unless the lock names no owner, and the blocked time still due to it.
+    /// What each read found, unless the verdicts know better, and the blocked time still due to it.
     cards: Vec<(Option<Blame>, f64)>,
     next: usize,
 }
@@ -25,6 +25,7 @@ impl Deal {
         }
         let (mut length, mut blocked, mut cards) = (0, 0.0, Vec::new());
         let batch = case.batch;
+        let keeps_holders = sort == Sort::Direct && case.memory.releases_name_holders();
         for stretch in &batch.stretches {
             if stretch.sort() != sort || !case.may_deal(stretch) {
                 continue;
@@ -35,6 +36,7 @@ impl Deal {
                 let blame = match read.value {
                     Reading::Free => Some(Blame::HandOff),
                     Reading::Unnamed => None,
+                    _ if keeps_holders => None,
                     // It has the lock, and has yet to say so.
                     reading if stretch.is_successor(reading) => Some(Blame::HandOff),
                     Reading::Running(thread) | Reading::Resting(thread) => {

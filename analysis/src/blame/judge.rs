@@ -1,12 +1,11 @@
-//! Holds the verdict on each stretch against the samples, and decides which to follow.
-
-use std::ops::Range;
+//! Decides for each stretch whether to follow its verdict or the samples, and explains it.
 
 use super::claims::{Basis, Sighted};
+use super::compare::{agrees, compare_ends, compare_reads, compare_stacks, inner};
 use super::deal::Deal;
 use super::history::Segments;
 use super::mark::{Doubt, Reading, Source};
-use super::memory::Memory;
+use super::memory::{Memory, SLOW_HOLD_NS};
 use super::piles::Piles;
 use super::screen::screen;
 use super::sites::Sites;
@@ -19,15 +18,13 @@ use crate::wait::{Blame, Evidence, Holder};
 const LONG_STRETCH_NS: u64 = 2_000_000;
 /// Up to this length that takes reads which all find one thread. On busy processors there may be none.
 const VERY_LONG_STRETCH_NS: u64 = 20_000_000;
-/// Where a running thread may have held the lock several times, its stack counts this far each way.
+/// Where a running thread may have held the lock many times, its stack counts this far each way.
 const REACH_NS: u64 = 1_000_000;
 /// Below this share of stack samples that agree with them, a stretch's ends name no site.
 const ENDS_AGREEMENT: f64 = 0.6;
 /// Nor do they below this share of reads that agree, since the lock then changes hands in between.
 /// The stack samples cannot tell: one delays its thread, which tends to end the stretch there.
 const ENDS_OWNER_AGREEMENT: f64 = 0.8;
-/// Events lag what they tell of, so a sample this close to one may be of the neighbouring stretch.
-const EDGE_NS: u64 = 10_000;
 /// How far the search for a thread's nearest stack sample goes.
 const NEAREST_SAMPLES: usize = 256;
 
@@ -136,63 +133,6 @@ fn vote(stretch: &Stretch, sighted: &[Sighted], sites: &mut Sites, tables: &Tabl
     }
 }
 
-/// Counts the reads that bear out the stretch's verdict, and those that do not.
-fn compare_reads(stretch: &Stretch, batch: &Batch, memory: &mut Memory, sites: &Sites) {
-    let ((verdict, _), sort) = (stretch.verdict(sites), stretch.sort() as usize);
-    for read in batch.reads_of(stretch) {
-        if read.value.thread().is_some() || inner(stretch).contains(&read.time) {
-            memory.owners[sort].count(agrees(read.value, &verdict));
-        }
-    }
-}
-
-/// Counts the direct stretches that end at the site at which they began, and those that do not.
-fn compare_ends(stretch: &Stretch, memory: &mut Memory, sites: &Sites, tables: &Tables) {
-    if let (Sort::Direct, State::Taken(_, Some(took_at))) = (stretch.sort(), stretch.opening)
-        && let Some(released_at) = stretch.closer(sites).and_then(|holder| holder.stack)
-    {
-        memory
-            .ends
-            .count(tables.top(took_at).method == tables.top(released_at).method);
-    }
-}
-
-/// Counts the stack samples that bear out what the stretch's ends say, and those that do not.
-fn compare_stacks(
-    stretch: &Stretch,
-    batch: &Batch,
-    sighted: &[Sighted],
-    memory: &mut Memory,
-    sites: &Sites,
-    tables: &Tables,
-) {
-    let method = |holder: &Holder| holder.stack.map(|stack| tables.top(stack).method);
-    let holders = stretch.share_of(sighted).iter().map(|seen| &seen.holder);
-    for (seen, sample) in holders.zip(batch.sightings_of(stretch)) {
-        if !seen.inferred
-            && sample.value.source != Source::Notify
-            && let Some(end) = stretch.end_of(seen.thread, sites)
-        {
-            memory.stacks[stretch.sort() as usize].count(method(seen) == method(&end));
-        }
-    }
-}
-
-/// The times at which a sample is surely of this stretch.
-fn inner(stretch: &Stretch) -> Range<u64> {
-    stretch.start.saturating_add(EDGE_NS)..stretch.end.saturating_sub(EDGE_NS)
-}
-
-fn agrees(reading: Reading, verdict: &Blame) -> bool {
-    match reading {
-        Reading::Unnamed => true,
-        Reading::Free => matches!(verdict, Blame::HandOff),
-        Reading::Running(thread) | Reading::Resting(thread) => verdict
-            .holder()
-            .is_some_and(|holder| holder.thread.id == thread.id),
-    }
-}
-
 impl Case<'_> {
     #[inline]
     fn verdict(&self, stretch: &Stretch) -> (Blame, Evidence) {
@@ -206,8 +146,11 @@ impl Case<'_> {
     #[inline]
     pub fn may_deal(&self, stretch: &Stretch) -> bool {
         let length = stretch.end - stretch.start;
-        (length < LONG_STRETCH_NS
-            || (length < VERY_LONG_STRETCH_NS && !self.may_be_one_hold(stretch)))
+        let has_few_holds =
+            length >= SLOW_HOLD_NS && stretch.sort() == Sort::Blind && self.memory.is_slow();
+        !has_few_holds
+            && (length < LONG_STRETCH_NS
+                || (length < VERY_LONG_STRETCH_NS && !self.may_be_one_hold(stretch)))
             && !self.disturbances.has_loss(stretch.start, stretch.end)
     }
 
@@ -228,6 +171,7 @@ impl Case<'_> {
         let ends_mislead = match stretch.sort() {
             // The thread that ends it cannot have held the lock before, as it was waiting.
             Sort::HandOff => false,
+            _ if self.memory.is_slow() => false,
             sort => {
                 self.memory.stacks[sort as usize].is_below(ENDS_AGREEMENT)
                     || self.memory.owners[sort as usize].is_below(ENDS_OWNER_AGREEMENT)
@@ -332,7 +276,20 @@ impl Case<'_> {
         // Only then can the thread have held the lock more than once within the stretch.
         let several_holds = stretch.sort() != Sort::Direct || self.memory.is_hot(Sort::Direct);
         let is_brief = several_holds && matches!(reading, Reading::Running(_));
-        let reach = if is_brief { REACH_NS } else { u64::MAX };
+        let is_slow = self.memory.is_slow();
+        let reach = if is_brief && !is_slow {
+            REACH_NS
+        } else {
+            u64::MAX
+        };
+        // Among a few holds, the one that ends the stretch is as good as another stack sample.
+        let closer = stretch.closer(self.sites).filter(|end| {
+            is_brief
+                && is_slow
+                && end.thread.id == thread.id
+                && end.stack.is_some()
+                && !end.inferred
+        });
         let near = segments.end().saturating_sub(reach)..=until.saturating_add(reach);
         let own = |&index: &usize| {
             sighted[index].holder.thread.id == thread.id
@@ -363,14 +320,19 @@ impl Case<'_> {
             let doing = holder
                 .doing
                 .filter(|_| samples[index].value.source != Source::Notify);
-            let end = nearest.peek().map_or(until, |&next| {
-                samples[index].time.midpoint(samples[next].time)
-            });
+            let other_site = closer.filter(|end| end.stack != holder.stack);
+            let next = nearest.peek().map(|&next| samples[next].time);
+            let end = next
+                .or(other_site.map(|_| stretch.end))
+                .map_or(until, |next| samples[index].time.midpoint(next));
             segments.push(
                 end.min(until),
                 Blame::Holder(Holder { doing, ..holder }),
                 evidence,
             );
+        }
+        if let Some(holder) = closer {
+            segments.push(until, Blame::Holder(holder), evidence);
         }
     }
 }

@@ -12,6 +12,8 @@ const AGREEMENT_NEEDED: f64 = 0.9;
 const FEWEST_SAMPLES: f64 = 20.0;
 /// Older batches weigh as much as this many samples at most.
 const REMEMBERED_SAMPLES: f64 = 500.0;
+/// Holds this long are few enough for the evidence within a stretch to tell them apart.
+pub(super) const SLOW_HOLD_NS: u64 = 200_000;
 /// How many stack samples are kept for holders that have no later ones.
 const RECENT_STACKS: usize = 256;
 
@@ -23,6 +25,10 @@ pub(super) struct Memory {
     pub stacks: [Agreement; Sort::ALL.len()],
     /// Whether sampled direct stretches end in the method in which they began.
     pub ends: Agreement,
+    /// Whether the owners that reads find in direct stretches are the threads that then release.
+    pub releasers: Agreement,
+    /// Whether reads in direct stretches fall into ones of `SLOW_HOLD_NS` or more.
+    pub slow_holds: Agreement,
     /// The latest stack samples, the oldest first.
     pub recent: VecDeque<(Sighted, Source)>,
     pub claims: Claims,
@@ -44,6 +50,11 @@ impl Agreement {
     pub fn is_below(&self, share: f64) -> bool {
         self.compared >= FEWEST_SAMPLES && self.agreed < self.compared * share
     }
+
+    #[inline]
+    fn is_proven(&self) -> bool {
+        self.compared >= FEWEST_SAMPLES && self.agreed >= self.compared * AGREEMENT_NEEDED
+    }
 }
 
 impl Memory {
@@ -64,12 +75,27 @@ impl Memory {
 
     /// Whether that is known from enough stretches to outweigh any number of stack samples.
     pub fn holds_are_proven(&self) -> bool {
-        self.direct_stretches_are_holds() && self.ends.compared >= FEWEST_SAMPLES
+        self.direct_stretches_are_holds() && self.ends.is_proven()
+    }
+
+    /// Whether releases name the right thread and site, though reads may often find the lock free.
+    /// They do where a thread loses its processor between letting go and waking its successor.
+    pub fn releases_name_holders(&self) -> bool {
+        self.releasers.is_proven()
+            && self.ends.is_proven()
+            && !self.stacks[Sort::Direct as usize].is_below(AGREEMENT_NEEDED)
+    }
+
+    /// Whether nearly all of the time that is seen to be held is in slow holds.
+    #[inline]
+    pub fn is_slow(&self) -> bool {
+        self.slow_holds.is_proven() && self.holds_are_proven()
     }
 
     pub fn age(&mut self) {
         let by_sort = self.owners.iter_mut().chain(&mut self.stacks);
-        for agreement in by_sort.chain([&mut self.ends]) {
+        for agreement in by_sort.chain([&mut self.ends, &mut self.releasers, &mut self.slow_holds])
+        {
             let factor = (REMEMBERED_SAMPLES / agreement.compared).min(1.0);
             agreement.agreed *= factor;
             agreement.compared *= factor;

@@ -4,13 +4,14 @@
 //! draw on what came a little later. A batch goes through these steps:
 //!
 //! 1. [`stretch`] cuts time at releases and acquisitions, and gives each stretch a first verdict.
-//! 2. [`judge`] holds the verdicts against the samples that pass [`claims`] and [`screen`]. On a
-//!    hot lock, [`deal`] replaces them.
+//! 2. [`compare`] holds the verdicts against the samples that pass [`claims`] and [`screen`], and
+//!    [`judge`] decides which to follow. On a hot lock, [`deal`] replaces the verdicts.
 //! 3. [`coarsen`] thins the result if the queue is so long that the last step would be quadratic.
 //! 4. [`history`] cuts each wait's parts out of the lock's explained time.
 
 mod claims;
 mod coarsen;
+mod compare;
 mod deal;
 mod history;
 mod judge;

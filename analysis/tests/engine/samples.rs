@@ -133,6 +133,64 @@ fn a_stretch_of_a_hot_lock_follows_two_reads_that_agree_but_not_one() {
     }
 }
 
+/// Two threads take turns of 100 and 300 µs, while a third waits throughout. Reads are rare, find
+/// only the brief holder, and find the lock free half of the time.
+#[test]
+fn reads_of_a_free_lock_leave_the_holders_to_the_releases() {
+    let (mut s, lock) = monitor();
+    s.at(0).enter("last", lock, "A.get*", None);
+    for round in 0..1000 {
+        for (thread, site, start, end) in
+            [("one", "A.brief*", 0, 100), ("two", "A.long*", 100, 400)]
+        {
+            s.at(round * 400 + start).enter(thread, lock, site, None);
+            s.entered(thread, lock);
+            s.at(round * 400 + end).exit(thread, lock, site);
+        }
+        if round % 10 == 0 {
+            s.at(round * 400 + 50)
+                .read(lock, Some("one").filter(|_| round % 20 == 0));
+        }
+    }
+    s.at(400_000).entered("last", lock);
+    assert_eq!(
+        s.rows("holder-method")[..3],
+        ["[hand-off] = 200000", "A.long = 150000", "A.brief = 50000"]
+    );
+}
+
+/// Each plain hold of 1 ms is followed by 1 ms in the blind spot, where a read finds the
+/// lock free. The last such stretch takes 10 ms, and has one sample, after 2 ms.
+#[test]
+fn a_slow_locks_blind_stretch_is_shared_by_its_own_sample_and_release() {
+    let (mut s, lock) = monitor();
+    s.at(0).enter("last", lock, "A.get*", None);
+    for round in 0..50 {
+        let time = round * 2000;
+        s.at(time).enter("holder", lock, "A.put*", None);
+        s.entered("holder", lock);
+        s.at(time + 500).read(lock, Some("holder"));
+        s.at(time + 1000).exit("holder", lock, "A.put*");
+        if round < 49 {
+            s.at(time + 1500).read(lock, None);
+            s.at(time + 2000).exit("holder", lock, "A.put*");
+        } else {
+            s.at(time + 3000).sample(lock, "holder", "A.early*", Signal);
+            s.at(time + 11_000).exit("holder", lock, "A.late*");
+            s.entered("last", lock);
+        }
+    }
+    assert_eq!(
+        s.rows("holder-method")[..4],
+        [
+            "A.put = 50000",
+            "[hand-off] = 49000",
+            "A.early = 6000",
+            "A.late = 4000"
+        ]
+    );
+}
+
 #[test]
 fn waiting_for_a_static_initializer_is_named_as_such() {
     let mut s = Script::default();
