@@ -17,6 +17,8 @@ pub struct Accuracy {
     pub handoff: (f64, f64),
     /// The reported waiting, as a share of the true.
     pub seen: f64,
+    /// The true waiting in the worst stall of the queue, or 0 without one.
+    pub stalled: f64,
 }
 
 impl Accuracy {
@@ -58,6 +60,7 @@ impl Accuracy {
                 percent(handoff, blocked),
             ),
             seen: percent(blocked, truth.blocked_ns),
+            stalled: percent(truth.worst_stall_ns, truth.blocked_ns),
         }
     }
 
@@ -94,6 +97,9 @@ impl fmt::Display for Accuracy {
             "{:.1}% hand-off (truly {:.1}%), {seen:.1}% seen",
             handoff.1, handoff.0
         )?;
+        if self.stalled > 0.0 {
+            write!(out, ", {:.1}% in one stall", self.stalled)?;
+        }
         for (site, (truth, reported)) in &self.shares {
             write!(out, "\n  {reported:5.1}% (truly {truth:5.1}%) {site}")?;
         }

@@ -7,6 +7,9 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 
+/// A queue that stands still this long has stalled. The accuracy cases hold for 10 ms at most.
+const STALL_NS: u64 = 20_000_000;
+
 /// One line of the log. Times are those of `System.nanoTime`.
 #[derive(Clone, Debug)]
 #[allow(missing_docs)]
@@ -29,6 +32,8 @@ pub struct Truth {
     pub blocked_ns: u64,
     /// The waiting while the lock was free.
     pub handoff_ns: u64,
+    /// The most waiting in any one stall: 20 ms or more in which no thread of the queue got the lock.
+    pub worst_stall_ns: u64,
     /// The waiting that each site caused.
     pub by_site: BTreeMap<String, u64>,
     /// The waiting that each thread caused.
@@ -43,6 +48,9 @@ enum Step {
     Release,
 }
 
+/// A lock, a time, what happened then, and the index of the hold.
+type Entry = (u32, u64, Step, usize);
+
 impl Truth {
     /// Reads the file that a scenario's `Journal` wrote.
     pub fn read(path: &Path) -> Self {
@@ -55,10 +63,12 @@ impl Truth {
     pub fn parse(log: &str) -> Self {
         let parse = |line| parse_hold(line).unwrap_or_else(|| panic!("not a hold: {line}"));
         let holds: Vec<Hold> = log.lines().map(parse).collect();
-        let (caused, handoff_ns) = sweep(&holds);
+        let steps = steps(&holds);
+        let (caused, handoff_ns) = sweep(&holds, &steps);
 
         let mut truth = Self {
             handoff_ns,
+            worst_stall_ns: worst_stall(&holds, &steps),
             ..Self::default()
         };
         for (hold, caused) in holds.iter().zip(caused) {
@@ -70,8 +80,8 @@ impl Truth {
     }
 }
 
-/// The waiting that each hold caused, and the hand-off time.
-fn sweep(holds: &[Hold]) -> (Vec<u64>, u64) {
+/// The steps of all holds, by lock and time.
+fn steps(holds: &[Hold]) -> Vec<Entry> {
     let mut steps = Vec::with_capacity(3 * holds.len());
     for (index, hold) in holds.iter().enumerate() {
         steps.push((hold.lock, hold.requested, Step::Request, index));
@@ -79,11 +89,15 @@ fn sweep(holds: &[Hold]) -> (Vec<u64>, u64) {
         steps.push((hold.lock, hold.released, Step::Release, index));
     }
     steps.sort_unstable();
+    steps
+}
 
+/// The waiting that each hold caused, and the hand-off time.
+fn sweep(holds: &[Hold], steps: &[Entry]) -> (Vec<u64>, u64) {
     let mut caused = vec![0; holds.len()];
     let mut holders: Vec<usize> = Vec::new();
     let (mut handoff, mut waiters, mut before) = (0, 0, 0);
-    for (_, time, step, index) in steps {
+    for &(_, time, step, index) in steps {
         // From one lock to the next the time steps back, but then nobody waits.
         let waiting = waiters * time.saturating_sub(before);
         if holders.is_empty() {
@@ -103,6 +117,32 @@ fn sweep(holds: &[Hold]) -> (Vec<u64>, u64) {
         }
     }
     (caused, handoff)
+}
+
+fn worst_stall(holds: &[Hold], steps: &[Entry]) -> u64 {
+    let (mut worst, mut waiters, mut before) = (0, 0, 0);
+    // When the queue last moved, and the waiting since then.
+    let (mut moved, mut waiting) = (0, 0);
+    for &(_, time, step, index) in steps {
+        waiting += waiters * time.saturating_sub(before);
+        before = time;
+        match step {
+            Step::Request if waiters == 0 => (waiters, moved, waiting) = (1, time, 0),
+            Step::Request => waiters += 1,
+            Step::Acquire => {
+                waiters -= 1;
+                // A thread that came later has only barged past the queue.
+                if holds[index].requested <= moved {
+                    if time - moved >= STALL_NS {
+                        worst = worst.max(waiting);
+                    }
+                    (moved, waiting) = (time, 0);
+                }
+            }
+            Step::Release => {}
+        }
+    }
+    worst
 }
 
 fn parse_hold(line: &str) -> Option<Hold> {

@@ -73,7 +73,7 @@ fn the_interpreter_and_c1_are_within_three_points() {
     assert_on_target(jdks().iter().flat_map(|jdk| {
         modes.map(|(mode, lock)| {
             let scenario = Scenario::new(jdk, "Contend")
-                .args("mixed=true millis=400 warm=3000")
+                .args("mixed=true millis=1000 warm=3000")
                 .arg("lock", lock);
             (
                 Contention::SlowMonitor,

@@ -30,6 +30,21 @@ fn readers_share_the_blame_and_other_locks_get_none() {
 }
 
 #[test]
+fn a_stall_is_twenty_milliseconds_in_which_only_bargers_get_the_lock() {
+    let stall = |queued_until: u64| {
+        let log = format!(
+            "0 a barger 0 0 9000000
+             0 a queued 1000000 {queued_until} 40000000
+             0 a barger 9000000 9000000 20000000
+             0 a late 11000000 40000000 40000001"
+        );
+        Truth::parse(&log).worst_stall_ns
+    };
+    assert_eq!(stall(21_000_000), 20_000_000 + 10_000_000);
+    assert_eq!(stall(20_999_999), 0);
+}
+
+#[test]
 fn a_fair_queue_of_five_logs_its_scripted_holds() {
     for jdk in jdks() {
         let scenario = Scenario::new(jdk, "QueueOfFive").args("lock=fair unit=10 work=sleep");
