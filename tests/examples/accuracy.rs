@@ -1,5 +1,5 @@
 //! Measures each site's share of the blame against the scenarios' own logs, and prints the tables
-//! of docs/accuracy.md.
+//! of docs/reference/accuracy.md.
 
 use std::fs;
 use std::path::PathBuf;

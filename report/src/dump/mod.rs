@@ -1,4 +1,4 @@
-//! Every event of a recording, as JSON lines. `docs/format.md` lists the fields.
+//! Every event of a recording, as JSON lines. `docs/internals/format.md` lists the fields.
 
 mod derived;
 mod events;

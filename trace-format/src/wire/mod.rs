@@ -1,4 +1,4 @@
-//! The bytes of a trace, in both directions. `docs/format.md` specifies them.
+//! The bytes of a trace, in both directions. `docs/internals/format.md` specifies them.
 
 pub(crate) mod chunk;
 pub(crate) mod compression;

@@ -1,4 +1,4 @@
-//! Puts traces together by hand, from `docs/format.md` and not from the crate. So it can make what
+//! Puts traces together by hand, from `docs/internals/format.md` and not from the crate. So it can make what
 //! the writer never would, with checksums that hold. The fuzzer uses it too.
 
 pub const HEADER: u8 = 1;
