@@ -40,10 +40,8 @@ fn release_folder() -> &'static Path {
         if let Some(folder) = env::var_os("EVTRACE_BUILD") {
             return repository().join(folder);
         }
-        let mut cargo = Command::new(env!("CARGO"));
-        build(cargo.args(["build", "--release"]).current_dir(repository()));
-        let target = env::var_os("CARGO_TARGET_DIR").unwrap_or_else(|| "target".into());
-        repository().join(target).join("release")
+        let mut script = Command::new(repository().join("scripts/build"));
+        PathBuf::from(build(&mut script).trim_end())
     })
 }
 
