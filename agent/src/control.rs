@@ -5,9 +5,9 @@ use std::fs::File;
 use std::io::{Read, Seek, Write};
 use std::os::unix::fs::OpenOptionsExt;
 
+use evtrace_control::messages::{Command, Reply, Request, Status, VERSION};
+use evtrace_control::options::Options;
 use evtrace_format::EndReason;
-use evtrace_format::control::{Command, Reply, Request, Status, VERSION};
-use evtrace_format::options::Options;
 use jni_bridge::Jni;
 
 use crate::jvm::Jvm;

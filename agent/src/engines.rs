@@ -1,7 +1,7 @@
 //! Chooses the mechanisms of one recording, and words what is lost for each that stays off.
 
+use evtrace_control::options::{Holders, Options};
 use evtrace_format::Mechanism;
-use evtrace_format::options::{Holders, Options};
 use evtrace_hotspot::{CallTracer, Frames, Heap, Monitors, Peek, Position, Threads, Unsupported};
 use jni_bridge::Jni;
 

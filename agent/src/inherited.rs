@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::time::Duration;
 
-use evtrace_format::options::Group;
+use evtrace_control::options::Group;
 use evtrace_format::{
     Event, EventKind, LockId, Nanos, Owner, SampleSource, StackId, ThreadId, WaitFlags,
 };

@@ -29,7 +29,7 @@ mod writer;
 
 use std::ffi::{CStr, c_char, c_void};
 
-use evtrace_format::options::Options;
+use evtrace_control::options::Options;
 use jni_bridge::sys::{JNI_ERR, JNI_OK, JavaVM, jint};
 use jni_bridge::{Event, Vm};
 

@@ -5,7 +5,7 @@
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use evtrace_format::options::{Group, Options};
+use evtrace_control::options::{Group, Options};
 use evtrace_format::{EventKind, Nanos};
 
 use crate::buffers::Pool;

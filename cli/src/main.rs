@@ -1,64 +1,26 @@
-//! The `evtrace` command: picks a subcommand and turns its outcome into an exit status.
+//! The `evtrace` command: runs a subcommand and turns its outcome into an exit status.
+//!
+//! Each command has a file in `commands`. They share the attach `client`, the reading of `inputs`
+//! and the `output`, none of which knows of a command.
 #![forbid(unsafe_code)]
 
-mod inspect;
-mod live;
-mod share;
-mod summary;
+mod client;
+mod commands;
+mod inputs;
+mod interrupt;
+mod output;
 
-use std::io::{self, Write};
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
-
-const EXAMPLES: &str = "\
-Examples:
-  evtrace run -- java -jar app.jar      Trace a program and print the report
-  evtrace attach 4242 --duration 30s    Trace a JVM that is already running
-  evtrace html trace.bin -o locks.html  Explore a trace in the browser";
-
-/// Shows which code held the lock while other Java threads waited.
-#[derive(Parser)]
-#[command(name = "evtrace", version, after_help = EXAMPLES)]
-struct Cli {
-    #[command(subcommand)]
-    command: Command,
-}
-
-#[derive(Subcommand)]
-enum Command {
-    #[command(flatten)]
-    Live(live::Command),
-    #[command(flatten)]
-    Summary(summary::Command),
-    #[command(flatten)]
-    Share(share::Command),
-    #[command(flatten)]
-    Inspect(inspect::Command),
-}
+use clap::Parser;
 
 fn main() -> ExitCode {
-    let outcome = match Cli::parse().command {
-        Command::Live(command) => command.run(),
-        Command::Summary(command) => command.run(),
-        Command::Share(command) => command.run(),
-        Command::Inspect(command) => command.run(),
-    };
-    match outcome {
+    match commands::Cli::parse().run() {
         Ok(status) => status,
-        Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
+        Err(error) if output::is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
-            // Nothing is left to try if stderr is closed too.
-            let _ = writeln!(io::stderr(), "error: {error:#}");
+            output::say(&format!("error: {error:#}"));
             ExitCode::from(2)
         }
     }
-}
-
-/// Whether the reader of our output went away, as `head` does.
-fn is_closed_pipe(error: &anyhow::Error) -> bool {
-    error
-        .chain()
-        .filter_map(|cause| cause.downcast_ref::<io::Error>())
-        .any(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
 }

@@ -1,7 +1,7 @@
 //! Any option string is parsed or refused with a message, and any path survives being escaped.
 #![no_main]
 
-use evtrace_format::options::{Options, escape};
+use evtrace_control::options::{Options, escape};
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let text = String::from_utf8_lossy(input);

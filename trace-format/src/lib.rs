@@ -1,11 +1,8 @@
-//! The contract between the agent and the command: the event model, the trace's writer and
-//! reader, and the messages that control a running agent.
+//! The trace: its event model, its writer and its reader.
 #![forbid(unsafe_code)]
 
-pub mod control;
 pub mod limits;
 mod model;
-pub mod options;
 mod read;
 mod reference;
 mod wire;

@@ -15,7 +15,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use evtrace_format::options::Options;
+use evtrace_control::options::Options;
 
 use claim::Claimed;
 

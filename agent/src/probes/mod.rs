@@ -10,7 +10,7 @@ pub mod rebind;
 pub mod release;
 pub mod thread;
 
-use evtrace_format::options::Group;
+use evtrace_control::options::Group;
 use evtrace_format::{Event, EventKind};
 use jni_bridge::Jni;
 

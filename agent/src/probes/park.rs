@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use evtrace_format::options::Group;
+use evtrace_control::options::Group;
 use evtrace_format::{Event, EventKind, LockId, ThreadId, WaitFlags};
 use jni_bridge::{Jni, Obj};
 

@@ -1,6 +1,6 @@
 //! The lives of threads: start, end, renames, interrupts and sleeps.
 
-use evtrace_format::options::Group;
+use evtrace_control::options::Group;
 use evtrace_format::{EventKind, Nanos, ThreadId};
 use jni_bridge::Jni;
 

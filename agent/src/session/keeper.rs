@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, Sender, select};
-use evtrace_format::control::Status;
+use evtrace_control::messages::Status;
 use evtrace_format::{EndReason, Event, EventKind};
 use jni_bridge::Jni;
 

@@ -8,8 +8,8 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, Sender, bounded, unbounded};
-use evtrace_format::control::Status;
-use evtrace_format::options::Options;
+use evtrace_control::messages::Status;
+use evtrace_control::options::Options;
 use evtrace_format::{EndReason, ThreadId};
 use jni_bridge::{Jni, Obj};
 use once_cell::sync::OnceCell;

@@ -4,7 +4,7 @@ use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 
-use evtrace_format::options::{Group, Options};
+use evtrace_control::options::{Group, Options};
 use evtrace_format::{Header, Mechanism, ThreadId};
 use evtrace_hotspot::Unsupported;
 use jni_bridge::{Event, Jni, Obj};

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 use dashmap::Entry;
-use evtrace_format::options::Group;
+use evtrace_control::options::Group;
 use evtrace_format::{EventKind, Nanos, ThreadId};
 use jni_bridge::{Global, Jni, Weak};
 

@@ -5,7 +5,7 @@
 
 use std::sync::{Arc, Mutex};
 
-use evtrace_format::options::Group;
+use evtrace_control::options::Group;
 use jni_bridge::{Capability, Error, Event, Events, Jni, Jvmti, MethodRef, Obj, Result, Vm};
 use once_cell::sync::OnceCell;
 

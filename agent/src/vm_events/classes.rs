@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Mutex};
 
-use evtrace_format::options::{Group, Groups};
+use evtrace_control::options::{Group, Groups};
 use jni_bridge::{Jni, Jvmti, Obj};
 
 use super::queue::{Class, Loader, Queue, VmEvent};

@@ -18,7 +18,7 @@ mod safepoints;
 
 use std::sync::{Arc, Mutex};
 
-use evtrace_format::options::{Group, Groups, Options};
+use evtrace_control::options::{Group, Groups, Options};
 use evtrace_format::{Event, Mechanism, Nanos};
 use jni_bridge::{Jni, Jvmti, Obj};
 

@@ -2,8 +2,8 @@
 
 use std::sync::Mutex;
 
+use evtrace_control::options::{Group, Holders, Options};
 use evtrace_format::Nanos;
-use evtrace_format::options::{Group, Holders, Options};
 use evtrace_hotspot::vm_log::{LogFile, Parser, PollingPage, Record};
 use jni_bridge::{Jni, Jvmti, Vm};
 

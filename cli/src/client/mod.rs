@@ -1,0 +1,9 @@
+//! The attach client: finds a JVM, loads the agent into it, and reaches the trace that it writes.
+
+pub mod agent;
+pub mod jvm;
+pub mod library;
+mod own_folder;
+pub mod remote_trace;
+pub mod settings;
+pub mod trace_name;

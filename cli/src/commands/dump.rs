@@ -1,0 +1,44 @@
+//! `evtrace dump`.
+
+use std::io::{self, BufWriter, Write};
+
+use evtrace_analysis::FilterError;
+use evtrace_analysis::narrate::Sieve;
+
+use crate::inputs::Inputs;
+use crate::output::warn;
+
+const EXAMPLES: &str = "\
+Examples:
+  evtrace dump trace.bin --thread 'worker-*' --from 2s | head
+  evtrace dump trace.bin | jq -r .event | sort | uniq -c
+  evtrace dump trace.bin | jq 'select(.event == \"monitor_dump\")'";
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Dump {
+    #[command(flatten)]
+    inputs: Inputs,
+}
+
+impl Dump {
+    pub fn run(self) -> anyhow::Result<()> {
+        let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
+        let filter = self.inputs.filter.filter();
+        let mut missing_markers = Vec::new();
+        for mut recording in evtrace_format::open(&self.inputs.traces)? {
+            let mut sieve = Sieve::new(&filter, recording.header());
+            evtrace_report::dump::write(&mut recording, &mut sieve, &mut out)?;
+            out.flush()?;
+            for warning in recording.outcome().warnings {
+                warn(warning);
+            }
+            missing_markers.push(sieve.missing_marker().map(str::to_owned));
+        }
+        // With several JVMs, it is enough that one has the marker.
+        match missing_markers.into_iter().min().flatten() {
+            Some(name) => Err(FilterError::NoMarker(name).into()),
+            None => Ok(()),
+        }
+    }
+}

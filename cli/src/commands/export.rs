@@ -1,0 +1,78 @@
+//! `evtrace export`.
+
+use std::path::PathBuf;
+
+use anyhow::ensure;
+use evtrace_report::share::export::{Chrome, Collapsed, Pprof, Side};
+
+use crate::inputs::Inputs;
+use crate::output::Output;
+
+const EXAMPLES: &str = "\
+Examples:
+  evtrace export trace.bin --format collapsed -o holders.txt     For speedscope or flamegraph.pl
+  evtrace export trace.bin --format collapsed --by waiter-stack
+  evtrace export trace.bin --format pprof -o locks.pb.gz         For go tool pprof
+  evtrace export trace.bin --format chrome -o timeline.json      For Perfetto";
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Export {
+    /// The format to write
+    #[arg(long)]
+    format: Format,
+    /// Whose stacks to export [default: holder-stack; for chrome, only the locking frames]
+    #[arg(long, value_name = "STACK")]
+    by: Option<By>,
+    /// The file to write [default: stdout]
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    #[command(flatten)]
+    inputs: Inputs,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    /// A line for each stack, with its blocked nanoseconds
+    Collapsed,
+    /// A gzipped pprof profile
+    Pprof,
+    /// A timeline in the Trace Event Format
+    Chrome,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum By {
+    HolderStack,
+    WaiterStack,
+}
+
+impl Export {
+    pub fn run(self) -> anyhow::Result<()> {
+        let mut output = Output::open(self.output.as_deref(), &self.inputs.traces)?;
+        let asked = self.by.map(|by| match by {
+            By::HolderStack => Side::Holder,
+            By::WaiterStack => Side::Waiter,
+        });
+        let side = asked.unwrap_or(Side::Holder);
+        match self.format {
+            Format::Collapsed => {
+                let (analysis, stacks) = self.inputs.analyze(Collapsed::new(side))?;
+                output.write(|out| stacks.write(&analysis.tables, out))
+            }
+            Format::Pprof => {
+                ensure!(
+                    !output.is_terminal(),
+                    "a pprof profile is binary, and would garble the terminal\nhelp: add `-o locks.pb.gz`"
+                );
+                let (analysis, profile) = self.inputs.analyze(Pprof::new(side))?;
+                output.write(|out| profile.write(&analysis, out))
+            }
+            Format::Chrome => {
+                let (_, timeline) = self.inputs.analyze(Chrome::new(output.writer(), asked))?;
+                let written = timeline.finish();
+                output.finish(written)
+            }
+        }
+    }
+}

@@ -1,0 +1,100 @@
+//! The commands, one to a file.
+
+mod agent_path;
+mod attach;
+mod check;
+mod completions;
+mod diff;
+mod dump;
+mod export;
+mod html;
+mod mark;
+mod ps;
+mod report;
+mod run;
+mod snapshot;
+mod status;
+mod stop;
+mod top;
+mod verify;
+
+use std::process::ExitCode;
+
+use clap::CommandFactory;
+
+const EXAMPLES: &str = "\
+Examples:
+  evtrace run -- java -jar app.jar      Trace a program and print the report
+  evtrace attach 4242 --duration 30s    Trace a JVM that is already running
+  evtrace html trace.bin -o locks.html  Explore a trace in the browser";
+
+/// Shows which code held the lock while other Java threads waited.
+#[derive(clap::Parser)]
+#[command(name = "evtrace", version, after_help = EXAMPLES)]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Trace every JVM that a command starts, and print the report
+    Run(run::Run),
+    /// List the JVMs that can be attached to
+    Ps(ps::Ps),
+    /// Trace a running JVM, and print the report
+    Attach(attach::Attach),
+    /// End a JVM's recording
+    Stop(stop::Stop),
+    /// Describe a JVM's recording, and what it costs
+    Status(status::Status),
+    /// Put a marker into a JVM's recording
+    Mark(mark::Mark),
+    /// Show who holds and who waits for each lock now, with deadlocks
+    Snapshot(snapshot::Snapshot),
+    /// Watch a JVM's worst locks and their holders live
+    Top(top::Top),
+    /// Show which code held the locks that threads waited for
+    Report(report::Report),
+    /// Write a report as one interactive page that works offline
+    Html(html::Html),
+    /// Convert a trace for flame graph tools, pprof or Perfetto
+    Export(export::Export),
+    /// Show what grew and what shrank between two runs
+    Diff(diff::Diff),
+    /// Fail on a deadlock, a damaged trace, or more waiting than a budget allows
+    Check(check::Check),
+    /// Print every event in time order, as JSON lines
+    Dump(dump::Dump),
+    /// Check a trace's checksums, references and ordering
+    Verify(verify::Verify),
+    /// Write out the agent's library and print its path, for -agentpath
+    AgentPath(agent_path::AgentPath),
+    /// Print a shell's completion script
+    Completions(completions::Completions),
+}
+
+impl Cli {
+    pub fn run(self) -> anyhow::Result<ExitCode> {
+        match self.command {
+            Command::Run(command) => return command.run(),
+            Command::Ps(command) => command.run(),
+            Command::Attach(command) => command.run(),
+            Command::Stop(command) => command.run(),
+            Command::Status(command) => command.run(),
+            Command::Mark(command) => command.run(),
+            Command::Snapshot(command) => command.run(),
+            Command::Top(command) => command.run(),
+            Command::Report(command) => command.run(),
+            Command::Html(command) => command.run(),
+            Command::Export(command) => command.run(),
+            Command::Diff(command) => command.run(),
+            Command::Check(command) => return command.run(),
+            Command::Dump(command) => command.run(),
+            Command::Verify(command) => return command.run(),
+            Command::AgentPath(command) => command.run(),
+            Command::Completions(command) => command.run(Self::command()),
+        }?;
+        Ok(ExitCode::SUCCESS)
+    }
+}
