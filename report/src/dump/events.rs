@@ -18,7 +18,42 @@ pub(super) fn write<W: Write>(
         EventKind::ThreadStart | EventKind::ThreadExit | EventKind::ThreadNameChange { .. } => {
             f.identity(thread)
         }
-        EventKind::ThreadInterrupt { target } => f.thread("target", target),
+        EventKind::ThreadInterrupt { target } | EventKind::ThreadFork { target } => {
+            f.thread("target", target)
+        }
+        EventKind::ThreadSample { stack, running } => {
+            f.put("running", running).stack("stack", stack)
+        }
+        EventKind::SharedHolder { lock, stack } => f.lock(lock).stack("stack", stack),
+        EventKind::PoolWorker {
+            pool,
+            workers,
+            queued,
+            own_task,
+        } => f
+            .lock(pool)
+            .put("workers", workers)
+            .put("queued", queued)
+            .put("own_task", own_task),
+        EventKind::TaskRunner { runner } => f.thread("runner", runner),
+        EventKind::ReleaseSite { stack, frame } => {
+            f.put("frame", frame).stack("stack", Some(stack))
+        }
+        EventKind::CarrierQueue { queued, carriers } => {
+            f.put("queued", queued).put("carriers", carriers)
+        }
+        EventKind::CarrierUse { stack, pinned } => f.put("pinned", pinned).stack("stack", stack),
+        EventKind::ProcessStopped { until } => f.put("until_ns", until.0),
+        EventKind::ProcessorUse {
+            until,
+            used,
+            ready,
+            throttled,
+        } => f
+            .put("until_ns", until.0)
+            .put("used_ns", used.0)
+            .put("ready_ns", ready.0)
+            .put("throttled_ns", throttled.0),
         EventKind::SleepBegin { stack, timeout } => {
             f.put("timeout_ns", timeout.0).stack("stack", stack)
         }
@@ -187,6 +222,16 @@ fn name(kind: EventKind) -> &'static str {
         EventKind::ThreadExit => "thread_exit",
         EventKind::ThreadNameChange { .. } => "thread_name_change",
         EventKind::ThreadInterrupt { .. } => "thread_interrupt",
+        EventKind::ThreadFork { .. } => "thread_fork",
+        EventKind::ThreadSample { .. } => "thread_sample",
+        EventKind::SharedHolder { .. } => "shared_holder",
+        EventKind::PoolWorker { .. } => "pool_worker",
+        EventKind::TaskRunner { .. } => "task_runner",
+        EventKind::ReleaseSite { .. } => "release_site",
+        EventKind::CarrierQueue { .. } => "carrier_queue",
+        EventKind::CarrierUse { .. } => "carrier_use",
+        EventKind::ProcessStopped { .. } => "process_stopped",
+        EventKind::ProcessorUse { .. } => "processor_use",
         EventKind::SleepBegin { .. } => "thread_sleep_begin",
         EventKind::SleepEnd => "thread_sleep_end",
         EventKind::ParkBegin { .. } => "thread_park_begin",

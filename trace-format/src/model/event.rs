@@ -24,6 +24,8 @@ pub enum EventKind {
     ThreadStart,
     /// A platform thread ended.
     ThreadExit,
+    /// The event's thread is about to start the platform thread `target`.
+    ThreadFork { target: ThreadId },
     /// The event's thread got a new name.
     ThreadNameChange { name: TextId },
     /// The event's thread interrupted `target`.
@@ -116,6 +118,52 @@ pub enum EventKind {
     /// A snapshot was asked for, or the recording ends. The waits open now are its content, and
     /// the [`SampleSource::Dump`] samples since the previous one name the owners.
     MonitorDump,
+
+    /// Where the event's thread is, while it is in no recorded wait or sleep. It is `running` if it
+    /// uses a processor or is ready to, and not if it rests in a system call.
+    ThreadSample {
+        stack: Option<StackId>,
+        running: bool,
+    },
+    /// The event's thread is one of those that hold `lock` to read, and has done so for a while.
+    SharedHolder {
+        lock: LockId,
+        stack: Option<StackId>,
+    },
+    /// The event's thread has waited a while for a future, and is a worker of the executor `pool`,
+    /// which has `workers` threads and `queued` tasks, and will start no thread for those.
+    /// `own_task` says that the future's own task was found among them.
+    PoolWorker {
+        pool: LockId,
+        workers: u32,
+        queued: u64,
+        own_task: bool,
+    },
+    /// The event's thread has waited a while for a future whose task `runner` is running.
+    TaskRunner { runner: ThreadId },
+    /// What the bytecode of `stack` says. `frame` counts from the innermost, and is the first outside
+    /// the JDK whose method gives back what the thread holds or waits for: it unlocks a lock, releases
+    /// a semaphore, or adds to the queue from which it takes. It is absent if no method does.
+    ReleaseSite { stack: StackId, frame: Option<u32> },
+    /// `queued` virtual threads are ready to run and have no carrier, until the next such event.
+    /// Unless that is 0, a `CarrierUse` with the same time follows for each of the `carriers`.
+    CarrierQueue { queued: u64, carriers: u32 },
+    /// The event's virtual thread has a carrier that others wait for. It is `pinned` if it keeps
+    /// the carrier although it is blocked, parked or asleep.
+    CarrierUse {
+        stack: Option<StackId>,
+        pinned: bool,
+    },
+    /// No thread of the process ran from the event's time to `until`, though one was due to.
+    ProcessStopped { until: Nanos },
+    /// From the event's time to `until`, the process's threads together ran for `used` and were
+    /// `ready` without a processor for that long. Its cgroup was `throttled` for that much wall time.
+    ProcessorUse {
+        until: Nanos,
+        used: Nanos,
+        ready: Nanos,
+        throttled: Nanos,
+    },
 
     /// The JVM began to stop all threads for `operation`.
     SafepointBegin { operation: TextId },

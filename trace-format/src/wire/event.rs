@@ -112,4 +112,14 @@ event_records! {
     33 Notice { text }
     34 AgentCost { background, probes, stack_hits, stack_misses }
     35 VmEnd {}
+    36 ThreadFork { target }
+    37 ThreadSample { stack, running }
+    38 SharedHolder { lock, stack }
+    39 PoolWorker { pool, workers, queued, own_task }
+    40 TaskRunner { runner }
+    41 CarrierQueue { queued, carriers }
+    42 CarrierUse { stack, pinned }
+    43 ProcessStopped { until }
+    44 ProcessorUse { until, used, ready, throttled }
+    45 ReleaseSite { stack, frame }
 }
