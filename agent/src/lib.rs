@@ -9,7 +9,9 @@ mod callbacks;
 mod catalog;
 mod clock;
 mod control;
+#[path = "context/deferred.rs"]
 mod deferred;
+#[path = "jvm/access.rs"]
 mod engines;
 mod fault;
 mod inherited;
@@ -19,6 +21,7 @@ mod output;
 mod pair_table;
 mod probe;
 mod probes;
+#[path = "context/recording.rs"]
 mod recording;
 mod residence;
 mod sampler;

@@ -2,7 +2,9 @@
 //!
 //! In steady state a probe takes no shared lock, does no I/O and allocates nothing.
 
+#[path = "../context/threads.rs"]
 mod actor;
+#[path = "../buffers/slots.rs"]
 mod slot;
 mod stack;
 

@@ -5,9 +5,11 @@
 
 pub mod hook_class;
 pub mod monitor;
+#[path = "../sources/hooks/park.rs"]
 mod park;
 pub mod rebind;
 pub mod release;
+#[path = "../sources/hooks/thread.rs"]
 pub mod thread;
 
 use evtrace_control::options::Group;

@@ -1,6 +1,7 @@
 //! The threads that a recording knows: all live platform threads, and the virtual threads that have
 //! had something to say since the last metadata reset.
 
+#[path = "../registry/threads/admit.rs"]
 mod announce;
 mod lookup;
 

@@ -5,6 +5,7 @@
 //! the stack of whoever wakes one. All of this runs within the VM, often where no safepoint can
 //! begin: it calls neither JNI nor JVMTI, and takes no lock that is ever held across such a call.
 
+#[path = "../../sources/hooks/release/evidence.rs"]
 mod evidence;
 
 use std::ffi::{c_int, c_void};
