@@ -1,5 +1,5 @@
 //! Our bugs stop tracing, not Java. Whatever the JVM calls runs inside [`fenced`]; after a panic the
-//! probes fall silent, and the keeper ends the recording and says why.
+//! probes fall silent, and the controller ends the recording and says why.
 //!
 //! `EVTRACE_FAULT=panic:SITE` or `check:MECHANISM` injects a fault, so that this can be tested.
 
@@ -8,7 +8,7 @@ use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::{AtomicU8, Ordering};
 use std::sync::{Mutex, PoisonError};
 
-use crate::probe;
+use crate::gate;
 
 /// The kinds of code that run inside a fence.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,13 +22,13 @@ pub enum Site {
     Writer,
     Gc,
     Class,
-    Keeper,
+    Session,
     Control,
 }
 
 const NAMES: [&str; 11] = [
-    "monitor", "park", "thread", "release", "signal", "sampler", "writer", "gc", "class", "keeper",
-    "control",
+    "monitor", "park", "thread", "release", "signal", "sampler", "writer", "gc", "class",
+    "session", "control",
 ];
 
 static INJECTED: AtomicU8 = AtomicU8::new(0);
@@ -72,7 +72,7 @@ pub fn fenced<T>(site: Site, body: impl FnOnce() -> Option<T>) -> Option<T> {
         body()
     }));
     outcome.unwrap_or_else(|_| {
-        probe::silence();
+        gate::close();
         PANICKED.store(site as u8, Ordering::Release);
         None
     })

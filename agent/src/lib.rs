@@ -1,43 +1,40 @@
 //! The JVMTI agent of evtrace. It records evidence of lock contention; the analysis assigns blame.
 //!
-//! Application threads run [`probes`], which fill [`buffers`]. Three threads of the agent's do the
-//! rest: the keeper of the [`session`], the [`sampler`] and the [`writer`].
+//! Its modules are floors, each of which uses only those below it:
+//!
+//! ```text
+//! control              what the JVM and the command call
+//! session              starts and stops a recording, and wires the floors below
+//! sources              hooks, the sampler, the JVM's own events, waits that predate an attach
+//! context              all that a source needs for one event
+//! writer               drains buffers into files
+//! registry, buffers    ids of stacks, methods, locks and threads; the bounded pool
+//! jvm                  this JVM's capabilities, with no knowledge of a recording
+//! the rest             clocks, the panic fence and other small parts
+//! ```
 
 mod allocator;
 mod buffers;
-mod callbacks;
-mod catalog;
 mod clock;
+mod context;
 mod control;
-#[path = "context/deferred.rs"]
-mod deferred;
-#[path = "jvm/access.rs"]
-mod engines;
 mod fault;
-mod inherited;
+mod gate;
 mod jvm;
-mod locks;
-mod output;
+mod mechanisms;
 mod pair_table;
-mod probe;
-mod probes;
-#[path = "context/recording.rs"]
-mod recording;
-mod residence;
-mod sampler;
+mod registry;
 mod session;
-mod threads;
-mod vm_events;
+mod sources;
+mod sync;
 mod writer;
 
 use std::ffi::{CStr, c_char, c_void};
 
-use evtrace_control::options::Options;
+use jni_bridge::Vm;
 use jni_bridge::sys::{JNI_ERR, JNI_OK, JavaVM, jint};
-use jni_bridge::{Event, Vm};
 
 use fault::{Site, fenced};
-use jvm::Jvm;
 
 /// # Safety
 /// `options` is null or terminated.
@@ -51,35 +48,6 @@ unsafe fn option_text(options: *const c_char) -> Result<String, String> {
     text.to_str()
         .map(str::to_owned)
         .map_err(|_| format!("the options are not UTF-8: {}", text.to_string_lossy()))
-}
-
-fn take_up_residence(vm: Vm, from_launch: bool) -> control::Residence {
-    residence::claim()?;
-    let enter = || {
-        let jvm = Jvm::enter(vm, from_launch)?;
-        jvm.jvmti.set_event(Event::VmDeath, true)?;
-        if from_launch {
-            jvm.jvmti.set_event(Event::VmInit, true)?;
-        }
-        Ok(jvm)
-    };
-    enter().map_err(|error: jni_bridge::Error| format!("this JVM cannot be traced: {error}"))
-}
-
-fn load(vm: Vm, options: &str) -> Result<(), String> {
-    let options = Options::parse(options).map_err(|error| error.to_string())?;
-    let refusal = match Jvm::get() {
-        Some(_) => Some("the agent is already loaded in this JVM".to_owned()),
-        None => take_up_residence(vm, true).err(),
-    };
-    // The application must not fail to start because the agent is both in `JAVA_TOOL_OPTIONS` and
-    // on its command line, or has met a JVM that it cannot trace.
-    if let Some(refusal) = refusal {
-        fault::say(format!("{refusal}; refusing to record to {}", options.out));
-        return Ok(());
-    }
-    *recording::locked(&callbacks::AT_LAUNCH) = Some(session::Plan::new(options)?);
-    Ok(())
 }
 
 /// The JVM calls this for `-agentpath`, before it starts.
@@ -96,7 +64,7 @@ pub unsafe extern "C" fn Agent_OnLoad(
     // SAFETY: the caller's promise.
     let (vm, options) = unsafe { (Vm::from_raw(vm), option_text(options)) };
     if let Some(Err(error)) = fenced(Site::Control, || {
-        Some(options.and_then(|options| load(vm.ok_or("there is no JVM")?, &options)))
+        Some(options.and_then(|options| control::load(vm.ok_or("there is no JVM")?, &options)))
     }) {
         fault::say(error);
         // Returning an error would make the JVM print on stdout, which belongs to the application.
@@ -124,7 +92,9 @@ pub unsafe extern "C" fn Agent_OnAttach(
         // SAFETY: the attach listener is a Java thread, and has called us as native code.
         unsafe {
             vm.with_jni(|jni| {
-                jni.scope(|jni| control::serve(jni, take_up_residence(vm, false), &options))
+                jni.scope(|jni| {
+                    control::serve(jni, control::take_up_residence(vm, false), &options)
+                })
             })
         }
     });

@@ -54,14 +54,14 @@ impl Key {
 }
 
 impl Frames {
-    /// Learns the layout of frames in this release of Java.
-    pub fn new(tables: &Tables, java_version: u32) -> Result<Self, Unsupported> {
+    /// Learns the layout of frames in this JVM. `has_mirror` says that an interpreted frame has a
+    /// word for its method's class.
+    pub fn new(tables: &Tables, has_mirror: bool) -> Result<Self, Unsupported> {
         Ok(Self {
             code: CodeCache::new(tables)?,
             call_stub_return: tables.value(&["StubRoutines::_call_stub_return_address"])?,
             wrapper_anchor: tables.get(&["JavaCallWrapper::_anchor"])?,
-            // Later releases keep the method's class in the frame too.
-            bytecode_pointer: if java_version == 8 { -7 } else { -8 },
+            bytecode_pointer: if has_mirror { -8 } else { -7 },
         })
     }
 

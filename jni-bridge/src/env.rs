@@ -74,7 +74,33 @@ impl<'a> Jni<'a> {
     }
 
     /// Runs `body` in a frame of its own, whose local references are freed afterwards.
-    pub fn scope<T>(self, body: impl for<'b> FnOnce(Jni<'b>) -> T) -> T {
+    ///
+    /// A reference that `body` made through an outer `Jni` would seem to outlive the frame. The bound
+    /// `Send`, which no `Jni` meets, keeps those out:
+    ///
+    /// ```compile_fail,E0277
+    /// fn dangling(outer: jni_bridge::Jni<'_>) -> jni_bridge::Obj<'_> {
+    ///     outer.scope(|_| outer.new_string("freed").unwrap())
+    /// }
+    /// ```
+    pub fn scope<T>(self, body: impl for<'b> FnOnce(Jni<'b>) -> T + Send) -> T {
+        // SAFETY: `body` holds no `Jni`.
+        unsafe { self.in_frame(body) }
+    }
+
+    /// As [`scope`](Self::scope), for a body that needs a reference from outside.
+    pub fn scope_with<'o, T>(
+        self,
+        object: Obj<'o>,
+        body: impl for<'b> FnOnce(Jni<'b>, Obj<'o>) -> T + Send,
+    ) -> T {
+        // SAFETY: neither `body` nor `object` holds a `Jni`.
+        unsafe { self.in_frame(|jni| body(jni, object)) }
+    }
+
+    /// # Safety
+    /// `body` makes references only through the `Jni` that it is given.
+    unsafe fn in_frame<T>(self, body: impl for<'b> FnOnce(Jni<'b>) -> T) -> T {
         struct Frame<'a>(Jni<'a>);
         impl Drop for Frame<'_> {
             fn drop(&mut self) {
@@ -225,12 +251,12 @@ impl<'a> Jni<'a> {
     pub unsafe fn for_each_element(
         self,
         array: Obj<'_>,
-        mut visit: impl for<'b> FnMut(Jni<'b>, Obj<'b>),
+        mut visit: impl for<'b> FnMut(Jni<'b>, Obj<'b>) + Send,
     ) {
         // SAFETY: the caller's promise.
         let length = unsafe { jni_call!(self, GetArrayLength, array.as_raw()) };
         for index in 0..length {
-            self.scope(|jni| {
+            self.scope_with(array, |jni, array| {
                 // SAFETY: the index is in bounds.
                 let element =
                     unsafe { jni_call!(jni, GetObjectArrayElement, array.as_raw(), index) };

@@ -1,14 +1,17 @@
 //! References that outlive a call.
 //!
-//! Drop them only where JNI may be called: never in a collector's callback, an import hook or a
-//! signal handler. On a thread that the JVM does not know, a dropped reference is leaked.
+//! Dropping one calls nothing in the JVM and waits for no lock, so it may happen where JNI is
+//! forbidden: in a collector's callback, within the VM, or on a thread that the JVM does not know.
+//! The reference lives on until some thread calls [`Jni::delete_dropped`].
 
 use std::ptr::NonNull;
+use std::sync::LazyLock;
 
+use crossbeam_channel::{Receiver, Sender, unbounded};
 use jni::sys::_jobject;
 
 use crate::env::jni_call;
-use crate::{Error, Jni, Obj, Result, Vm};
+use crate::{Error, Jni, Obj, Result};
 
 /// A reference that keeps its object alive.
 pub struct Global(NonNull<_jobject>);
@@ -26,15 +29,36 @@ unsafe impl Send for Weak {}
 unsafe impl Sync for Weak {}
 
 fn created(jni: Jni<'_>, function: &'static str, raw: *mut _jobject) -> Result<NonNull<_jobject>> {
+    // So that no drop has to wait for another thread to make the channel.
+    LazyLock::force(&DROPPED);
     NonNull::new(raw).ok_or_else(|| {
         jni.clear_exception();
         Error::Threw(function)
     })
 }
 
-fn release(delete: impl for<'a> FnOnce(Jni<'a>)) {
-    // SAFETY: the module's rule on where references are dropped.
-    Vm::known().and_then(|vm| unsafe { vm.with_jni(delete) });
+/// The handle of a reference that has no owner any more.
+enum Dropped {
+    Global(usize),
+    Weak(usize),
+}
+
+static DROPPED: LazyLock<(Sender<Dropped>, Receiver<Dropped>)> = LazyLock::new(unbounded);
+
+impl Jni<'_> {
+    /// Deletes the references that any thread has dropped so far.
+    pub fn delete_dropped(self) {
+        for dropped in DROPPED.1.try_iter().take(DROPPED.1.len()) {
+            match dropped {
+                // SAFETY: its one owner has given it up, and the channel delivers it once.
+                Dropped::Global(handle) => unsafe { jni_call!(self, DeleteGlobalRef, handle as _) },
+                // SAFETY: as above.
+                Dropped::Weak(handle) => unsafe {
+                    jni_call!(self, DeleteWeakGlobalRef, handle as _)
+                },
+            }
+        }
+    }
 }
 
 impl Global {
@@ -57,8 +81,7 @@ impl Global {
 
 impl Drop for Global {
     fn drop(&mut self) {
-        // SAFETY: we own the reference.
-        release(|jni| unsafe { jni_call!(jni, DeleteGlobalRef, self.0.as_ptr()) });
+        let _ = DROPPED.0.send(Dropped::Global(self.0.as_ptr() as usize));
     }
 }
 
@@ -98,7 +121,6 @@ impl Weak {
 
 impl Drop for Weak {
     fn drop(&mut self) {
-        // SAFETY: we own the reference.
-        release(|jni| unsafe { jni_call!(jni, DeleteWeakGlobalRef, self.0.as_ptr()) });
+        let _ = DROPPED.0.send(Dropped::Weak(self.handle()));
     }
 }

@@ -2,6 +2,8 @@
 //! finds the pool empty drops its event and counts it, since waiting would create the contention
 //! that we measure.
 
+mod outbox;
+mod slots;
 mod tray;
 
 use std::sync::OnceLock;
@@ -11,6 +13,8 @@ use std::thread::Thread;
 use crossbeam_channel::{Receiver, Sender, bounded};
 use evtrace_format::{Event, EventKind, Nanos, ThreadId};
 
+pub use outbox::Outbox;
+pub use slots::Slot;
 pub use tray::{Found, Tray};
 
 /// Small, so that thousands of threads can each have one.

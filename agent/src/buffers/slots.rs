@@ -1,25 +1,15 @@
 //! Each native thread's place in a recording, and the list of them all.
 
-use std::ffi::c_void;
-use std::sync::atomic::{AtomicU64, Ordering, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, RwLock, TryLockError};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, TryLockError};
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, Sender, unbounded};
 use evtrace_format::{Event, Nanos};
-use once_cell::sync::OnceCell;
 
-use super::Local;
-use crate::buffers::{Buffer, Found, Losses, Pool, Tray};
-use crate::recording::{Recording, locked};
-
-const CLOSING_PATIENCE: Duration = Duration::from_millis(300);
-
-/// The serial of the recording that probes feed, or 0. An idle hook reads only this.
-static FEEDING: AtomicU64 = AtomicU64::new(0);
-static RECORDING: RwLock<Option<Arc<Recording>>> = RwLock::new(None);
-/// Not `thread_local!`, whose first use on a thread allocates and takes the dynamic loader's lock.
-static KEY: OnceCell<libc::pthread_key_t> = OnceCell::new();
+use super::{Buffer, Found, Losses, Pool, Tray};
+use crate::clock;
+use crate::sync::locked;
 
 /// A count that only its own thread raises.
 #[derive(Default)]
@@ -53,24 +43,28 @@ impl Counts {
 }
 
 #[repr(align(64))]
-pub struct Slot {
-    serial: u64,
-    pub(super) tray: Tray<Buffer>,
-    /// Only its thread takes this while the recording runs, and never waits for it: it is found
-    /// locked just when a probe's own call into the JVM reaches a hook.
-    pub(super) state: Mutex<Option<(Arc<Recording>, Local)>>,
-    pub(super) losses: Losses,
+pub struct Slot<S: ?Sized = dyn State> {
+    pub tray: Tray<Buffer>,
+    pub losses: Losses,
     /// When the writer last found the thread outside a probe.
     quiet_at: AtomicU64,
-    pub(super) probe_ns: Count,
-    pub(super) stack_hits: Count,
-    pub(super) stack_misses: Count,
+    pub probe_ns: Count,
+    pub stack_hits: Count,
+    pub stack_misses: Count,
+    /// The recording's serial.
+    pub serial: u64,
+    pub state: S,
 }
 
-impl Slot {
-    /// Frees the state, unless a probe is using it.
+/// What a higher floor keeps in a thread's slot.
+pub trait State: Send + Sync {
+    /// Frees it, unless a probe is using it.
+    fn try_clear(&self) -> bool;
+}
+
+impl<T: Send> State for Mutex<Option<T>> {
     fn try_clear(&self) -> bool {
-        let state = match self.state.try_lock() {
+        let state = match self.try_lock() {
             Ok(mut state) => state.take(),
             Err(TryLockError::Poisoned(state)) => state.into_inner().take(),
             Err(TryLockError::WouldBlock) => return false,
@@ -78,105 +72,6 @@ impl Slot {
         drop(state);
         true
     }
-}
-
-unsafe extern "C" fn release_slot(slot: *mut c_void) {
-    // SAFETY: the key holds one count of an `Arc`. The list holds another until the state, with its
-    // JNI references, has been taken out.
-    drop(unsafe { Arc::from_raw(slot.cast::<Slot>()) });
-}
-
-/// Lets probes feed `recording`.
-pub fn open(recording: &Arc<Recording>) -> std::io::Result<()> {
-    KEY.get_or_try_init(|| {
-        let mut key = 0;
-        // SAFETY: one key is written, and the library is never unloaded.
-        match unsafe { libc::pthread_key_create(&mut key, Some(release_slot)) } {
-            0 => Ok(key),
-            code => Err(std::io::Error::from_raw_os_error(code)),
-        }
-    })?;
-    *RECORDING
-        .write()
-        .unwrap_or_else(|poisoned| poisoned.into_inner()) = Some(recording.clone());
-    FEEDING.store(recording.serial, Ordering::Release);
-    Ok(())
-}
-
-/// Makes every later probe return at once. Safe in a signal handler.
-pub fn silence() {
-    FEEDING.store(0, Ordering::SeqCst);
-}
-
-#[inline(always)]
-pub fn is_feeding() -> bool {
-    FEEDING.load(Relaxed) != 0
-}
-
-/// Runs `body` with the recording, if there is one, outside any probe.
-pub fn with_recording<T>(body: impl FnOnce(&Recording) -> T) -> Option<T> {
-    RECORDING.try_read().ok()?.as_deref().map(body)
-}
-
-/// Silences the probes, waits for those under way, and frees what threads have cached. If a debugger
-/// has suspended a thread within a probe, its slot and the recording are leaked.
-pub fn close(recording: &Recording) {
-    silence();
-    *RECORDING
-        .write()
-        .unwrap_or_else(|poisoned| poisoned.into_inner()) = None;
-    let slots = recording.slots.with_all(|list| list.live.clone());
-    let deadline = Instant::now() + CLOSING_PATIENCE;
-    for slot in slots {
-        while !slot.try_clear() && Instant::now() < deadline {
-            std::thread::sleep(Duration::from_micros(100));
-        }
-    }
-}
-
-/// The calling thread's slot, which stays valid until its next call of this function.
-#[inline(always)]
-pub(super) fn own_slot() -> Option<*const Slot> {
-    let (serial, key) = (FEEDING.load(Ordering::Acquire), *KEY.get()?);
-    // SAFETY: the key exists.
-    let slot = unsafe { libc::pthread_getspecific(key) }
-        .cast_const()
-        .cast::<Slot>();
-    // SAFETY: the key holds null, or a count of a slot.
-    if unsafe { slot.as_ref() }.is_some_and(|slot| slot.serial == serial) {
-        Some(slot)
-    } else {
-        new_slot(key, slot, serial)
-    }
-}
-
-#[cold]
-fn new_slot(key: libc::pthread_key_t, old: *const Slot, serial: u64) -> Option<*const Slot> {
-    // SAFETY: the key holds null, or a count of a slot.
-    let is_in_use = unsafe { old.as_ref() }
-        .is_some_and(|old| matches!(old.state.try_lock(), Err(TryLockError::WouldBlock)));
-    let current = RECORDING.try_read().ok().filter(|_| !is_in_use)?;
-    let recording = current
-        .as_ref()
-        .filter(|recording| recording.serial == serial)?;
-    let slot = Arc::new(Slot {
-        serial,
-        tray: Tray::new(),
-        state: Mutex::new(Some((recording.clone(), Local::default()))),
-        losses: Losses::default(),
-        quiet_at: AtomicU64::new(crate::clock::now().0),
-        probe_ns: Count::default(),
-        stack_hits: Count::default(),
-        stack_misses: Count::default(),
-    });
-    recording.slots.arrivals.0.send(slot.clone()).ok()?;
-    let slot = Arc::into_raw(slot);
-    // SAFETY: the key exists, and takes over the count.
-    if unsafe { libc::pthread_setspecific(key, slot.cast()) } == 0 && !old.is_null() {
-        // SAFETY: the key has given up this count, and no probe is using the old slot.
-        unsafe { release_slot(old.cast_mut().cast()) };
-    }
-    Some(slot)
 }
 
 #[derive(Default)]
@@ -196,6 +91,35 @@ impl Slots {
         Self {
             arrivals: unbounded(),
             list: Mutex::default(),
+        }
+    }
+
+    /// A slot for the calling thread. It is retired once the thread has dropped it.
+    pub fn add<S: State + 'static>(&self, serial: u64, state: S) -> Option<Arc<Slot<S>>> {
+        let slot = Arc::new(Slot {
+            tray: Tray::new(),
+            losses: Losses::default(),
+            quiet_at: AtomicU64::new(clock::now().0),
+            probe_ns: Count::default(),
+            stack_hits: Count::default(),
+            stack_misses: Count::default(),
+            serial,
+            state,
+        });
+        self.arrivals.0.send(slot.clone()).ok()?;
+        Some(slot)
+    }
+
+    /// Frees every thread's state, and waits this long for the probes that are using theirs.
+    pub fn clear(&self, patience: Duration) {
+        let (slots, deadline) = (
+            self.with_all(|list| list.live.clone()),
+            Instant::now() + patience,
+        );
+        for slot in slots {
+            while !slot.state.try_clear() && Instant::now() < deadline {
+                std::thread::sleep(Duration::from_micros(100));
+            }
         }
     }
 
@@ -233,7 +157,7 @@ impl Slots {
                 .fold(list.retired, |counts, slot| counts.plus(slot));
             ended
         });
-        // This calls JNI, which waits for a safepoint, so the writer must not be kept out meanwhile.
+        // Outside the lock, which the writer needs.
         drop(ended);
     }
 

@@ -1,23 +1,21 @@
-//! Work that a probe may not do where it runs, handed to the keeper: naming the frames that
+//! Work that a probe may not do where it runs, handed to the controller: naming the frames that
 //! `AsyncGetCallTrace` gave within the VM, and writing to stderr.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use crossbeam_channel::{Receiver, Sender, bounded};
 use evtrace_format::{Event, EventKind};
 use evtrace_hotspot::CallFrame;
-use jni_bridge::{Jni, MethodRef, RawFrame};
+use jni_bridge::Jni;
 
-use crate::catalog::{Liveness, Stack};
+use super::{Recording, with_context};
 use crate::fault::Site;
-use crate::probe::probe;
-use crate::recording::Recording;
+use crate::registry::catalog::Stack;
 
 const CAPACITY: usize = 512;
 
 /// The key under which the stack of a release is cached, if it stays uncertain.
-pub fn uncertain_key(key: u64) -> u64 {
+pub fn imprecise_key(key: u64) -> u64 {
     !key
 }
 
@@ -63,62 +61,41 @@ impl Deferred {
     }
 }
 
-impl Recording {
-    /// Interns frames that are no longer, or never were, on the calling thread's stack.
-    pub fn intern_foreign(&self, jni: Jni<'_>, frames: &[RawFrame]) -> Option<Arc<Stack>> {
-        self.catalog.intern(
-            jni,
-            self.jvm.jvmti,
+/// Runs on the controller.
+pub fn perform(jni: Jni<'_>, recording: &Recording, task: Task) {
+    match task {
+        Task::Notice(text) => recording.notice(text.to_owned()),
+        Task::Name {
+            mut event,
             frames,
-            self.depth(),
-            Liveness::Indexed(&self.classes),
-        )
-    }
-
-    pub fn intern_call_frames(&self, jni: Jni<'_>, frames: &[CallFrame]) -> Option<Arc<Stack>> {
-        let raw = |frame: &CallFrame| RawFrame {
-            method: MethodRef(frame.method),
-            location: frame.bci.into(),
-        };
-        self.intern_foreign(jni, &frames.iter().map(raw).collect::<Vec<_>>())
-    }
-
-    /// Runs on the keeper.
-    pub fn perform(&self, jni: Jni<'_>, task: Task) {
-        match task {
-            Task::Notice(text) => self.notice(text.to_owned()),
-            Task::Name {
-                mut event,
-                frames,
-                mut key,
-            } => {
-                let stack = self.intern_call_frames(jni, &frames);
-                if stack.as_deref().is_some_and(is_other_wake_up) {
-                    return;
-                }
-                if let EventKind::MonitorExit { stack: place, .. }
-                | EventKind::MonitorWait { stack: place, .. } = &mut event.kind
-                {
-                    *place = stack.as_ref().map(|stack| stack.id);
-                }
-                if let EventKind::MonitorExit { uncertain_site, .. } = &mut event.kind {
-                    if stack.as_deref().is_some_and(Stack::is_at_release) {
-                        *uncertain_site = 0;
-                    } else if *uncertain_site != 0 {
-                        key = key.map(uncertain_key);
-                    }
-                }
-                if let (Some(key), Some(stack)) = (
-                    key,
-                    stack.filter(|_| frames.iter().all(|frame| frame.method != 0)),
-                ) {
-                    self.catalog.cache(key, stack.id);
-                }
-                probe(Site::Keeper, |probe| {
-                    probe.record_event(event);
-                    Some(())
-                });
+            mut key,
+        } => {
+            let stack = recording.registry.intern_call_frames(jni, &frames);
+            if stack.as_deref().is_some_and(is_other_wake_up) {
+                return;
             }
+            if let EventKind::MonitorExit { stack: place, .. }
+            | EventKind::MonitorWait { stack: place, .. } = &mut event.kind
+            {
+                *place = stack.as_ref().map(|stack| stack.id);
+            }
+            if let EventKind::MonitorExit { uncertain_site, .. } = &mut event.kind {
+                if stack.as_deref().is_some_and(Stack::is_at_release) {
+                    *uncertain_site = 0;
+                } else if *uncertain_site != 0 {
+                    key = key.map(imprecise_key);
+                }
+            }
+            if let (Some(key), Some(stack)) = (
+                key,
+                stack.filter(|_| frames.iter().all(|frame| frame.method != 0)),
+            ) {
+                recording.registry.catalog.cache(key, stack.id);
+            }
+            with_context(Site::Session, |context| {
+                context.record_event(event);
+                Some(())
+            });
         }
     }
 }

@@ -1,14 +1,18 @@
 //! Whose event it is: a platform thread's, a virtual thread's, or nobody's that we record.
+//! A thread is announced in the trace when it is first met, and so are its renames and its end.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
-use evtrace_format::ThreadId;
+use evtrace_control::options::Group;
+use evtrace_format::{EventKind, Nanos, ThreadId};
 use evtrace_hotspot::CurrentThread;
 use jni_bridge::Jni;
 
-use super::Probe;
+use super::Context;
 use crate::jvm::JavaThread;
-use crate::threads::PlatformThread;
+use crate::registry::threads::PlatformThread;
+use crate::sync::locked;
 
 /// What a native thread is known to be.
 #[derive(Default)]
@@ -39,7 +43,7 @@ pub struct Actor<'j> {
     pub is_virtual: bool,
 }
 
-impl Probe<'_> {
+impl Context<'_> {
     /// The calling thread, which is announced if it is new. JVMTI's callbacks pass it as `known`.
     #[inline(always)]
     pub fn actor<'j>(&mut self, jni: Jni<'j>, known: Option<JavaThread<'j>>) -> Option<Actor<'j>> {
@@ -56,12 +60,12 @@ impl Probe<'_> {
     }
 
     fn identify<'j>(&mut self, jni: Jni<'j>, known: Option<JavaThread<'j>>) -> Option<Actor<'j>> {
-        let (recording, java) = (self.recording, self.recording.java);
+        let (recording, java) = (self.recording, self.recording.vm.java);
         let thread = known.or_else(|| java.current_thread(jni))?;
         if java.is_virtual(jni, thread) {
             self.local.identity = Identity::Carrier;
             let id = self.announce_virtual(jni, thread)?;
-            recording.inherited.end(self, id);
+            recording.prior_waits.end(self, id);
             return Some(Actor {
                 id,
                 thread,
@@ -71,10 +75,9 @@ impl Probe<'_> {
         if matches!(self.local.identity, Identity::Carrier) {
             return None;
         }
-        let me = self.register(jni, thread)?;
-        me.has_spoken
-            .store(true, std::sync::atomic::Ordering::SeqCst);
-        recording.inherited.end(self, me.id);
+        let me = self.announce_platform(jni, thread, None)?;
+        me.has_spoken.store(true, SeqCst);
+        recording.prior_waits.end(self, me.id);
         let actor = (!me.is_carrier).then_some(Actor {
             id: me.id,
             thread,
@@ -94,8 +97,8 @@ impl Probe<'_> {
             Identity::Platform(me) => Some(me.id),
             Identity::Own | Identity::Ended => None,
             Identity::Unknown | Identity::Carrier => {
-                let seat = self.recording.threads.seat_at(thread.address())?;
-                self.recording.running_on(&seat)
+                let seat = self.recording.registry.threads.seat_at(thread.address())?;
+                self.recording.registry.running_on(&seat)
             }
         }
     }
@@ -120,5 +123,74 @@ impl Probe<'_> {
 
     pub fn end_life(&mut self) {
         self.local.identity = Identity::Ended;
+    }
+
+    /// The record of a live platform thread. A new one's start is recorded at `time`, or now.
+    pub fn announce_platform(
+        &mut self,
+        jni: Jni<'_>,
+        thread: JavaThread<'_>,
+        time: Option<Nanos>,
+    ) -> Option<Arc<PlatformThread>> {
+        let (thread, is_new) = self.recording.registry.admit_platform(jni, thread)?;
+        is_new.then(|| self.record_start(thread.id, time));
+        Some(thread)
+    }
+
+    /// The id of a virtual thread. A new one's start is recorded.
+    pub fn announce_virtual(&mut self, jni: Jni<'_>, thread: JavaThread<'_>) -> Option<ThreadId> {
+        let (id, is_new) = self.recording.registry.admit_virtual(jni, thread)?;
+        is_new.then(|| self.record_start(id, None));
+        Some(id)
+    }
+
+    /// The id of another thread. A platform thread has announced itself.
+    #[inline]
+    pub fn mention(&mut self, jni: Jni<'_>, thread: JavaThread<'_>) -> Option<ThreadId> {
+        let (java, threads) = (self.recording.vm.java, &self.recording.registry.threads);
+        if threads.has_carriers.load(Relaxed) && java.is_virtual(jni, thread) {
+            self.announce_virtual(jni, thread)
+        } else {
+            java.id(jni, thread)
+        }
+    }
+
+    fn record_start(&mut self, id: ThreadId, time: Option<Nanos>) {
+        if self.recording.records(Group::Thread) {
+            let time = time.unwrap_or_else(|| self.now());
+            self.record(time, id, EventKind::ThreadStart);
+        }
+    }
+
+    /// Records that a platform thread's name is now `name`, if that is news.
+    fn rename(&mut self, thread: &PlatformThread, name: String) -> Option<()> {
+        let mut known = locked(&thread.name);
+        if *known != name && thread.is_alive.load(Relaxed) {
+            let (time, text) = (self.now(), self.recording.registry.catalog.text(&name)?);
+            self.record(time, thread.id, EventKind::ThreadNameChange { name: text });
+            *known = name;
+        }
+        Some(())
+    }
+
+    /// Records a platform thread's new name, if it has one.
+    pub fn check_name(&mut self, jni: Jni<'_>, id: ThreadId) -> Option<()> {
+        let thread = self
+            .recording
+            .registry
+            .threads
+            .platform(id)
+            .filter(|_| self.recording.records(Group::Thread))?;
+        self.rename(&thread, self.recording.vm.java.name(jni, thread.thread())?)
+    }
+
+    /// Records a platform thread's end, unless that has been done.
+    pub fn retire(&mut self, id: ThreadId) -> Option<()> {
+        self.recording.registry.threads.remove(id)?;
+        self.recording.registry.catalog.retire_thread(id);
+        let time = self.now();
+        self.recording
+            .records(Group::Thread)
+            .then(|| self.record(time, id, EventKind::ThreadExit))
     }
 }

@@ -9,7 +9,6 @@ use jni_bridge::{Jni, Weak};
 
 use super::{Java, Jvm};
 
-const TESTED_VERSIONS: [u32; 5] = [8, 11, 17, 21, 25];
 /// Compilations that were queued or under way may have ids beyond the newest finished one.
 const COMPILATIONS_IN_FLIGHT: u32 = 200;
 
@@ -24,7 +23,7 @@ pub struct Internals {
     pub heap: Part<Heap>,
     pub tracer: Part<CallTracer>,
     /// Compilations up to this id may lack debug information between safepoints.
-    pub last_vague_compilation: u32,
+    pub last_imprecise_compilation: u32,
 }
 
 fn keep<T>(make: impl FnOnce() -> Result<T, Unsupported>) -> Part<T> {
@@ -39,7 +38,7 @@ impl Internals {
             .ok_or_else(|| unsupported("this JVM is not HotSpot"));
         let tables = library.clone().and_then(|library| {
             Unsupported::unless(
-                TESTED_VERSIONS.contains(&jvm.version),
+                jvm.capabilities.has_known_internals,
                 "this release of HotSpot is not known",
             )?;
             Tables::new(library)
@@ -59,7 +58,7 @@ impl Internals {
         let frames = keep(|| {
             threads
                 .clone()
-                .and_then(|_| Frames::new(tables()?, jvm.version))
+                .and_then(|_| Frames::new(tables()?, jvm.capabilities.has_mirror_in_frames))
         });
         let heap = keep(|| {
             let heap = Heap::new(tables()?, peek.clone()?)?;
@@ -84,7 +83,7 @@ impl Internals {
             .map(|tracer| tracer.newest_compile_id());
         Self {
             monitors: keep(|| Monitors::new(tables()?, threads.clone()?)),
-            last_vague_compilation: newest.map_or(0, |id| {
+            last_imprecise_compilation: newest.map_or(0, |id| {
                 if jvm.from_launch {
                     id
                 } else {

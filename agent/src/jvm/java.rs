@@ -71,7 +71,7 @@ pub struct Java {
 impl Java {
     pub(super) fn new(jni: Jni<'_>, jvm: &Jvm) -> Result<Self> {
         let thread = Class::find(jni, c"java/lang/Thread")?;
-        let has_virtual_threads = jvm.version >= 21;
+        let has_virtual_threads = jvm.capabilities.has_virtual_threads;
         let current_thread = jvm
             .hotspot
             .and_then(|library| library.symbol(c"JVM_CurrentThread").ok());
@@ -84,7 +84,9 @@ impl Java {
             park_blocker: thread
                 .field(jni, c"parkBlocker", c"Ljava/lang/Object;")
                 .ok(),
-            interrupted: (jvm.version >= 14)
+            interrupted: jvm
+                .capabilities
+                .has_interrupt_field
                 .then(|| thread.field(jni, c"interrupted", c"Z").ok())
                 .flatten(),
             // Initializing `VirtualThread` itself would start the scheduler's threads.
@@ -98,7 +100,7 @@ impl Java {
             current_thread: current_thread.map(|function| unsafe {
                 mem::transmute::<*mut c_void, CurrentThread>(function.as_ptr())
             }),
-            synchronizers: Synchronizers::new(jni, jvm.version),
+            synchronizers: Synchronizers::new(jni, jvm.capabilities.queue_nodes),
             thread,
         })
     }
@@ -144,9 +146,9 @@ impl Java {
         let Some(field) = self.thread_name else {
             return self.jvmti.thread_name(jni, thread.0).ok();
         };
-        jni.scope(|jni| {
+        jni.scope_with(thread.0, |jni, thread| {
             // SAFETY: a `String` field of `Thread`.
-            let name = unsafe { jni.get_object(thread.0, field) }?;
+            let name = unsafe { jni.get_object(thread, field) }?;
             // SAFETY: as above.
             unsafe { jni.text(name) }.ok()
         })

@@ -1,5 +1,7 @@
 //! The JVM that the agent lives in. All of this is set up once and outlives any recording.
 
+mod access;
+mod capabilities;
 mod internals;
 mod java;
 pub mod management;
@@ -12,11 +14,12 @@ use evtrace_hotspot::Library;
 use jni_bridge::{Capability, Jni, Jvmti, Obj, Vm};
 use once_cell::sync::OnceCell;
 
+pub use access::{Inside, VmAccess};
+pub use capabilities::Capabilities;
 pub use internals::Internals;
 pub use java::{Class, Java, JavaThread};
 pub use synchronizers::{Family, Queue, Synchronizers};
 
-use crate::callbacks::Callbacks;
 use crate::fault;
 
 type HoldsLock = unsafe extern "system" fn(Jni<'_>, Option<Obj<'_>>, Obj<'_>) -> u8;
@@ -28,8 +31,7 @@ pub struct Jvm {
     pub jvmti: Jvmti,
     /// Whether the agent was loaded at launch, and so before any code was compiled.
     pub from_launch: bool,
-    /// The feature release, such as 8 or 25.
-    pub version: u32,
+    pub capabilities: Capabilities,
     /// libjvm, if this is HotSpot.
     pub hotspot: Option<Library>,
     holds_lock: Option<HoldsLock>,
@@ -56,7 +58,7 @@ impl Jvm {
                 // What needs a missing capability fails later, and is then reported as off.
                 let _ = jvmti.add_capability(optional);
             }
-            jvmti.set_callbacks::<Callbacks>()?;
+
             let is_hotspot = |library: &Library| {
                 library.symbol(c"gHotSpotVMStructs").is_ok() && !fault::check_fails("hotspot")
             };
@@ -68,7 +70,7 @@ impl Jvm {
                 vm,
                 jvmti,
                 from_launch,
-                version: feature_release(
+                capabilities: Capabilities::of(
                     &jvmti
                         .property(c"java.vm.specification.version")
                         .unwrap_or_default(),
@@ -106,13 +108,4 @@ impl Jvm {
         self.internals
             .get_or_init(|| jni.scope(|jni| Internals::examine(jni, self, java)))
     }
-}
-
-/// 8 for `1.8`, 25 for `25`, and 0 for anything else.
-fn feature_release(specification: &str) -> u32 {
-    specification
-        .strip_prefix("1.")
-        .unwrap_or(specification)
-        .parse()
-        .unwrap_or(0)
 }

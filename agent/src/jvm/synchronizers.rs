@@ -5,6 +5,7 @@ use std::ffi::{CStr, CString};
 use jni_bridge::{Field, Jni, Obj, Result};
 use once_cell::sync::OnceCell;
 
+use super::capabilities::QueueNodes;
 use super::{Class, JavaThread};
 
 const PACKAGE: &str = "java/util/concurrent/locks";
@@ -53,17 +54,14 @@ pub struct Queue {
 }
 
 impl Queue {
-    fn new(jni: Jni<'_>, family: Family, version: u32) -> Result<Self> {
+    fn new(jni: Jni<'_>, family: Family, nodes: QueueNodes) -> Result<Self> {
         let name = family.class_name();
         let class = Class::find(jni, &text(format!("{PACKAGE}/{name}")))?;
-        // JDK 14 rewrote these classes.
-        let (node, head, tail, waiter) = match (family, version >= 14) {
-            (_, true) => (format!("{name}$Node"), c"head", c"tail", c"waiter"),
-            (Family::Stamped, false) => (format!("{name}$WNode"), c"whead", c"wtail", c"thread"),
-            (Family::Long, false) if version == 8 => {
-                (format!("{name}$Node"), c"head", c"tail", c"thread")
-            }
-            (_, false) => (
+        let (node, head, tail, waiter) = match (family, nodes) {
+            (_, QueueNodes::Uniform) => (format!("{name}$Node"), c"head", c"tail", c"waiter"),
+            (Family::Stamped, _) => (format!("{name}$WNode"), c"whead", c"wtail", c"thread"),
+            (_, QueueNodes::Separate) => (format!("{name}$Node"), c"head", c"tail", c"thread"),
+            (_, QueueNodes::Shared) => (
                 "AbstractQueuedSynchronizer$Node".to_owned(),
                 c"head",
                 c"tail",
@@ -132,16 +130,16 @@ impl Queue {
 
 /// Classes that the application has not loaded are left alone, to keep its start-up short.
 pub struct Synchronizers {
-    version: u32,
+    nodes: QueueNodes,
     pub owner: Field,
     queues: [OnceCell<Queue>; 3],
 }
 
 impl Synchronizers {
-    pub(super) fn new(jni: Jni<'_>, version: u32) -> Result<Self> {
+    pub(super) fn new(jni: Jni<'_>, nodes: QueueNodes) -> Result<Self> {
         let ownable = Class::find(jni, &text(format!("{PACKAGE}/AbstractOwnableSynchronizer")))?;
         Ok(Self {
-            version,
+            nodes,
             owner: ownable.field(jni, c"exclusiveOwnerThread", c"Ljava/lang/Thread;")?,
             queues: Default::default(),
         })
@@ -155,7 +153,7 @@ impl Synchronizers {
         let cell = &self.queues[family as usize];
         if cell.get().is_none() {
             // Not `get_or_init`: looking up classes may wait for other threads, which may be here too.
-            let _ = cell.set(Queue::new(jni, family, self.version).ok()?);
+            let _ = cell.set(Queue::new(jni, family, self.nodes).ok()?);
         }
         Some((family, cell.get()?))
     }

@@ -2,7 +2,9 @@
 
 use std::ffi::{CStr, c_void};
 use std::mem;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
+use evtrace_hotspot::ThreadAddress;
 use jni_bridge::{Jni, Jvmti, Obj};
 use once_cell::sync::OnceCell;
 
@@ -10,6 +12,21 @@ use super::{Java, JavaThread};
 
 /// Listing allocates on the Java heap, so a container with more threads than this is passed over.
 const MOST_LISTED: i64 = 20_000;
+
+/// JDK 25's `VirtualThread-unblocker`, which a release wakes for an unmounted successor.
+static UNBLOCKER: AtomicUsize = AtomicUsize::new(0);
+
+/// Learns of a platform thread, in case it is the unblocker.
+pub fn meet_platform_thread(name: &str, address: ThreadAddress) {
+    if name == "VirtualThread-unblocker" {
+        UNBLOCKER.store(address.0, Relaxed);
+    }
+}
+
+#[inline]
+pub fn is_unblocker(address: ThreadAddress) -> bool {
+    address.0 == UNBLOCKER.load(Relaxed)
+}
 
 /// The virtual thread that is mounted on `carrier`.
 pub fn mounted_on<'a>(
@@ -36,7 +53,7 @@ pub fn mounted_on<'a>(
 pub fn for_each(
     jni: Jni<'_>,
     java: &Java,
-    mut visit: impl for<'a> FnMut(Jni<'a>, JavaThread<'a>),
+    mut visit: impl for<'a> FnMut(Jni<'a>, JavaThread<'a>) + Send,
 ) -> bool {
     jni.scope(|jni| {
         let containers = jni.find_class(c"jdk/internal/vm/ThreadContainers").ok()?;
@@ -56,7 +73,7 @@ fn visit_container(
     jni: Jni<'_>,
     java: &Java,
     container: Obj<'_>,
-    visit: &mut dyn for<'a> FnMut(Jni<'a>, JavaThread<'a>),
+    visit: &mut (dyn for<'a> FnMut(Jni<'a>, JavaThread<'a>) + Send),
 ) -> Option<()> {
     let class = jni.class_of(container)?;
     // SAFETY: `class` is a class.
@@ -81,7 +98,7 @@ fn for_each_in_stream(
     jni: Jni<'_>,
     object: Obj<'_>,
     name: &CStr,
-    visit: impl for<'a> FnMut(Jni<'a>, Obj<'a>),
+    visit: impl for<'a> FnMut(Jni<'a>, Obj<'a>) + Send,
 ) -> Option<()> {
     let call = |object: Obj<'_>, name: &CStr, signature: &CStr| {
         // SAFETY: `class_of` gives a class.

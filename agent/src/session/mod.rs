@@ -1,6 +1,6 @@
-//! Starts and stops recordings, one at a time. Whoever asks hands the work to the keeper's thread.
+//! Starts and stops recordings, one at a time. Whoever asks hands the work to the controller's thread.
 
-mod keeper;
+mod controller;
 mod setup;
 
 use std::fs::File;
@@ -16,19 +16,19 @@ use once_cell::sync::OnceCell;
 
 use crate::fault::{self, Site, fenced};
 use crate::jvm::Jvm;
-use crate::output::Output;
-use crate::recording::locked;
-use keeper::{Keeper, Order};
+use crate::sync::locked;
+use crate::writer::output::Output;
+use controller::{Controller, Order};
 
 /// The JVM must exit within two seconds, whatever has become of us.
 const EXIT_PATIENCE: Duration = Duration::from_millis(1700);
 const PATIENCE: Duration = Duration::from_secs(30);
 
-/// How to reach the keeper.
+/// How to reach the controller.
 #[derive(Clone)]
 struct Line {
     orders: Sender<Order>,
-    /// Nothing is sent; it disconnects when the keeper has finished.
+    /// Nothing is sent; it disconnects when the controller has finished.
     finished: Receiver<()>,
 }
 
@@ -77,7 +77,7 @@ impl Plan {
             (unbounded(), bounded(0), bounded(1));
         let java = jvm.java(jni).map_err(|error| error.to_string())?;
         let id = Arc::new(OnceCell::new());
-        let keeper_id = id.clone();
+        let controller_id = id.clone();
         let note_id = |thread: Obj<'_>| {
             id.get_or_init(|| {
                 java.as_thread(jni, thread)
@@ -89,10 +89,11 @@ impl Plan {
             let start = Start {
                 jvm,
                 has_history,
-                keeper: keeper_id.get().copied().flatten(),
+                controller: controller_id.get().copied().flatten(),
                 report,
             };
             let ended = fenced(Site::Control, || self.record(jni, start, &inbox));
+            jni.delete_dropped();
             let mut state = locked(&STATE);
             if let Some((status, output)) = ended {
                 (state.last, state.last_output) = (Some(status), output);
@@ -100,7 +101,7 @@ impl Plan {
             state.line = None;
             drop::<Sender<()>>(finishing);
         };
-        if let Err(error) = jvm.jvmti.spawn(jni, "evtrace-keeper", note_id, body) {
+        if let Err(error) = jvm.jvmti.spawn(jni, "evtrace-control", note_id, body) {
             locked(&STATE).line = None;
             return Err(format!("the agent's thread cannot start: {error}"));
         }
@@ -109,7 +110,7 @@ impl Plan {
         })
     }
 
-    /// The keeper's thread.
+    /// The controller's thread.
     fn record(
         self,
         jni: Jni<'_>,
@@ -124,17 +125,17 @@ impl Plan {
         }
         // Stopped during its delay, a recording still leaves a trace that opens.
         let has_history = start.has_history || self.options.delay.is_some();
-        let engaged = setup::engage(jni, start.jvm, self.options, start.keeper);
-        let keeper =
-            engaged.and_then(|engaged| Keeper::new(jni, engaged, self.output, has_history));
-        match (report, keeper.as_ref()) {
+        let engaged = setup::engage(jni, start.jvm, self.options, start.controller);
+        let controller =
+            engaged.and_then(|engaged| Controller::new(jni, engaged, self.output, has_history));
+        match (report, controller.as_ref()) {
             (Some(report), outcome) => drop(report.send(outcome.map(drop).map_err(Clone::clone))),
             (None, Err(error)) => fault::say(error),
             (None, Ok(_)) => {}
         }
-        let mut keeper = keeper.ok()?;
-        let reason = stop.or_else(|| fenced(Site::Keeper, || Some(keeper.keep(jni, orders))));
-        Some(keeper.finish(jni, reason.unwrap_or(EndReason::Fault)))
+        let mut controller = controller.ok()?;
+        let reason = stop.or_else(|| fenced(Site::Session, || Some(controller.run(jni, orders))));
+        Some(controller.finish(jni, reason.unwrap_or(EndReason::Fault)))
     }
 
     /// Returns early, with the reason, if told to stop.
@@ -171,7 +172,7 @@ impl Plan {
 struct Start {
     jvm: &'static Jvm,
     has_history: bool,
-    keeper: Option<ThreadId>,
+    controller: Option<ThreadId>,
     report: Sender<Result<(), String>>,
 }
 
@@ -189,7 +190,7 @@ pub fn stop(reason: EndReason) -> Result<(), String> {
     }
 }
 
-/// Asks the keeper. None if there is none, or it finished instead of answering.
+/// Asks the controller. None if there is none, or it finished instead of answering.
 fn ask<T>(order: impl FnOnce(Sender<T>) -> Order) -> Option<T> {
     let (line, (reply, answer)) = (line()?, bounded(1));
     line.orders.send(order(reply)).ok()?;

@@ -9,19 +9,16 @@ use evtrace_format::{Header, Mechanism, ThreadId};
 use evtrace_hotspot::Unsupported;
 use jni_bridge::{Event, Jni, Obj};
 
-use crate::catalog::code_epoch;
-use crate::engines::{BY_CHOICE, Engines, Mechanisms};
+use crate::context::{self, Recording, with_context};
 use crate::fault::{self, Site};
-use crate::jvm::Jvm;
-use crate::probe::{self, probe};
-use crate::probes::rebind::{self, Natives};
-use crate::probes::{hook_class, release};
-use crate::recording::Recording;
-use crate::sampler::{self, signals};
-use crate::vm_events::VmEvents;
-
-/// Before this release, the first class that an attached agent patches discards all compiled code.
-const FIRST_TO_PATCH_CHEAPLY: u32 = 23;
+use crate::gate;
+use crate::jvm::{Jvm, VmAccess};
+use crate::mechanisms::{BY_CHOICE, Mechanisms};
+use crate::registry::catalog::code_epoch;
+use crate::sources::hooks::rebind::{self, Natives};
+use crate::sources::hooks::{hook_class, release};
+use crate::sources::sampler::{SamplerHandle, signals};
+use crate::sources::vm_events::VmEvents;
 
 const BOOKKEEPING: [Event; 7] = [
     Event::ThreadStart,
@@ -38,6 +35,7 @@ const WAITING: [Event; 2] = [Event::MonitorWaited, Event::MonitorWait];
 /// A recording whose probes are on.
 pub struct Engaged {
     pub recording: Arc<Recording>,
+    pub sampler: Option<SamplerHandle>,
     pub vm_events: Option<Arc<VmEvents>>,
     pub mechanisms: Vec<Mechanism>,
     pub has_signals: bool,
@@ -49,16 +47,16 @@ pub fn engage(
     jni: Jni<'_>,
     jvm: &'static Jvm,
     options: Options,
-    keeper: Option<ThreadId>,
+    controller: Option<ThreadId>,
 ) -> Result<Engaged, String> {
     let java = jvm.java(jni).map_err(|error| error.to_string())?;
     let mut mechanisms = Mechanisms::default();
-    let engines = Engines::choose(jni, jvm, java, &options, &mut mechanisms);
-    let recording = Arc::new(Recording::new(jvm, java, options, engines));
-    keeper.inspect(|&id| recording.threads.add_own(id));
-    probe::open(&recording).map_err(|error| error.to_string())?;
-    probe(Site::Keeper, |probe| {
-        probe.become_own();
+    let vm = VmAccess::choose(jni, jvm, java, options.holders, &mut mechanisms);
+    let recording = Arc::new(Recording::new(vm, options));
+    controller.inspect(|&id| recording.registry.threads.add_own(id));
+    context::open(&recording).map_err(|error| error.to_string())?;
+    with_context(Site::Session, |context| {
+        context.become_own();
         Some(())
     });
     if let Err(error) = meet_the_jvm(jni, &recording) {
@@ -71,24 +69,22 @@ pub fn engage(
     let own = |thread: Obj<'_>| {
         java.as_thread(jni, thread)
             .and_then(|thread| java.id(jni, thread))
-            .map_or((), |id| recording.threads.add_own(id))
+            .map_or((), |id| recording.registry.threads.add_own(id))
     };
-    mechanisms.start("sampler", "what holders do while others wait", || {
-        let recording = recording.clone();
-        jvm.jvmti.spawn(jni, "evtrace-sampler", own, move |jni| {
-            sampler::run(jni, &recording, has_signals)
-        })
+    let sampler = mechanisms.start("sampler", "what holders do while others wait", || {
+        SamplerHandle::spawn(jni, recording.clone(), has_signals, own)
     });
     let vm_events = mechanisms.start(
         "vm-events",
         "safepoints, collections, classes and markers",
-        || VmEvents::start(jni, &recording.options, jvm.version, own).map(Arc::new),
+        || VmEvents::start(jni, recording.options(), jvm.capabilities, own).map(Arc::new),
     );
     let mut mechanisms = mechanisms.0;
     mechanisms.extend(vm_events.iter().flat_map(|events| events.mechanisms()));
     warn_of(&mechanisms);
     Ok(Engaged {
         recording,
+        sampler,
         vm_events,
         mechanisms,
         has_signals,
@@ -98,7 +94,7 @@ pub fn engage(
 
 /// Listens for new threads and classes, and then goes through those that exist.
 fn meet_the_jvm(jni: Jni<'_>, recording: &Recording) -> jni_bridge::Result<()> {
-    let jvmti = recording.jvm.jvmti;
+    let jvmti = recording.vm.jvmti;
     // Classes may have come and gone unseen since the last recording.
     code_epoch::on_collection();
     BOOKKEEPING
@@ -107,16 +103,16 @@ fn meet_the_jvm(jni: Jni<'_>, recording: &Recording) -> jni_bridge::Result<()> {
     // This stays on, or another agent's retransformation would undo our patches.
     jvmti.set_event(Event::ClassFileLoadHook, true)?;
     jni.scope(|jni| {
-        for thread in recording.java.all_threads(jni)? {
-            probe(Site::Keeper, |probe| {
-                probe.register_at(jni, thread, Some(recording.start))
+        for thread in recording.vm.java.all_threads(jni)? {
+            with_context(Site::Session, |context| {
+                context.announce_platform(jni, thread, Some(recording.start()))
             });
         }
         Ok(())
     })?;
     jni.scope(|jni| {
         for &class in jvmti.loaded_classes(jni)?.iter() {
-            recording.classes.add(jni, jvmti, class);
+            recording.registry.classes.add(jni, jvmti, class);
         }
         Ok(())
     })?;
@@ -129,14 +125,14 @@ fn meet_the_jvm(jni: Jni<'_>, recording: &Recording) -> jni_bridge::Result<()> {
         WAITING
             .iter()
             .try_for_each(|&event| jvmti.set_event(event, true))?;
-        recording.hears_waits.store(true, SeqCst);
+        recording.begin_hearing_waits();
     }
     Ok(())
 }
 
 /// Returns whether virtual threads have been left for later.
 fn hook_java(jni: Jni<'_>, recording: &Recording, mechanisms: &mut Mechanisms) -> bool {
-    let jvm = recording.jvm;
+    let jvm = recording.vm.jvm;
     let mut bind = |name, blind_to, natives| {
         mechanisms.start(name, blind_to, || {
             jni.scope(|jni| rebind::install(jni, natives))
@@ -162,9 +158,9 @@ fn hook_java(jni: Jni<'_>, recording: &Recording, mechanisms: &mut Mechanisms) -
     }
 
     let is_free =
-        jvm.from_launch || jvm.version >= FIRST_TO_PATCH_CHEAPLY || recording.options.recompile;
-    let has_virtual_threads = jvm.version >= 21 && has_parks;
-    let must_patch = has_virtual_threads && recording.threads.has_carriers.load(SeqCst);
+        jvm.from_launch || jvm.capabilities.patches_cheaply || recording.options().recompile;
+    let has_virtual_threads = jvm.capabilities.has_virtual_threads && has_parks;
+    let must_patch = has_virtual_threads && recording.registry.threads.has_carriers.load(SeqCst);
     let may_patch = is_free
         || must_patch
         || hook_class::CONDITIONS.is_applied()
@@ -204,17 +200,15 @@ fn hook_java(jni: Jni<'_>, recording: &Recording, mechanisms: &mut Mechanisms) -
 
 /// Returns whether holders can be signalled.
 fn hook_vm(recording: &Recording, mechanisms: &mut Mechanisms) -> bool {
-    let engines = &recording.engines;
+    let vm = &recording.vm;
     if recording.records(Group::Monitor) {
         mechanisms.start(
             "release-hook",
             "the code that releases a monitor, so that holders come from samples alone",
             || {
-                engines.can_trace()?;
-                let inside = engines
-                    .inside
-                    .ok_or_else(|| Unsupported(BY_CHOICE.to_owned()))?;
-                release::install(recording.jvm, inside.threads)
+                vm.can_trace()?;
+                let inside = vm.inside.ok_or_else(|| Unsupported(BY_CHOICE.to_owned()))?;
+                release::install(recording.vm.jvm, inside.threads)
                     .map_err(|error| Unsupported(error.to_string()))
             },
         );
@@ -222,7 +216,7 @@ fn hook_vm(recording: &Recording, mechanisms: &mut Mechanisms) -> bool {
     let blind_to = "the holders of locks that are held for microseconds";
     mechanisms
         .start("signal-sampler", blind_to, || {
-            engines.can_trace().and_then(|()| signals::install())
+            vm.can_trace().and_then(|()| signals::install())
         })
         .is_some()
 }
@@ -251,20 +245,20 @@ fn warn_of(mechanisms: &[Mechanism]) {
 
 /// Leaves only idle hooks behind.
 pub fn disengage(jni: Jni<'_>, recording: &Recording) {
-    probe::silence();
+    gate::close();
     release::switch_off();
     let _ = hook_class::switch(jni, false);
     for event in WAITING.iter().chain(&CONTENTION).chain(&BOOKKEEPING) {
-        let _ = recording.jvm.jvmti.set_event(*event, false);
+        let _ = recording.vm.jvmti.set_event(*event, false);
     }
-    probe::close(recording);
+    context::close(recording);
 }
 
 impl Engaged {
     pub fn header(&self, attached: bool) -> Header {
-        let property = |name| self.recording.jvm.jvmti.property(name).unwrap_or_default();
+        let property = |name| self.recording.vm.jvmti.property(name).unwrap_or_default();
         Header {
-            recording: RandomState::new().hash_one(self.recording.start).max(1),
+            recording: RandomState::new().hash_one(self.recording.start()).max(1),
             pid: std::process::id(),
             // The arguments may hold secrets.
             program: property(c"sun.java.command")
@@ -276,7 +270,7 @@ impl Engaged {
             vm_version: property(c"java.vm.version"),
             agent_version: env!("CARGO_PKG_VERSION").to_owned(),
             attached,
-            groups: self.recording.options.groups.names(),
+            groups: self.recording.options().groups.names(),
             mechanisms: self.mechanisms.clone(),
             ..Header::default()
         }

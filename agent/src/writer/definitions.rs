@@ -6,8 +6,8 @@ use std::fs::File;
 use evtrace_format::{Definition, Event, Reference, ThreadDef, ThreadId, TraceWriter};
 use rustc_hash::FxHashSet;
 
-use crate::catalog::{Catalog, Method};
-use crate::locks::types;
+use crate::registry::catalog::{Catalog, Method};
+use crate::registry::locks::types;
 
 /// Past this many the set is emptied, which only means that some ids are defined again.
 const MOST_REMEMBERED: usize = 50_000;

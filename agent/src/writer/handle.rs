@@ -1,4 +1,4 @@
-//! How the keeper starts the writer, gives it orders and learns of its progress.
+//! How the controller starts the writer, gives it orders and learns of its progress.
 
 use std::fs::File;
 use std::io;
@@ -9,9 +9,23 @@ use crossbeam_channel::{Receiver, Sender, bounded, unbounded};
 use evtrace_format::{EndReason, Event, Header, Nanos};
 
 use super::{Writer, names};
-use crate::output::Output;
-use crate::recording::Recording;
-use crate::vm_events::VmEvents;
+use crate::buffers::Outbox;
+use crate::registry::catalog::Catalog;
+use crate::writer::output::Output;
+
+/// What the writer reads.
+pub struct Inputs {
+    pub start: Nanos,
+    pub outbox: Arc<Outbox>,
+    pub catalog: Arc<Catalog>,
+    pub backlog: Option<Arc<dyn Backlog>>,
+}
+
+/// Events that wait in a queue of their own, because their threads cannot run a probe.
+pub trait Backlog: Send + Sync {
+    /// Appends what has been collected, and returns a time that no later event precedes.
+    fn drain(&self, catalog: &Catalog, out: &mut Vec<Event>) -> Nanos;
+}
 
 /// What the writer has done so far.
 #[derive(Clone, Default)]
@@ -32,7 +46,7 @@ pub(super) enum Order {
     Finish(EndReason, Nanos),
 }
 
-/// The keeper's hold on the writer.
+/// The controller's hold on the writer.
 pub struct WriterHandle {
     orders: Sender<Order>,
     /// Gives the files back when the trace is closed.
@@ -42,26 +56,21 @@ pub struct WriterHandle {
 }
 
 impl WriterHandle {
-    pub fn spawn(
-        recording: Arc<Recording>,
-        vm_events: Option<Arc<VmEvents>>,
-        output: Output,
-        header: Header,
-    ) -> io::Result<Self> {
+    pub fn spawn(inputs: Inputs, output: Output, header: Header) -> io::Result<Self> {
         let ((orders, inbox), (finished, done)) = (unbounded(), bounded(1));
         let progress = Arc::new(Mutex::new(Progress {
             files: names(&output),
             ..Progress::default()
         }));
-        let (shared, pool_owner) = (progress.clone(), recording.clone());
+        let (shared, outbox) = (progress.clone(), inputs.outbox.clone());
         let thread = std::thread::Builder::new()
             .name("evtrace-writer".to_owned())
             .spawn(move || {
-                let output = Writer::new(recording, vm_events, output, header, shared).run(&inbox);
+                let output = Writer::new(inputs, output, header, shared).run(&inbox);
                 let _ = finished.send(output);
             })?;
         let thread = thread.thread().clone();
-        pool_owner.pool.writer.get_or_init(|| thread.clone());
+        outbox.pool.writer.get_or_init(|| thread.clone());
         Ok(Self {
             orders,
             done,

@@ -5,11 +5,12 @@
 mod definitions;
 mod handle;
 mod open_waits;
+pub mod output;
 mod trace;
 
 use std::fs::File;
 use std::io;
-use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -18,12 +19,12 @@ use evtrace_format::{EndReason, Event, EventKind, Header, Nanos};
 
 use crate::clock::{self, OwnTime};
 use crate::fault::{Site, fenced};
-use crate::output::{Output, Room};
-use crate::recording::{Recording, locked};
-use crate::vm_events::VmEvents;
-pub use handle::WriterHandle;
+use crate::sync::locked;
+
+pub use handle::{Backlog, Inputs, WriterHandle};
 use handle::{Order, Progress};
 use open_waits::OpenWaits;
+use output::{Output, Room};
 use trace::Trace;
 
 const ROUND: Duration = Duration::from_millis(100);
@@ -43,8 +44,7 @@ fn names(output: &Output) -> Vec<String> {
 }
 
 struct Writer {
-    recording: Arc<Recording>,
-    vm_events: Option<Arc<VmEvents>>,
+    inputs: Inputs,
     output: Output,
     header: Header,
     /// Absent once nothing more can be written.
@@ -64,35 +64,26 @@ struct Writer {
 }
 
 impl Writer {
-    fn new(
-        recording: Arc<Recording>,
-        vm_events: Option<Arc<VmEvents>>,
-        output: Output,
-        header: Header,
-        progress: Arc<Mutex<Progress>>,
-    ) -> Self {
+    fn new(inputs: Inputs, output: Output, header: Header, progress: Arc<Mutex<Progress>>) -> Self {
         let mut writer = Self {
-            vm_events,
             output,
             header,
             trace: None,
             progress,
             open_waits: OpenWaits::default(),
-            watermark: recording.start,
-            flushed_at: recording.start,
+            watermark: inputs.start,
+            flushed_at: inputs.start,
             resetting_since: None,
             unflushed: 0,
             earlier_bytes: 0,
             notices: 0,
-            recording,
+            inputs,
         };
         let trace = Trace::new(writer.output.take_file(), &writer.header, writer.watermark);
         writer.trace = writer.checked(trace);
         writer
     }
 
-    /// Lets go of the recording before it returns, so that the last owner of that is a thread which
-    /// may call JNI.
     fn run(mut self, orders: &Receiver<Order>) -> Output {
         let mut time = OwnTime::new();
         let (reason, end) = loop {
@@ -102,7 +93,7 @@ impl Writer {
                 self.round();
                 Some(())
             });
-            self.recording.background_ns.fetch_add(time.lap(), Relaxed);
+            self.inputs.outbox.charge(&mut time);
             match order {
                 Some(Order::Finish(reason, end)) => break (reason, end),
                 Some(Order::Snapshot(file, samples, reply)) => {
@@ -112,7 +103,7 @@ impl Writer {
             }
         };
         // After a panic in a round, what was collected and the notice of it are still worth writing.
-        fenced(Site::Keeper, || {
+        fenced(Site::Session, || {
             self.collect();
             self.close(reason, end);
             Some(())
@@ -122,7 +113,7 @@ impl Writer {
 
     fn round(&mut self) {
         self.collect();
-        let catalog = &self.recording.catalog;
+        let catalog = &self.inputs.catalog;
         match self.resetting_since {
             None if catalog.wants_reset() => {
                 catalog.begin_reset();
@@ -138,19 +129,18 @@ impl Writer {
 
     /// Appends all that has been recorded, and advances the watermark.
     fn collect(&mut self) {
-        let recording = self.recording.clone();
+        let (outbox, catalog) = (self.inputs.outbox.clone(), self.inputs.catalog.clone());
         let (now, mut events) = (clock::now(), Vec::new());
-        let settled = Nanos(recording.settled.load(SeqCst));
-        let quiet = recording.slots.sweep(now, &recording.pool, &mut events);
+        let settled = outbox.settled();
+        let quiet = outbox.slots.sweep(now, &outbox.pool, &mut events);
         let horizon = self
-            .vm_events
+            .inputs
+            .backlog
             .as_ref()
-            .map_or(now, |source| source.drain(&recording.catalog, &mut events));
-        let notices = locked(&recording.notices)[self.notices..].to_vec();
+            .map_or(now, |source| source.drain(&catalog, &mut events));
+        let notices = outbox.notices(self.notices);
         self.notices += notices.len();
-        let notices = notices
-            .iter()
-            .filter_map(|text| recording.catalog.text(text));
+        let notices = notices.iter().filter_map(|text| catalog.text(text));
         events.extend(notices.map(|text| Event {
             time: now,
             thread: None,
@@ -166,9 +156,9 @@ impl Writer {
         });
         locked(&self.progress).lost_events += lost.sum::<u64>();
         events.chunks(256).for_each(|events| self.append(events));
-        for buffer in recording.pool.submitted() {
+        for buffer in outbox.pool.submitted() {
             self.append(&buffer.events);
-            recording.pool.recycle(buffer);
+            outbox.pool.recycle(buffer);
         }
         let certain = quiet
             .min(settled)
@@ -182,7 +172,7 @@ impl Writer {
 
     fn append(&mut self, events: &[Event]) {
         let Some(trace) = &mut self.trace else { return };
-        trace.append(events, &self.recording.catalog);
+        trace.append(events, &self.inputs.catalog);
         self.open_waits.observe(events);
         self.unflushed += events.len() as u64;
         if trace.file.pending_bytes() >= self.output.chunk_limit().min(MOST_PENDING_BYTES) {
@@ -196,7 +186,7 @@ impl Writer {
         let trace = self.trace.as_mut()?;
         locked(&self.progress).writing_since = Some(self.flushed_at);
         let (flushed, bytes) = (
-            trace.flush(self.watermark, &self.recording.catalog),
+            trace.flush(self.watermark, &self.inputs.catalog),
             trace.file.bytes_written(),
         );
         self.account(flushed.is_ok(), bytes);
@@ -206,7 +196,7 @@ impl Writer {
             Room::Roll => self.roll(bytes)?,
             Room::Full => {
                 let path = self.output.current_path().display();
-                self.recording.notice(format!("Tracing stopped because {path} reached maxsize; raise it, or set roll to keep the newest events."));
+                self.inputs.outbox.notice(format!("Tracing stopped because {path} reached maxsize; raise it, or set roll to keep the newest events."));
                 self.close(EndReason::MaxSize, self.watermark);
                 locked(&self.progress).ended = Some(EndReason::MaxSize);
             }
@@ -230,7 +220,7 @@ impl Writer {
         outcome
             .map_err(|error| {
                 let (path, lost) = (self.output.current_path().display(), locked(&self.progress).lost_events);
-                self.recording.notice(format!("Tracing stopped because {path} cannot be written: {}; {lost} events were lost.", error.to_string()));
+                self.inputs.outbox.notice(format!("Tracing stopped because {path} cannot be written: {}; {lost} events were lost.", error.to_string()));
                 self.trace = None;
                 locked(&self.progress).ended = Some(EndReason::Fault);
             })
@@ -241,7 +231,7 @@ impl Writer {
         let finished =
             self.trace
                 .take()?
-                .finish(EndReason::Rolled, self.watermark, &self.recording.catalog);
+                .finish(EndReason::Rolled, self.watermark, &self.inputs.catalog);
         self.checked(finished)?;
         self.earlier_bytes += bytes;
         self.header.part += 1;
@@ -255,14 +245,14 @@ impl Writer {
     fn restate(&mut self) -> Option<()> {
         self.trace.as_mut()?.append(
             &self.open_waits.restate(self.watermark),
-            &self.recording.catalog,
+            &self.inputs.catalog,
         );
         Some(())
     }
 
     fn finish_reset(&mut self) {
         self.flush();
-        self.recording
+        self.inputs
             .catalog
             .finish_reset(&self.open_waits.references());
         self.resetting_since = None;
@@ -281,18 +271,18 @@ impl Writer {
             &[Event {
                 time: end,
                 thread: None,
-                kind: self.recording.cost(),
+                kind: self.inputs.outbox.cost(),
             }],
-            &self.recording.catalog,
+            &self.inputs.catalog,
         );
-        let finished = trace.finish(reason, end, &self.recording.catalog);
+        let finished = trace.finish(reason, end, &self.inputs.catalog);
         let bytes = std::fs::metadata(self.output.current_path()).map_or(0, |file| file.len());
         self.account(finished.is_ok(), bytes);
         self.checked(finished)
     }
 
     fn snapshot(&self, file: File, samples: &[Event]) -> io::Result<()> {
-        let (mut events, now) = (self.open_waits.restate(self.recording.start), clock::now());
+        let (mut events, now) = (self.open_waits.restate(self.inputs.start), clock::now());
         let start = events
             .iter()
             .chain(samples)
@@ -313,7 +303,7 @@ impl Writer {
             },
             start,
         )?;
-        trace.append(&events, &self.recording.catalog);
-        trace.finish(EndReason::Stopped, now, &self.recording.catalog)
+        trace.append(&events, &self.inputs.catalog);
+        trace.finish(EndReason::Stopped, now, &self.inputs.catalog)
     }
 }

@@ -6,8 +6,8 @@ use std::io;
 use evtrace_format::{EndReason, Event, Header, Nanos, TraceWriter};
 
 use super::definitions::Defined;
-use crate::catalog::Catalog;
 use crate::clock;
+use crate::registry::catalog::Catalog;
 
 pub struct Trace {
     pub file: TraceWriter<File>,

@@ -6,8 +6,6 @@ use crate::assembler::{Assembler, Code};
 use crate::bytecode::op::*;
 use crate::constants::Member;
 
-const FIRST_JDK_WITH_VIRTUAL_THREADS: u32 = 19;
-
 const ON: Member = Member::new(CLASS, "on", "Z");
 const SIGNALLED: Member = Member::new(
     CLASS,
@@ -26,13 +24,13 @@ const NOW_MILLIS: Member = Member::new("java/lang/System", "currentTimeMillis", 
 const MAX: Member = Member::new("java/lang/Math", "max", "(JJ)J");
 
 /// The class file of the hooks for a JDK. It declares all four natives on every JDK.
-pub fn generate(java_major: u32) -> Vec<u8> {
+pub fn generate(has_virtual_threads: bool) -> Vec<u8> {
     let mut class = Assembler::new(CLASS);
     class.volatile_field(ON);
     for native in [SIGNALLED, PARKING, PARKED, UNPARKING] {
         class.native_method(native);
     }
-    let has_virtual_threads = java_major >= FIRST_JDK_WITH_VIRTUAL_THREADS;
+
     for site in SITES
         .iter()
         .filter(|site| site.is_signal() || has_virtual_threads)

@@ -74,7 +74,7 @@ impl Jvmti {
 
     /// The thread's name.
     pub fn thread_name(self, jni: Jni<'_>, thread: Obj<'_>) -> Result<String> {
-        jni.scope(|_| {
+        jni.scope_with(thread, |_, thread| {
             // SAFETY: all zeroes is a valid value of this C structure.
             let mut info: jvmtiThreadInfo = unsafe { mem::zeroed() };
             // SAFETY: the structure is written.

@@ -36,7 +36,7 @@ fn patched_locks_pass_the_verifier_and_still_work() {
                 fs::write(file(name), patched).unwrap();
             }
         }
-        fs::write(file(hooks::CLASS), hooks::generate(jdk.version)).unwrap();
+        fs::write(file(hooks::CLASS), hooks::generate(jdk.version >= 21)).unwrap();
         fs::create_dir_all(file(binder::CLASS).parent().unwrap()).unwrap();
         fs::write(file(binder::CLASS), binder::generate()).unwrap();
 

@@ -1,32 +1,16 @@
 //! Parks, unparks and signals: how `java.util.concurrent` waits, on platform and virtual threads.
 
-use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use evtrace_control::options::Group;
-use evtrace_format::{Event, EventKind, LockId, ThreadId, WaitFlags};
+use evtrace_format::{Event, EventKind, ThreadId, WaitFlags};
 use jni_bridge::{Jni, Obj};
 
+use crate::context::{Actor, Context, with_context};
 use crate::fault::Site;
 use crate::jvm::JavaThread;
-use crate::locks::{Blocker, Lock};
-use crate::probe::{Actor, Probe, probe};
-
-/// Enough of a thread's last park to tell whether the next one continues it.
-#[derive(Clone, Copy, Default, PartialEq)]
-pub struct LastPark {
-    lock: Option<LockId>,
-    /// The identity hash of the thread's node in the lock's queue. An acquisition has one node,
-    /// however often it parks, and the next acquisition has another.
-    node: Option<i32>,
-}
-
-#[derive(Default)]
-pub struct Parking {
-    last: LastPark,
-    /// The lock that a platform thread is parked on.
-    lock: Option<Arc<Lock>>,
-}
+use crate::registry::locks::{Blocker, Lock};
+use crate::registry::threads::LastPark;
 
 /// How long a park may last.
 #[derive(Clone, Copy)]
@@ -36,138 +20,143 @@ pub struct Timeout {
     pub is_absolute: bool,
 }
 
-impl Probe<'_> {
-    /// What `thread` is parked on, and the object itself.
-    #[inline(always)]
-    fn blocker_of<'j>(
-        &mut self,
-        jni: Jni<'j>,
-        thread: JavaThread<'_>,
-    ) -> Option<(Blocker, Obj<'j>)> {
-        let object = self.recording.java.park_blocker(jni, thread)?;
-        Some((
-            self.local.locks.blocker(jni, self.recording, object)?,
-            object,
-        ))
-    }
+/// What `thread` is parked on, and the object itself.
+#[inline(always)]
+fn blocker_of<'j>(
+    context: &mut Context<'_>,
+    jni: Jni<'j>,
+    thread: JavaThread<'_>,
+) -> Option<(Blocker, Obj<'j>)> {
+    let object = context.recording.vm.java.park_blocker(jni, thread)?;
+    Some((
+        context
+            .local
+            .locks
+            .blocker(jni, &context.recording.registry, object)?,
+        object,
+    ))
+}
 
-    /// Whether parks on this blocker, and their unparks, are recorded. Virtual threads do their I/O
-    /// by parking without one, far too often to be worth a stack.
-    #[inline(always)]
-    fn cares_for(&self, blocker: Option<&Blocker>, is_virtual: bool) -> bool {
-        match blocker {
-            Some(Blocker::Lock(_)) => self.recording.records(Group::Park),
-            None if is_virtual => false,
-            _ => self.recording.records(Group::Idle),
+/// Whether parks on this blocker, and their unparks, are recorded. Virtual threads do their I/O
+/// by parking without one, far too often to be worth a stack.
+#[inline(always)]
+fn cares_for(context: &Context<'_>, blocker: Option<&Blocker>, is_virtual: bool) -> bool {
+    match blocker {
+        Some(Blocker::Lock(_)) => context.recording.records(Group::Park),
+        None if is_virtual => false,
+        _ => context.recording.records(Group::Idle),
+    }
+}
+
+/// The owner of a lock that the actor is about to park on, and whether it has parked for this
+/// acquisition before.
+#[inline]
+fn look_at_queue(
+    context: &mut Context<'_>,
+    jni: Jni<'_>,
+    actor: Actor<'_>,
+    lock: &Lock,
+    object: Obj<'_>,
+) -> (Option<ThreadId>, bool) {
+    let recording = context.recording;
+    let (Some(queue), Ok(synchronizers)) = (lock.queue, &recording.vm.java.synchronizers) else {
+        return (None, false);
+    };
+    // SAFETY: the queue is that of the object's class.
+    let node = unsafe { queue.node_of(jni, object, actor.thread) };
+    let park = LastPark {
+        lock: Some(lock.id),
+        node: node.and_then(|node| recording.vm.jvmti.hash_code(node).ok()),
+    };
+    let last = match actor.is_virtual {
+        true => recording.registry.threads.swap_last_park(actor.id, park),
+        false => std::mem::replace(&mut context.local.parking.last, park),
+    };
+    // SAFETY: every lock with a queue is ownable, except a `StampedLock`, which names no owner.
+    let owner = (node.is_some() && lock.can_name_owner())
+        .then(|| unsafe { synchronizers.owner_of(jni, object) })
+        .flatten();
+    (
+        owner.and_then(|owner| context.mention(jni, owner)),
+        park.node.is_some() && park == last,
+    )
+}
+
+#[inline]
+fn park_begin(
+    context: &mut Context<'_>,
+    jni: Jni<'_>,
+    actor: Actor<'_>,
+    timeout: Timeout,
+) -> Option<()> {
+    let time = context.now();
+    let blocker = blocker_of(context, jni, actor.thread);
+    cares_for(
+        context,
+        blocker.as_ref().map(|(blocker, _)| blocker),
+        actor.is_virtual,
+    )
+    .then_some(())?;
+    let lock = blocker.as_ref().map(|(blocker, _)| blocker.id());
+    let mut flags = WaitFlags::NONE.with(WaitFlags::ABSOLUTE, timeout.is_absolute);
+    let mut owner = None;
+    match blocker {
+        Some((Blocker::Lock(lock), object)) => {
+            let is_again;
+            (owner, is_again) = look_at_queue(context, jni, actor, &lock, object);
+            flags = flags.with(WaitFlags::AGAIN, is_again);
+            lock.begin_wait(&context.recording.registry.locks);
+            context.local.parking.lock = (!actor.is_virtual).then_some(lock);
         }
+        Some((Blocker::Condition(_), _)) => flags = flags.with(WaitFlags::CONDITION, true),
+        Some((Blocker::Idle(_), _)) | None => {}
     }
+    let stack = context.stack(jni, actor);
+    // A negative timeout returns at once, like the shortest positive one.
+    let timeout = u64::try_from(timeout.time).unwrap_or(1);
+    context.record(
+        time,
+        actor.id,
+        EventKind::ParkBegin {
+            lock,
+            stack,
+            owner,
+            timeout,
+            flags,
+        },
+    );
+    Some(())
+}
 
-    /// The owner of a lock that the actor is about to park on, and whether it has parked for this
-    /// acquisition before.
-    #[inline]
-    fn look_at_queue(
-        &mut self,
-        jni: Jni<'_>,
-        actor: Actor<'_>,
-        lock: &Lock,
-        object: Obj<'_>,
-    ) -> (Option<ThreadId>, bool) {
-        let recording = self.recording;
-        let (Some(queue), Ok(synchronizers)) = (lock.queue, &recording.java.synchronizers) else {
-            return (None, false);
-        };
-        // SAFETY: the queue is that of the object's class.
-        let node = unsafe { queue.node_of(jni, object, actor.thread) };
-        let park = LastPark {
-            lock: Some(lock.id),
-            node: node.and_then(|node| recording.jvm.jvmti.hash_code(node).ok()),
-        };
-        let last = match actor.is_virtual {
-            true => recording.threads.swap_last_park(actor.id, park),
-            false => std::mem::replace(&mut self.local.parking.last, park),
-        };
-        // SAFETY: every lock with a queue is ownable, except a `StampedLock`, which names no owner.
-        let owner = (node.is_some() && lock.can_name_owner())
-            .then(|| unsafe { synchronizers.owner_of(jni, object) })
-            .flatten();
-        (
-            owner.and_then(|owner| self.mention(jni, owner)),
-            park.node.is_some() && park == last,
-        )
-    }
-
-    #[inline]
-    fn park_begin(&mut self, jni: Jni<'_>, actor: Actor<'_>, timeout: Timeout) -> Option<()> {
-        let time = self.now();
-        let blocker = self.blocker_of(jni, actor.thread);
-        self.cares_for(
-            blocker.as_ref().map(|(blocker, _)| blocker),
-            actor.is_virtual,
-        )
-        .then_some(())?;
-        let lock = blocker.as_ref().map(|(blocker, _)| blocker.id());
-        let mut flags = WaitFlags::NONE.with(WaitFlags::ABSOLUTE, timeout.is_absolute);
-        let mut owner = None;
-        match blocker {
-            Some((Blocker::Lock(lock), object)) => {
-                let is_again;
-                (owner, is_again) = self.look_at_queue(jni, actor, &lock, object);
-                flags = flags.with(WaitFlags::AGAIN, is_again);
-                lock.begin_wait(self.recording);
-                self.local.parking.lock = (!actor.is_virtual).then_some(lock);
-            }
-            Some((Blocker::Condition(_), _)) => flags = flags.with(WaitFlags::CONDITION, true),
-            Some((Blocker::Idle(_), _)) | None => {}
-        }
-        let stack = self.stack(jni, actor);
-        // A negative timeout returns at once, like the shortest positive one.
-        let timeout = u64::try_from(timeout.time).unwrap_or(1);
-        self.record(
-            time,
-            actor.id,
-            EventKind::ParkBegin {
-                lock,
-                stack,
-                owner,
-                timeout,
-                flags,
-            },
-        );
-        Some(())
-    }
-
-    #[inline]
-    fn park_end(&mut self, jni: Jni<'_>, actor: Actor<'_>) {
-        let time = self.now();
-        let interrupted = self.recording.java.is_interrupted(jni, actor.thread);
-        self.record(time, actor.id, EventKind::ParkEnd { interrupted });
-    }
+#[inline]
+fn park_end(context: &mut Context<'_>, jni: Jni<'_>, actor: Actor<'_>) {
+    let time = context.now();
+    let interrupted = context.recording.vm.java.is_interrupted(jni, actor.thread);
+    context.record(time, actor.id, EventKind::ParkEnd { interrupted });
 }
 
 /// Before `Unsafe.park`. Returns the recording's serial if the park was recorded.
 #[inline]
 pub fn before_park(jni: Jni<'_>, timeout: Timeout) -> Option<u64> {
-    probe(Site::Park, |probe| {
-        let actor = probe.actor(jni, None)?;
+    with_context(Site::Park, |context| {
+        let actor = context.actor(jni, None)?;
         if actor.is_virtual {
             // The hook class has recorded this park, and now it turns out to keep its carrier.
-            probe.mark_pinned(actor.id);
+            context.mark_pinned(actor.id);
             return None;
         }
-        probe
-            .park_begin(jni, actor, timeout)
-            .map(|()| probe.recording.serial)
+        park_begin(context, jni, actor, timeout).map(|()| context.recording.serial())
     })
 }
 
 #[inline]
 pub fn after_park(jni: Jni<'_>, serial: u64) {
-    probe(Site::Park, |probe| {
-        let actor = probe
+    with_context(Site::Park, |context| {
+        let actor = context
             .actor(jni, None)
-            .filter(|_| probe.recording.serial == serial)?;
-        probe.park_end(jni, actor);
-        probe
+            .filter(|_| context.recording.serial() == serial)?;
+        park_end(context, jni, actor);
+        context
             .local
             .parking
             .lock
@@ -178,9 +167,10 @@ pub fn after_park(jni: Jni<'_>, serial: u64) {
 }
 
 pub fn before_virtual_park(jni: Jni<'_>, nanos: i64) {
-    probe(Site::Park, |probe| {
-        let actor = probe.actor(jni, None)?;
-        probe.park_begin(
+    with_context(Site::Park, |context| {
+        let actor = context.actor(jni, None)?;
+        park_begin(
+            context,
             jni,
             actor,
             Timeout {
@@ -193,13 +183,12 @@ pub fn before_virtual_park(jni: Jni<'_>, nanos: i64) {
 
 /// The thread may be on another carrier by now, but its blocker is still set.
 pub fn after_virtual_park(jni: Jni<'_>) {
-    probe(Site::Park, |probe| {
-        let thread = probe.recording.java.current_thread(jni)?;
-        let (blocker, _) = probe
-            .blocker_of(jni, thread)
-            .filter(|(blocker, _)| probe.cares_for(Some(blocker), true))?;
-        let actor = probe.actor(jni, Some(thread))?;
-        probe.park_end(jni, actor);
+    with_context(Site::Park, |context| {
+        let thread = context.recording.vm.java.current_thread(jni)?;
+        let (blocker, _) = blocker_of(context, jni, thread)
+            .filter(|(blocker, _)| cares_for(context, Some(blocker), true))?;
+        let actor = context.actor(jni, Some(thread))?;
+        park_end(context, jni, actor);
         if let Blocker::Lock(lock) = blocker {
             lock.end_wait();
         }
@@ -211,57 +200,65 @@ pub fn after_virtual_park(jni: Jni<'_>) {
 /// or not at all.
 #[inline]
 pub fn unpark(jni: Jni<'_>, target: JavaThread<'_>, is_virtual: bool, wake: impl FnOnce()) {
-    probe(Site::Park, |probe| {
-        let recording = probe.recording;
+    with_context(Site::Park, |context| {
+        let recording = context.recording;
         // Waking a carrier is the scheduler's doing.
         if !is_virtual
-            && recording.threads.has_carriers.load(Relaxed)
-            && recording.java.is_carrier(jni, target)
+            && recording.registry.threads.has_carriers.load(Relaxed)
+            && recording.vm.java.is_carrier(jni, target)
         {
             return None;
         }
         // Once awake, the target clears its blocker.
-        let blocker = recording.java.park_blocker(jni, target);
+        let blocker = recording.vm.java.park_blocker(jni, target);
         if is_virtual && blocker.is_none() {
             return None;
         }
         // A carrier wakes threads too, as when its virtual thread ends. That has no thread or stack.
-        let actor = probe.actor(jni, None);
-        (actor.is_some() || probe.is_carrier()).then_some(())?;
-        let time = probe.now();
-        probe.untimed(wake);
-        let blocker =
-            blocker.and_then(|blocker| probe.local.locks.blocker(jni, recording, blocker));
-        let target = recording.java.id(jni, target)?;
+        let actor = context.actor(jni, None);
+        (actor.is_some() || context.is_carrier()).then_some(())?;
+        let time = context.now();
+        context.untimed(wake);
+        let blocker = blocker.and_then(|blocker| {
+            context
+                .local
+                .locks
+                .blocker(jni, &recording.registry, blocker)
+        });
+        let target = recording.vm.java.id(jni, target)?;
         // Without a blocker it may be a release whose successor has yet to park.
-        if blocker.is_none() || probe.cares_for(blocker.as_ref(), is_virtual) {
-            let stack = actor.and_then(|actor| probe.stack(jni, actor));
+        if blocker.is_none() || cares_for(context, blocker.as_ref(), is_virtual) {
+            let stack = actor.and_then(|actor| context.stack(jni, actor));
             let kind = EventKind::Unpark {
                 target,
                 lock: blocker.map(|blocker| blocker.id()),
                 stack,
             };
-            probe.record_event(Event {
+            context.record_event(Event {
                 time,
                 thread: actor.map(|actor| actor.id),
                 kind,
             });
         }
-        recording.inherited.end_park(probe, target);
+        recording.prior_waits.end_park(context, target);
         Some(())
     });
 }
 
 /// The calling thread has moved `target` from a condition to the queue of `lock`.
 pub fn signalled(jni: Jni<'_>, lock: Obj<'_>, target: JavaThread<'_>) {
-    probe(Site::Park, |probe| {
-        probe.recording.records(Group::Idle).then_some(())?;
-        let actor = probe.actor(jni, None)?;
-        let lock = probe.local.locks.blocker(jni, probe.recording, lock)?.id();
-        let target = probe.recording.java.id(jni, target)?;
-        let stack = probe.stack(jni, actor);
-        let time = probe.now();
-        probe.record(
+    with_context(Site::Park, |context| {
+        context.recording.records(Group::Idle).then_some(())?;
+        let actor = context.actor(jni, None)?;
+        let lock = context
+            .local
+            .locks
+            .blocker(jni, &context.recording.registry, lock)?
+            .id();
+        let target = context.recording.vm.java.id(jni, target)?;
+        let stack = context.stack(jni, actor);
+        let time = context.now();
+        context.record(
             time,
             actor.id,
             EventKind::ConditionSignal {

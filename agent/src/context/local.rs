@@ -1,0 +1,54 @@
+//! What a native thread remembers from one probe to the next. Only that thread uses it.
+
+use std::sync::Arc;
+
+use evtrace_format::{LockId, Nanos, StackId, ThreadId};
+use evtrace_hotspot::MonitorAddress;
+
+use super::stack::Memo;
+use super::threads::Identity;
+use crate::registry::locks::{Lock, LockCache};
+use crate::registry::threads::LastPark;
+
+#[derive(Default)]
+pub struct Local {
+    pub(super) identity: Identity,
+    pub(super) last_time: Nanos,
+    pub(super) probes: u32,
+    pub(super) memo: Option<Memo>,
+    pub locks: LockCache,
+    pub blocking: Blocking,
+    pub parking: Parking,
+}
+
+/// What a native thread last began to do about a monitor, for the hook on its sleep.
+#[derive(Default)]
+pub enum Blocking {
+    #[default]
+    Nothing,
+    Entering {
+        thread: ThreadId,
+        lock: Arc<Lock>,
+        monitor: Option<MonitorAddress>,
+        slept: bool,
+    },
+    Waiting {
+        thread: ThreadId,
+        lock: LockId,
+        stack: Option<StackId>,
+    },
+    /// It woke from `wait`, and must take the monitor back.
+    Reentering {
+        thread: ThreadId,
+        lock: Arc<Lock>,
+        monitor: MonitorAddress,
+        stack: Option<StackId>,
+    },
+}
+
+#[derive(Default)]
+pub struct Parking {
+    pub last: LastPark,
+    /// The lock that a platform thread is parked on.
+    pub lock: Option<Arc<Lock>>,
+}

@@ -1,0 +1,87 @@
+//! The open waits that began before the recording did.
+//!
+//! No probe saw their beginning, and a park's end goes unseen too. So each is ended by whichever
+//! comes first: its thread's next probe, an unpark, or the controller's next look.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+
+use evtrace_format::{EventKind, LockId, ThreadId};
+use jni_bridge::ThreadState;
+
+use super::Context;
+use crate::registry::locks::Lock;
+use crate::sync::Map;
+
+#[derive(Clone)]
+pub enum Wait {
+    Park(Option<Arc<Lock>>),
+    Enter(LockId),
+    Notification(LockId),
+}
+
+impl Wait {
+    pub fn goes_on(&self, state: ThreadState) -> bool {
+        match self {
+            Self::Park(_) => state.is_parked(),
+            Self::Enter(_) => state.is_blocked(),
+            Self::Notification(_) => state.is_in_object_wait(),
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct PriorWaits {
+    waits: Map<ThreadId, Wait>,
+    count: AtomicUsize,
+}
+
+impl PriorWaits {
+    #[inline]
+    pub fn end(&self, context: &mut Context<'_>, thread: ThreadId) {
+        self.end_if(context, thread, |_| true);
+    }
+
+    #[inline]
+    pub fn end_park(&self, context: &mut Context<'_>, thread: ThreadId) {
+        self.end_if(context, thread, |wait| matches!(wait, Wait::Park(_)));
+    }
+
+    #[inline]
+    fn end_if(&self, context: &mut Context<'_>, thread: ThreadId, test: impl Fn(&Wait) -> bool) {
+        if self.count.load(SeqCst) == 0 || !self.waits.contains_key(&thread) {
+            return;
+        }
+        let Some((_, wait)) = self.waits.remove_if(&thread, |_, wait| test(wait)) else {
+            return;
+        };
+        self.count.fetch_sub(1, SeqCst);
+        let kind = match wait {
+            Wait::Park(lock) => {
+                lock.inspect(|lock| lock.end_wait());
+                EventKind::ParkEnd { interrupted: false }
+            }
+            Wait::Enter(lock) => EventKind::MonitorEntered { lock, slept: None },
+            Wait::Notification(lock) => EventKind::MonitorWaited {
+                lock,
+                timed_out: false,
+            },
+        };
+        let time = context.now();
+        context.record(time, thread, kind);
+    }
+
+    pub fn begin(&self, context: &mut Context<'_>, thread: ThreadId, wait: Wait, kind: EventKind) {
+        self.count.fetch_add(1, SeqCst);
+        self.waits.insert(thread, wait);
+        // At the very start, so that it precedes whatever the thread has recorded meanwhile.
+        context.record(context.recording.start(), thread, kind);
+    }
+
+    pub fn all(&self) -> Vec<(ThreadId, Wait)> {
+        self.waits
+            .iter()
+            .map(|entry| (*entry.key(), entry.value().clone()))
+            .collect()
+    }
+}

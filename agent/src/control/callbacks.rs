@@ -1,0 +1,99 @@
+//! Routes the events of the agent's main JVMTI environment.
+
+use std::sync::Mutex;
+
+use evtrace_format::EndReason;
+use jni_bridge::{ClassFile, Events, Jni, Obj};
+
+use crate::context::{with_context, with_recording};
+use crate::fault::{self, Site, fenced};
+use crate::jvm::{JavaThread, Jvm};
+use crate::registry::catalog::code_epoch;
+use crate::session::{self, Plan};
+use crate::sources::hooks::{hook_class, monitor, thread};
+use crate::sync::locked;
+
+/// The recording asked for on the command line, until the JVM is ready for it.
+pub static AT_LAUNCH: Mutex<Option<Plan>> = Mutex::new(None);
+
+pub struct Callbacks;
+
+/// Only for the `thread` parameter of a JVMTI callback.
+fn event_thread(thread: Obj<'_>) -> JavaThread<'_> {
+    // SAFETY: the specification's type for that parameter.
+    unsafe { JavaThread::new(thread) }
+}
+
+impl Events for Callbacks {
+    fn vm_init(jni: Jni<'_>) {
+        fenced(Site::Control, || {
+            let plan = locked(&AT_LAUNCH).take()?;
+            plan.start(jni, Jvm::get()?, false)
+                .map_err(|error| fault::say(format!("nothing is traced: {error}")))
+                .ok()
+        });
+    }
+
+    fn vm_death(_: Jni<'_>) {
+        fenced(Site::Control, || session::stop(EndReason::VmExit).ok());
+    }
+
+    fn thread_start(jni: Jni<'_>, started: Obj<'_>) {
+        thread::start(jni, event_thread(started));
+    }
+
+    fn thread_end(jni: Jni<'_>, ended: Obj<'_>) {
+        thread::end(jni, event_thread(ended));
+    }
+
+    fn class_file_load(class: &ClassFile<'_>) -> Option<Vec<u8>> {
+        if class.is_redefinition {
+            code_epoch::on_redefinition();
+        }
+        fenced(Site::Class, || hook_class::patch(class))
+    }
+
+    fn class_prepare(jni: Jni<'_>, _: Option<Obj<'_>>, class: Obj<'_>) {
+        code_epoch::on_class_prepare();
+        // Not in a probe: a probe's own call into Java may be what loads the class.
+        fenced(Site::Class, || {
+            with_recording(|recording| {
+                recording
+                    .registry
+                    .classes
+                    .add(jni, recording.vm.jvmti, class)
+            })?
+        });
+    }
+
+    fn gc_start() {
+        code_epoch::on_collection();
+    }
+
+    fn gc_finish() {
+        code_epoch::on_collection();
+    }
+
+    fn data_dump_request() {
+        with_context(Site::Thread, |context| {
+            context.recording.deferred.request_dump();
+            Some(())
+        });
+    }
+
+    fn monitor_wait(jni: Jni<'_>, waiter: Obj<'_>, object: Obj<'_>, timeout_ms: i64) {
+        monitor::wait(jni, event_thread(waiter), object, timeout_ms);
+    }
+
+    fn monitor_waited(jni: Jni<'_>, waiter: Obj<'_>, object: Obj<'_>, timed_out: bool) {
+        monitor::waited(jni, event_thread(waiter), object, timed_out);
+    }
+
+    fn monitor_contended_enter(jni: Jni<'_>, waiter: Obj<'_>, object: Obj<'_>) {
+        monitor::enter(jni, event_thread(waiter), object);
+    }
+
+    fn monitor_contended_entered(jni: Jni<'_>, waiter: Obj<'_>, object: Obj<'_>) {
+        monitor::entered(jni, event_thread(waiter), object);
+    }
+}

@@ -1,0 +1,60 @@
+//! The ids of one recording, and what they stand for: stacks, methods and texts in the [`catalog`],
+//! [`locks`] and [`threads`]. Any thread may look them up. Nothing here records an event.
+
+pub mod catalog;
+pub mod locks;
+pub mod threads;
+
+use std::sync::Arc;
+
+use evtrace_hotspot::CallFrame;
+use jni_bridge::{Jni, MethodRef, RawFrame};
+
+use crate::jvm::VmAccess;
+use catalog::{Catalog, ClassIndex, Liveness, Stack};
+use locks::Locks;
+use threads::ThreadTable;
+
+pub struct Registry {
+    vm: VmAccess,
+    /// How many frames a stack keeps.
+    depth: usize,
+    /// The part that the writer shares. It holds no JNI reference.
+    pub catalog: Arc<Catalog>,
+    pub classes: ClassIndex,
+    pub threads: ThreadTable,
+    pub locks: Locks,
+}
+
+impl Registry {
+    /// A registry whose catalog is reset to stay within `bytes`.
+    pub fn new(vm: VmAccess, depth: usize, bytes: usize) -> Self {
+        Self {
+            vm,
+            depth,
+            catalog: Arc::new(Catalog::new(bytes)),
+            classes: ClassIndex::new(),
+            threads: ThreadTable::default(),
+            locks: Locks::default(),
+        }
+    }
+
+    /// Interns frames that are no longer, or never were, on the calling thread's stack.
+    pub fn intern_foreign(&self, jni: Jni<'_>, frames: &[RawFrame]) -> Option<Arc<Stack>> {
+        self.catalog.intern(
+            jni,
+            self.vm.jvmti,
+            frames,
+            self.depth,
+            Liveness::indexed(&self.classes),
+        )
+    }
+
+    pub fn intern_call_frames(&self, jni: Jni<'_>, frames: &[CallFrame]) -> Option<Arc<Stack>> {
+        let raw = |frame: &CallFrame| RawFrame {
+            method: MethodRef(frame.method),
+            location: frame.bci.into(),
+        };
+        self.intern_foreign(jni, &frames.iter().map(raw).collect::<Vec<_>>())
+    }
+}

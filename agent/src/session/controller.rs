@@ -1,0 +1,371 @@
+//! The thread that runs a recording from its start to its end, and does the chores that need the JVM
+//! but no haste.
+
+use std::fs::File;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::time::{Duration, Instant};
+
+use crossbeam_channel::{Receiver, Sender, select};
+use evtrace_control::messages::Status;
+use evtrace_format::{EndReason, Event, EventKind};
+use jni_bridge::Jni;
+
+use super::setup::{self, Engaged};
+use crate::clock::{self, OwnTime};
+use crate::context::{Recording, deferred, with_context};
+use crate::fault::{self, Site, fenced};
+use crate::registry::catalog::code_epoch;
+use crate::sources::hooks::{hook_class, rebind, release};
+use crate::sources::prior_waits::Finder;
+use crate::sources::sampler::signals;
+use crate::sync::locked;
+use crate::writer::output::Output;
+use crate::writer::{Inputs, WriterHandle};
+
+const ROUND: Duration = Duration::from_millis(100);
+const ROUNDS_PER_SECOND: u64 = 10;
+/// The JVM tells of some renames only by the name having changed.
+const NAMES_PER_ROUND: usize = 100;
+/// An exiting JVM is held up for these two at the most.
+const SAMPLER_PATIENCE: Duration = Duration::from_millis(300);
+const WRITER_PATIENCE: Duration = Duration::from_millis(1000);
+
+pub enum Order {
+    Stop(EndReason),
+    Status(Sender<Status>),
+    Snapshot(File, Sender<Result<(), String>>),
+}
+
+pub struct Controller {
+    engaged: Engaged,
+    writer: WriterHandle,
+    prior_waits: Finder,
+    rounds: u64,
+    catalog_floor: u32,
+    time: OwnTime,
+}
+
+fn record(events: impl IntoIterator<Item = Event>) {
+    with_context(Site::Session, |context| {
+        events
+            .into_iter()
+            .for_each(|event| context.record_event(event));
+        Some(())
+    });
+}
+
+fn record_now(kind: EventKind) {
+    record([Event {
+        time: clock::now(),
+        thread: None,
+        kind,
+    }]);
+}
+
+impl Controller {
+    /// `has_history` says that the application was running before the recording.
+    pub fn new(
+        jni: Jni<'_>,
+        engaged: Engaged,
+        output: Output,
+        has_history: bool,
+    ) -> Result<Self, String> {
+        let header = engaged.header(has_history);
+        let recording = &engaged.recording;
+        let inputs = Inputs {
+            start: recording.start(),
+            outbox: recording.outbox.clone(),
+            catalog: recording.registry.catalog.clone(),
+            backlog: engaged.vm_events.clone().map(|events| events as _),
+        };
+        let writer = match WriterHandle::spawn(inputs, output, header) {
+            Ok(writer) => writer,
+            Err(error) => {
+                shut_down(jni, &engaged);
+                return Err(format!("the writer's thread cannot start: {error}"));
+            }
+        };
+        let mut prior_waits = Finder::default();
+        fenced(Site::Session, || {
+            prior_waits.adopt(jni, &engaged.recording, has_history);
+            record(prior_waits.sample_owners(jni, &engaged.recording, true));
+            Some(())
+        });
+        Ok(Self {
+            engaged,
+            writer,
+            prior_waits,
+            rounds: 0,
+            catalog_floor: 1,
+            time: OwnTime::new(),
+        })
+    }
+
+    fn recording(&self) -> &Recording {
+        &self.engaged.recording
+    }
+
+    /// Returns when the recording is to end, with the reason.
+    pub fn run(&mut self, jni: Jni<'_>, orders: &Receiver<Order>) -> EndReason {
+        let recording = self.engaged.recording.clone();
+        let deadline = recording.options().duration.and_then(|duration| {
+            Instant::now().checked_add(duration.saturating_sub(clock::since(recording.start())))
+        });
+        let mut next_round = Instant::now() + ROUND;
+        loop {
+            let wake = deadline.map_or(next_round, |deadline| deadline.min(next_round));
+            select! {
+                recv(orders) -> order => match order {
+                    Ok(Order::Stop(reason)) => return reason,
+                    Ok(Order::Status(reply)) => drop(reply.try_send(self.status(None))),
+                    Ok(Order::Snapshot(file, reply)) => drop(reply.try_send(self.snapshot(jni, file))),
+                    Err(_) => return EndReason::Stopped,
+                },
+                recv(recording.deferred.tasks) -> task => {
+                    fenced(Site::Session, || task.ok().map(|task| deferred::perform(jni, &recording, task)));
+                }
+                default(wake.saturating_duration_since(Instant::now())) => {}
+            }
+            if deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+                return EndReason::Duration;
+            }
+            if Instant::now() >= next_round {
+                fenced(Site::Session, || jni.scope(|jni| self.round(jni)));
+                next_round = Instant::now() + ROUND;
+                if let Some(reason) = self.fault().or(locked(&self.writer.progress).ended) {
+                    return reason;
+                }
+            }
+        }
+    }
+
+    fn fault(&self) -> Option<EndReason> {
+        self.recording().notice(fault::take()?);
+        Some(EndReason::Fault)
+    }
+
+    fn round(&mut self, jni: Jni<'_>) -> Option<()> {
+        let recording = self.engaged.recording.clone();
+        self.perform_deferred(jni);
+        self.prior_waits.check(jni, &recording);
+        record(self.prior_waits.sample_owners(jni, &recording, false));
+        if recording.deferred.wants_dump.swap(false, Relaxed) {
+            self.dump(jni);
+        }
+        self.check_threads(jni, self.rounds as usize * NAMES_PER_ROUND, NAMES_PER_ROUND);
+        if self.engaged.awaits_virtual_threads
+            && recording.registry.threads.has_carriers.load(SeqCst)
+        {
+            self.engaged.awaits_virtual_threads = false;
+            self.patch_for_virtual_threads(jni);
+        }
+
+        code_epoch::settle();
+        recording.outbox.slots.retire();
+        recording.registry.locks.prune();
+        recording.registry.classes.prune(jni);
+        if std::mem::replace(&mut self.catalog_floor, recording.registry.catalog.floor())
+            != self.catalog_floor
+        {
+            recording
+                .registry
+                .threads
+                .prune_virtuals(self.catalog_floor);
+        }
+        jni.delete_dropped();
+        self.rounds += 1;
+        if self.rounds.is_multiple_of(ROUNDS_PER_SECOND) {
+            self.check_hooks(jni);
+            self.check_disk();
+            record_now(recording.outbox.cost());
+        }
+        recording.outbox.charge(&mut self.time);
+        Some(())
+    }
+
+    fn perform_deferred(&self, jni: Jni<'_>) {
+        let (recording, now) = (self.recording(), clock::now());
+        let tasks = &recording.deferred.tasks;
+        tasks
+            .try_iter()
+            .take(tasks.len())
+            .for_each(|task| deferred::perform(jni, recording, task));
+        recording.outbox.settle(now);
+    }
+
+    /// Looks for renames, and for threads that ended just as the recording met them.
+    fn check_threads(&self, jni: Jni<'_>, first: usize, most: usize) {
+        let threads = self.recording().registry.threads.all_platform();
+        with_context(Site::Session, |context| {
+            for thread in threads
+                .iter()
+                .cycle()
+                .skip(first % threads.len().max(1))
+                .take(most.min(threads.len()))
+            {
+                match context
+                    .recording
+                    .vm
+                    .jvmti
+                    .thread_state(thread.thread().object())
+                {
+                    Ok(state) if state.has_ended() => context.retire(thread.id),
+                    _ => context.check_name(jni, thread.id),
+                };
+            }
+            Some(())
+        });
+    }
+
+    fn patch_for_virtual_threads(&self, jni: Jni<'_>) {
+        let patched = hook_class::VIRTUAL_PARKS
+            .apply(jni, self.recording().vm.jvm)
+            .and_then(|()| hook_class::switch(jni, true));
+        self.recording().notice(match patched {
+            Ok(()) => "Virtual threads appeared after the attach; their waits for java.util.concurrent locks in the first moments are missing.".to_owned(),
+            Err(error) => format!("Virtual threads' waits for java.util.concurrent locks are not shown: {error}."),
+        });
+    }
+
+    fn check_hooks(&self, jni: Jni<'_>) {
+        for (is_displaced, hook, unseen) in [
+            (
+                rebind::is_park_displaced(jni),
+                "Unsafe.park",
+                "waits for java.util.concurrent locks are",
+            ),
+            (
+                release::is_displaced(),
+                "libjvm's imports",
+                "releases of monitors may be",
+            ),
+            (
+                self.engaged.has_signals && signals::is_displaced(),
+                "SIGURG",
+                "samples of running holders are",
+            ),
+        ] {
+            if is_displaced {
+                self.recording().notice(format!(
+                    "Another tool has displaced the hook on {hook}; from here on {unseen} missing."
+                ));
+            }
+        }
+    }
+
+    fn check_disk(&self) {
+        let since = locked(&self.writer.progress).writing_since;
+        if since.is_some_and(|since| clock::since(since) > WRITER_PATIENCE) {
+            self.recording().notice(format!("Writing to {} is stalled; events that find no room meanwhile are dropped and counted.", self.path()));
+        }
+    }
+
+    fn path(&self) -> String {
+        locked(&self.writer.progress)
+            .files
+            .last()
+            .cloned()
+            .unwrap_or_default()
+    }
+
+    /// The owners of the locks that have waiters now.
+    fn sample_all(&mut self, jni: Jni<'_>) -> Vec<Event> {
+        let recording = &self.engaged.recording;
+        self.prior_waits.check(jni, recording);
+        let sampler = self.engaged.sampler.as_ref();
+        let mut samples = sampler.map_or_else(Vec::new, |sampler| sampler.dump(SAMPLER_PATIENCE));
+        samples.extend(self.prior_waits.sample_owners(jni, recording, true));
+        samples
+    }
+
+    fn dump(&mut self, jni: Jni<'_>) {
+        record(self.sample_all(jni));
+        record_now(EventKind::MonitorDump);
+    }
+
+    fn snapshot(&mut self, jni: Jni<'_>, file: File) -> Result<(), String> {
+        let samples = fenced(Site::Session, || Some(self.sample_all(jni))).unwrap_or_default();
+        self.writer
+            .snapshot(file, samples, 5 * WRITER_PATIENCE)
+            .map_err(|error| format!("cannot write the snapshot: {error}"))
+    }
+
+    /// Ends the recording. Returns its last status, and its files unless the disk is stalled.
+    pub fn finish(mut self, jni: Jni<'_>, reason: EndReason) -> (Status, Option<Output>) {
+        fenced(Site::Session, || {
+            (reason != EndReason::Fault).then_some(())?;
+            self.check_threads(jni, 0, usize::MAX);
+            self.check_hooks(jni);
+            self.dump(jni);
+            self.perform_deferred(jni);
+            (reason == EndReason::VmExit).then(|| record_now(EventKind::VmEnd))
+        });
+        let end = clock::now();
+        shut_down(jni, &self.engaged);
+        let recording = &self.engaged.recording;
+        if let refused @ 1.. = recording.registry.catalog.refused.load(Relaxed) {
+            recording.notice(format!(
+                "{refused} stacks or names found no room and are missing; raise the option memory."
+            ));
+        }
+        recording.outbox.charge(&mut self.time);
+        let reason = self.fault().unwrap_or(reason);
+        let output = self.writer.finish(reason, end, WRITER_PATIENCE);
+        if output.is_none() {
+            let path = self.path();
+            recording.notice(format!("The end of the trace is not in {path} yet, because the disk is stalled; events may be lost."));
+        }
+        let ended = locked(&self.writer.progress).ended.unwrap_or(reason);
+        let status = self.status(Some(ended));
+        await_sole_ownership(&self.engaged.recording);
+        (status, output)
+    }
+
+    pub fn status(&self, ended: Option<EndReason>) -> Status {
+        let (recording, progress) = (self.recording(), locked(&self.writer.progress).clone());
+        let counts = recording.outbox.slots.counts();
+        Status {
+            delayed: false,
+            ended,
+            files: progress.files,
+            elapsed_ns: clock::since(recording.start()).as_nanos() as u64,
+            duration_ns: recording
+                .options()
+                .duration
+                .map(|duration| duration.as_nanos() as u64),
+            events: progress.events,
+            lost_events: progress.lost_events,
+            bytes: progress.bytes,
+            memory_bytes: if ended.is_some() {
+                0
+            } else {
+                (recording.outbox.pool.bytes() + recording.registry.catalog.bytes()) as u64
+            },
+            background_ns: recording.outbox.background().0,
+            probes_ns: counts.probe_ns,
+            stack_hits: counts.stack_hits,
+            stack_misses: counts.stack_misses,
+            mechanisms: self.engaged.mechanisms.clone(),
+            notices: recording.outbox.notices(0),
+        }
+    }
+}
+
+fn shut_down(jni: Jni<'_>, engaged: &Engaged) {
+    engaged.sampler.as_ref().inspect(|sampler| sampler.stop());
+    setup::disengage(jni, &engaged.recording);
+    engaged
+        .vm_events
+        .as_ref()
+        .inspect(|events| events.stop(jni));
+}
+
+/// The sampler's signal targets are shared by the whole process, so it must be gone before the
+/// next recording begins. It holds the recording until it is.
+fn await_sole_ownership(recording: &Arc<Recording>) {
+    let deadline = Instant::now() + SAMPLER_PATIENCE;
+    while Arc::strong_count(recording) > 1 && Instant::now() < deadline {
+        std::thread::sleep(Duration::from_micros(200));
+    }
+}

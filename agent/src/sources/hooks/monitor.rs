@@ -1,0 +1,256 @@
+//! Monitors: contended entry, `wait` and `notify`.
+//!
+//! The stack is taken before the thread has the monitor. `entered` runs with it held, so it does as
+//! little as it can. On JDK 25 a virtual thread may end on one carrier the wait that it began on
+//! another, so what a carrier remembers is only ever a shortcut.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use evtrace_format::{EventKind, MonitorUse, Nanos, StackId, WaitFlags};
+
+use jni_bridge::{Jni, Obj};
+
+use super::release;
+use crate::context::{Actor, Blocking, Context, with_context};
+use crate::fault::Site;
+use crate::jvm::JavaThread;
+use crate::registry::locks::Lock;
+
+/// How many threads' lock stacks a blocking thread searches for an owner that its monitor does not
+/// name. Each takes a system call; the sampler searches the rest.
+const LOCK_STACKS_SEARCHED: usize = 64;
+
+/// `stack` tells the JVM's own lock on a class's initialization from the application's arrays.
+fn monitor_of<'c>(
+    context: &'c mut Context<'_>,
+    jni: Jni<'_>,
+    object: Obj<'_>,
+    stack: Option<StackId>,
+) -> Option<&'c Arc<Lock>> {
+    let recording = context.recording;
+    let is_class_init = || {
+        let stack = stack.and_then(|stack| recording.registry.catalog.stack_of(stack));
+        let top = stack.as_ref().and_then(|stack| stack.frames.first());
+        top.is_some_and(|(method, bci)| {
+            method.frame(*bci).monitor == MonitorUse::None
+                && method.class.definition.name != "java.lang.Object"
+        })
+    };
+    context.local.locks.monitor(jni, object, || {
+        recording.registry.monitor_lock(jni, object, is_class_init)
+    })
+}
+
+/// The monitor of `object`, only if some thread has waited for it or on it.
+fn known_monitor<'c>(
+    context: &'c mut Context<'_>,
+    jni: Jni<'_>,
+    object: Obj<'_>,
+) -> Option<&'c Arc<Lock>> {
+    let recording = context.recording;
+    context.local.locks.monitor(jni, object, || {
+        recording
+            .registry
+            .tagged(object)
+            .and_then(|_| recording.registry.monitor_lock(jni, object, || false))
+    })
+}
+
+fn pinned(context: &Context<'_>, actor: Actor<'_>) -> WaitFlags {
+    WaitFlags::NONE.with(
+        WaitFlags::PINNED,
+        actor.is_virtual && context.recording.vm.jvm.capabilities.pins_at_monitors,
+    )
+}
+
+pub fn enter(jni: Jni<'_>, thread: JavaThread<'_>, object: Obj<'_>) {
+    with_context(Site::Monitor, |context| {
+        let (recording, actor) = (context.recording, context.actor(jni, Some(thread))?);
+        let time = context.now();
+        let blocking = recording
+            .vm
+            .monitors
+            .zip(context.vm_thread(jni))
+            .and_then(|(monitors, me)| monitors.blocking(me));
+        let owner = blocking.and_then(|(monitor, owner)| {
+            recording
+                .registry
+                .id_of_owner(monitor, owner, LOCK_STACKS_SEARCHED)
+        });
+        let stack = context.stack(jni, actor);
+        let lock = monitor_of(context, jni, object, stack)?.clone();
+        if let Some((monitor, _)) = blocking {
+            lock.set_monitor(monitor);
+        }
+        lock.begin_wait(&recording.registry.locks);
+        if actor.is_virtual {
+            recording.registry.threads.swap_reentering(actor.id, false);
+            recording.registry.locks.virtual_waits.add(&lock);
+        }
+        context.record(
+            time,
+            actor.id,
+            EventKind::MonitorEnter {
+                lock: lock.id,
+                stack,
+                owner,
+                flags: pinned(context, actor),
+            },
+        );
+        let monitor = context.vm_thread(jni).and_then(|me| me.pending_monitor());
+        context.local.blocking = Blocking::Entering {
+            thread: actor.id,
+            lock,
+            monitor,
+            slept: false,
+        };
+        Some(())
+    });
+}
+
+pub fn entered(jni: Jni<'_>, thread: JavaThread<'_>, object: Obj<'_>) {
+    with_context(Site::Monitor, |context| {
+        let actor = context.actor(jni, Some(thread))?;
+        let time = context.now();
+        let (lock, slept) = match std::mem::take(&mut context.local.blocking) {
+            Blocking::Entering {
+                thread,
+                lock,
+                monitor,
+                slept,
+            } if !actor.is_virtual && thread == actor.id => (
+                lock,
+                (monitor.is_some() && release::is_hooked()).then_some(slept),
+            ),
+            _ if actor.is_virtual => (known_monitor(context, jni, object)?.clone(), None),
+            // The wait began before the recording.
+            _ => return None,
+        };
+        // JDK 25 also posts this when a virtual thread has the monitor back after `Object.wait`.
+        if !(actor.is_virtual
+            && context
+                .recording
+                .registry
+                .threads
+                .swap_reentering(actor.id, false))
+        {
+            lock.end_wait();
+        }
+        context.record(
+            time,
+            actor.id,
+            EventKind::MonitorEntered {
+                lock: lock.id,
+                slept,
+            },
+        );
+        Some(())
+    });
+}
+
+pub fn wait(jni: Jni<'_>, thread: JavaThread<'_>, object: Obj<'_>, timeout_ms: i64) {
+    with_context(Site::Monitor, |context| {
+        let actor = context.actor(jni, Some(thread))?;
+        // In either case Java throws, and no end is announced.
+        let timeout = Nanos(u64::try_from(timeout_ms).ok()?.saturating_mul(1_000_000));
+        (context.recording.vm.jvm.holds_lock(jni, object) != Some(false)).then_some(())?;
+        let stack = context.stack(jni, actor);
+        let lock = monitor_of(context, jni, object, stack)?;
+        lock.is_all_notified.store(false, Relaxed);
+        let lock = lock.id;
+        // Last, since the monitor is held until the callback returns.
+        let time = context.now();
+        context.record(
+            time,
+            actor.id,
+            EventKind::MonitorWait {
+                lock,
+                stack,
+                timeout,
+                flags: pinned(context, actor),
+            },
+        );
+        context.local.blocking = Blocking::Waiting {
+            thread: actor.id,
+            lock,
+            stack,
+        };
+        Some(())
+    });
+}
+
+pub fn waited(jni: Jni<'_>, thread: JavaThread<'_>, object: Obj<'_>, timed_out: bool) {
+    with_context(Site::Monitor, |context| {
+        let actor = context.actor(jni, Some(thread))?;
+        let time = context.now();
+        let stack = match std::mem::take(&mut context.local.blocking) {
+            Blocking::Waiting { thread, stack, .. } if thread == actor.id => stack,
+            _ if actor.is_virtual => None,
+            // The wait began before the recording, or was the JVM's own.
+            _ => return None,
+        };
+        let lock = known_monitor(context, jni, object)?.clone();
+        context.record(
+            time,
+            actor.id,
+            EventKind::MonitorWaited {
+                lock: lock.id,
+                timed_out,
+            },
+        );
+        if actor.is_virtual {
+            context
+                .recording
+                .registry
+                .threads
+                .swap_reentering(actor.id, true);
+        }
+        let monitor = context.vm_thread(jni)?.waiting_monitor()?;
+        // Within the VM, where it may be needed, it could not be taken.
+        let stack = stack
+            .filter(|stack| context.recording.registry.catalog.is_current(stack.get()))
+            .or_else(|| context.stack(jni, actor));
+        context.local.blocking = Blocking::Reentering {
+            thread: actor.id,
+            lock,
+            monitor,
+            stack,
+        };
+        Some(())
+    });
+}
+
+/// Records a notification, unless nobody waits for one. Some libraries send fifty for each wait, and
+/// from JDK 21 on, asking for the tag of a locked object gives it a hash and may inflate its monitor.
+///
+/// # Safety
+/// The notification has succeeded, so the thread holds the monitor. `header` reads the object's first word.
+pub unsafe fn notified(
+    jni: Jni<'_>,
+    object: Obj<'_>,
+    all: bool,
+    header: impl FnOnce() -> Option<usize>,
+) {
+    with_context(Site::Monitor, |context| {
+        if let Some(monitors) = context.recording.vm.monitors
+            && let Some(header) = header()
+        {
+            // SAFETY: the caller's promise.
+            unsafe { monitors.may_have_waiting(header) }.then_some(())?;
+        }
+        let lock = known_monitor(context, jni, object)?;
+        (!lock.is_all_notified.load(Relaxed)).then_some(())?;
+        lock.is_all_notified.store(all, Relaxed);
+        let lock = lock.id;
+        let actor = context.actor(jni, None)?;
+        let stack = context.stack(jni, actor);
+        let time = context.now();
+        context.record(
+            time,
+            actor.id,
+            EventKind::MonitorNotify { lock, stack, all },
+        );
+        Some(())
+    });
+}

@@ -1,0 +1,7 @@
+//! Where events come from. Each source records through a [`Context`](crate::context::Context), or
+//! has a queue that the writer drains, and one that fails leaves the others working.
+
+pub mod hooks;
+pub mod prior_waits;
+pub mod sampler;
+pub mod vm_events;

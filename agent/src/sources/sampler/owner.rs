@@ -1,0 +1,255 @@
+//! Reads who holds a lock, by the cheapest means that the lock and the JVM allow.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use evtrace_format::{LockKind, Nanos, Owner, ThreadId};
+use evtrace_hotspot::{Activity, MonitorOwner};
+use jni_bridge::Jni;
+use rustc_hash::FxHashMap;
+
+use super::Watched;
+use super::walks::Budget;
+use crate::clock;
+use crate::context::{Context, Recording};
+use crate::jvm::{JavaThread, virtual_threads};
+use crate::registry::threads::PlatformThread;
+
+/// How many threads are searched for one that runs a static initializer.
+const INITIALIZERS_SEARCHED: usize = 256;
+
+pub enum Held {
+    Free,
+    /// By readers, or by a thread that the lock does not name.
+    Unnamed,
+    Platform(Arc<PlatformThread>),
+    /// A virtual thread, or one that has ended.
+    Other(ThreadId),
+}
+
+impl Held {
+    pub fn id(&self) -> Option<ThreadId> {
+        match self {
+            Self::Free | Self::Unnamed => None,
+            Self::Platform(thread) => Some(thread.id),
+            Self::Other(id) => Some(*id),
+        }
+    }
+
+    fn by(recording: &Recording, id: ThreadId) -> Self {
+        recording
+            .registry
+            .threads
+            .platform(id)
+            .map_or(Self::Other(id), Self::Platform)
+    }
+
+    /// A carrier owns monitors on behalf of its virtual thread.
+    fn by_thread(jni: Jni<'_>, context: &mut Context<'_>, thread: JavaThread<'_>) -> Option<Self> {
+        let recording = context.recording;
+        let is_carrier = recording.registry.threads.has_carriers.load(Relaxed)
+            && recording.vm.java.is_carrier(jni, thread);
+        let thread = if is_carrier {
+            virtual_threads::mounted_on(jni, recording.vm.jvmti, thread)?
+        } else {
+            thread
+        };
+        Some(Self::by(recording, context.mention(jni, thread)?))
+    }
+}
+
+/// One sample of one lock, from the read of its owner to the walk of that thread's stack.
+pub struct Look {
+    /// The lock's count at the beginning, if only JVMTI can name the owner.
+    handovers: Option<u32>,
+}
+
+impl Look {
+    /// None if the sample is not worth its cost. Asking JVMTI takes a safepoint, so the few that the
+    /// budget allows go first to holds that have outlasted a tick and whose owner is not known yet.
+    pub fn begin(
+        recording: &Recording,
+        watched: &mut Watched,
+        now: Nanos,
+        budget: &Budget,
+    ) -> Option<Self> {
+        if !watched.is_monitor() || recording.vm.monitors.is_some() {
+            return Some(Self { handovers: None });
+        }
+        watched.note(None, now);
+        let is_wanted = watched.hold.since < now && watched.hold.owner.is_none();
+        (is_wanted || budget.is_ample()).then(|| Self {
+            handovers: Some(watched.lock.handovers.load(Relaxed)),
+        })
+    }
+
+    /// JVMTI answers for some moment within the call, which must all be of one hold.
+    pub fn is_placed(&self, watched: &Watched) -> bool {
+        self.handovers
+            .is_none_or(|then| then == watched.lock.handovers.load(Relaxed))
+    }
+}
+
+#[derive(Default)]
+pub struct Reader {
+    /// For threads lately seen in native code: when, and their processor time then.
+    native_times: FxHashMap<ThreadId, (Nanos, u64)>,
+}
+
+impl Reader {
+    /// None if the owner cannot be told now.
+    pub fn read(
+        &mut self,
+        jni: Jni<'_>,
+        context: &mut Context<'_>,
+        watched: &Watched,
+        budget: &mut Budget,
+    ) -> Option<Held> {
+        match watched.lock.kind {
+            LockKind::ClassInit => same_hold(context.recording, watched)
+                .or_else(|| budget.spend(|| initializer(jni, context.recording, watched))),
+            _ if watched.is_monitor() => monitor_owner(jni, context, watched, budget),
+            _ => synchronizer_owner(jni, context, watched),
+        }
+    }
+
+    pub fn describe(&mut self, recording: &Recording, held: &Held) -> Owner {
+        match held {
+            Held::Free => Owner::Free,
+            Held::Unnamed => Owner::Unnamed,
+            Held::Platform(thread) if self.is_running(recording, thread) == Some(true) => {
+                Owner::Running(thread.id)
+            }
+            Held::Platform(thread) => Owner::Resting(thread.id),
+            Held::Other(id) => Owner::Resting(*id),
+        }
+    }
+
+    fn is_running(&mut self, recording: &Recording, thread: &PlatformThread) -> Option<bool> {
+        const STALE_NS: u64 = 100_000_000;
+        let (inside, facts) = recording.vm.inside.zip(thread.facts.as_ref())?;
+        Some(match inside.threads.activity(inside.peek, facts.address)? {
+            Activity::Java | Activity::Vm => true,
+            Activity::Blocked => false,
+            // It computes there, or sleeps in a system call: its processor time tells which.
+            Activity::Native => {
+                let (now, used) = (clock::now(), clock::thread_time(facts.os_id)?);
+                if self.native_times.len() > 64 {
+                    self.native_times
+                        .retain(|_, (then, _)| now.0 - then.0 < STALE_NS);
+                }
+                let (then, used_then) = self.native_times.insert(thread.id, (now, used))?;
+                used.saturating_sub(used_then) * 2 > now.0 - then.0
+            }
+        })
+    }
+}
+
+/// The owner found earlier, if no waiter has got through since.
+fn same_hold(recording: &Recording, watched: &Watched) -> Option<Held> {
+    let owner = watched
+        .hold
+        .owner
+        .filter(|_| watched.hold.handovers == watched.lock.handovers.load(Relaxed))?;
+    Some(Held::by(recording, owner))
+}
+
+fn monitor_owner(
+    jni: Jni<'_>,
+    context: &mut Context<'_>,
+    watched: &Watched,
+    budget: &mut Budget,
+) -> Option<Held> {
+    let (recording, lock) = (context.recording, &watched.lock);
+    let ask_jvm = |context: &mut Context<'_>| {
+        let object = lock.object.as_ref()?.upgrade(jni)?;
+        match recording.vm.jvmti.monitor_owner(jni, object).ok()? {
+            Some(owner) => Held::by_thread(jni, context, recording.vm.java.as_thread(jni, owner)?),
+            // JVMTI names no virtual thread.
+            None => Some(if recording.registry.threads.has_carriers.load(Relaxed) {
+                Held::Unnamed
+            } else {
+                Held::Free
+            }),
+        }
+    };
+    let Some((monitors, inside)) = recording.vm.monitors.zip(recording.vm.inside) else {
+        return budget.spend(|| ask_jvm(context));
+    };
+    let monitor = lock.monitor()?;
+    // Had the last waiter left meanwhile, the monitor might be another object's by now.
+    let owner = monitors
+        .owner(inside.peek, monitor)
+        .filter(|_| lock.monitor() == Some(monitor))?;
+    let named = || {
+        recording
+            .registry
+            .id_of_owner(monitor, owner, usize::MAX)
+            .map(|id| Held::by(recording, id))
+    };
+    match owner {
+        MonitorOwner::Free => Some(Held::Free),
+        // It stays so only until its first release, so an earlier finding still holds.
+        MonitorOwner::Anonymous => same_hold(recording, watched)
+            .or_else(|| budget.spend(|| named().or_else(|| ask_jvm(context)))),
+        MonitorOwner::Id(_) => named(),
+        // Under ZGC, only the JVM can tell which virtual thread a carrier runs.
+        MonitorOwner::Address(_) => named().or_else(|| {
+            let carrier = recording
+                .registry
+                .threads
+                .platform(recording.registry.seat_of_owner(monitor, owner, 0)?.id)?;
+            budget.spend(|| Held::by_thread(jni, context, carrier.thread()))
+        }),
+    }
+}
+
+fn synchronizer_owner(jni: Jni<'_>, context: &mut Context<'_>, watched: &Watched) -> Option<Held> {
+    let (recording, lock) = (context.recording, &watched.lock);
+    let (queue, object) = (lock.queue?, lock.object.as_ref()?.upgrade(jni)?);
+    // SAFETY: a lock with a queue that can name an owner is ownable, and no other is watched.
+    if let Some(owner) = unsafe {
+        recording
+            .vm
+            .java
+            .synchronizers
+            .as_ref()
+            .ok()?
+            .owner_of(jni, object)
+    } {
+        return Some(Held::by(recording, context.mention(jni, owner)?));
+    }
+    match lock.kind {
+        // SAFETY: the queue is that of the object's class.
+        LockKind::ReadWrite if !unsafe { queue.is_state_zero(jni, object) } => Some(Held::Unnamed),
+        LockKind::Synchronizer if !watched.names_owner => None,
+        _ => Some(Held::Free),
+    }
+}
+
+/// The JVM does not say who initializes a class. If just one other thread is in a static
+/// initializer, it is that one.
+fn initializer(jni: Jni<'_>, recording: &Recording, watched: &Watched) -> Option<Held> {
+    const LONG_ENOUGH_NS: u64 = 3_000_000;
+    (watched.hold.since.0 != 0 && clock::now().0 - watched.hold.since.0 > LONG_ENOUGH_NS)
+        .then_some(())?;
+    let threads = recording.registry.threads.all_platform();
+    let mut initializing = threads
+        .into_iter()
+        .take(INITIALIZERS_SEARCHED)
+        .filter(|thread| {
+            let stack = (Some(thread.id) != watched.lock.last_waiter())
+                .then(|| recording.registry.walk(jni, thread.thread()))
+                .flatten();
+            stack.is_some_and(|stack| {
+                stack
+                    .frames
+                    .iter()
+                    .any(|(method, _)| method.definition.name == "<clinit>")
+            })
+        });
+    initializing
+        .next()
+        .filter(|_| initializing.next().is_none())
+        .map(Held::Platform)
+}
