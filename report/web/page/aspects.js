@@ -1,6 +1,6 @@
 // The aspects that blocked time can be grouped by, under the names that `evtrace report --by` uses.
 
-import { data, methodOf, placeOf, shortFrame } from "./data.js";
+import { data, methodOf, placeOf, shortFrame } from "#page/data.js";
 
 /**
  * @typedef {object} Aspect

@@ -1,12 +1,12 @@
 // Selects a range of time over the chart and the lanes, by dragging or with the arrow keys.
 
-import { holdersAt } from "./chart.js";
-import { data } from "./data.js";
-import { byId, el, onKey } from "./dom.js";
-import { lanesAt } from "./lanes.js";
-import { follow, selectRange, selection } from "./selection.js";
-import { across, rangeLabel, sliceAt, sliceStart } from "./slices.js";
-import { hideTooltip, showTooltip } from "./tooltip.js";
+import { holdersAt } from "#page/chart.js";
+import { data } from "#page/data.js";
+import { byId, el, onKey } from "#page/dom.js";
+import { lanesAt } from "#page/lanes.js";
+import { follow, selectRange, selection } from "#page/selection.js";
+import { across, rangeLabel, sliceAt, sliceStart } from "#page/slices.js";
+import { hideTooltip, showTooltip } from "#page/tooltip.js";
 
 /** A press that moves fewer pixels is a click, which clears the range. */
 const DRAG_PIXELS = 3;

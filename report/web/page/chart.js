@@ -1,12 +1,12 @@
 // Blocked time over time, stacked by holder.
 
-import { OTHER, data, shortFrame } from "./data.js";
-import { button, byId, el, refill } from "./dom.js";
-import { count, duration, offset, roundStep } from "./format.js";
-import { LAYERS, layerOf, swatch, toneOf } from "./palette.js";
-import { seriesBy } from "./query.js";
-import { follow, isChosen, selection, selectionBesides, toggle } from "./selection.js";
-import { across, perSlice, plot, stepArea } from "./slices.js";
+import { OTHER, data, shortFrame } from "#page/data.js";
+import { button, byId, el, refill } from "#page/dom.js";
+import { count, duration, offset, roundStep } from "#page/format.js";
+import { LAYERS, layerOf, swatch, toneOf } from "#page/palette.js";
+import { seriesBy } from "#page/query.js";
+import { follow, isChosen, selection, selectionBesides, toggle } from "#page/selection.js";
+import { across, perSlice, plot, stepArea } from "#page/slices.js";
 
 const TICKS = 10;
 

@@ -1,11 +1,11 @@
 // The bar that says what is selected, and takes each part of it back.
 
-import { data } from "./data.js";
-import { button, byId, el } from "./dom.js";
-import { duration, share } from "./format.js";
-import { blockedRows, totalOf } from "./query.js";
-import { choose, clearSelection, follow, selectRange, selection } from "./selection.js";
-import { rangeLabel } from "./slices.js";
+import { data } from "#page/data.js";
+import { button, byId, el } from "#page/dom.js";
+import { duration, share } from "#page/format.js";
+import { blockedRows, totalOf } from "#page/query.js";
+import { choose, clearSelection, follow, selectRange, selection } from "#page/selection.js";
+import { rangeLabel } from "#page/slices.js";
 
 /** @type {Partial<Record<Dimension, string>>} */
 const CHIP_TITLES = {

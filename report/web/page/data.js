@@ -1,6 +1,6 @@
 // The trace's data, and the names of what its ids stand for.
 
-import { byId } from "./dom.js";
+import { byId } from "#page/dom.js";
 
 /** @type {PageData} */
 export const data = JSON.parse(byId("data").textContent ?? "");

@@ -1,9 +1,9 @@
 // Colours the findings, which the template has already written, and links them to the views.
 
-import { sitesOf, shortFrame } from "./data.js";
-import { byId } from "./dom.js";
-import { toneOf } from "./palette.js";
-import { choose, clearSelection } from "./selection.js";
+import { sitesOf, shortFrame } from "#page/data.js";
+import { byId } from "#page/dom.js";
+import { toneOf } from "#page/palette.js";
+import { choose, clearSelection } from "#page/selection.js";
 
 export function mountFindings() {
   for (const element of byId("findings").querySelectorAll("[data-method]")) {

@@ -1,6 +1,6 @@
 // Merges stacks into the tree that a flame graph draws.
 
-import { data } from "./data.js";
+import { data } from "#page/data.js";
 
 /**
  * @typedef {object} FlameNode

@@ -1,15 +1,15 @@
 // One flame graph, of holders or of waiters. Choosing a frame in one filters the other.
 
-import { data, methodOf, placeOf, shortFrame } from "./data.js";
-import { button, byId, el, emptyNote, keepOneTabStop, onKey, refill } from "./dom.js";
-import { descend, flameTree, pathTo, sitesThrough } from "./flame-tree.js";
-import { count, duration, share } from "./format.js";
-import { toneOf } from "./palette.js";
-import { blockedBy, totalOf } from "./query.js";
-import { choose, follow, isChosen, selection, selectionBesides } from "./selection.js";
-import { hideTooltip, withTooltip } from "./tooltip.js";
+import { data, methodOf, placeOf, shortFrame } from "#page/data.js";
+import { button, byId, el, emptyNote, keepOneTabStop, onKey, refill } from "#page/dom.js";
+import { descend, flameTree, pathTo, sitesThrough } from "#page/flame-tree.js";
+import { count, duration, share } from "#page/format.js";
+import { toneOf } from "#page/palette.js";
+import { blockedBy, totalOf } from "#page/query.js";
+import { choose, follow, isChosen, selection, selectionBesides } from "#page/selection.js";
+import { hideTooltip, withTooltip } from "#page/tooltip.js";
 
-/** @import { FlameNode } from "./flame-tree.js" */
+/** @import { FlameNode } from "#page/flame-tree.js" */
 
 /** Shares of the graph's width. Narrower frames appear on zooming in. */
 const LEAST_WIDTH = 0.004;

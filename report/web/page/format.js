@@ -1,6 +1,6 @@
 // Numbers as people read them.
 
-import { data } from "./data.js";
+import { data } from "#page/data.js";
 
 /** @type {[number, string][]} */
 const UNITS = [

@@ -1,11 +1,11 @@
 // A lane for each thread, under lanes for the JVM's pauses and the user's markers.
 
-import { data, isNamed, OTHER } from "./data.js";
-import { button, byId, el, refill } from "./dom.js";
-import { count, duration } from "./format.js";
-import { seriesBy } from "./query.js";
-import { follow, isChosen, selection, selectionBesides, selectRange, toggle } from "./selection.js";
-import { across, perSlice, plot, sliceAt, stepArea } from "./slices.js";
+import { data, isNamed, OTHER } from "#page/data.js";
+import { button, byId, el, refill } from "#page/dom.js";
+import { count, duration } from "#page/format.js";
+import { seriesBy } from "#page/query.js";
+import { follow, isChosen, selection, selectionBesides, selectRange, toggle } from "#page/selection.js";
+import { across, perSlice, plot, sliceAt, stepArea } from "#page/slices.js";
 
 const FIRST_LANES = 10;
 const MORE_LANES = 50;

@@ -1,12 +1,12 @@
 // The list of locks, and the histogram of waits for the chosen one or for all.
 
-import { data } from "./data.js";
-import { button, byId, el, emptyNote, refill } from "./dom.js";
-import { count, counted, duration } from "./format.js";
-import { blameBar } from "./palette.js";
-import { blockedRows, ranked, sumsOf, totalOf } from "./query.js";
-import { follow, isChosen, selection, selectionBesides, toggle } from "./selection.js";
-import { withTooltip } from "./tooltip.js";
+import { data } from "#page/data.js";
+import { button, byId, el, emptyNote, refill } from "#page/dom.js";
+import { count, counted, duration } from "#page/format.js";
+import { blameBar } from "#page/palette.js";
+import { blockedRows, ranked, sumsOf, totalOf } from "#page/query.js";
+import { follow, isChosen, selection, selectionBesides, toggle } from "#page/selection.js";
+import { withTooltip } from "#page/tooltip.js";
 
 const LISTED_LOCKS = 30;
 const LEAST_BINS = 10;

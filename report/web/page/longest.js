@@ -1,12 +1,12 @@
 // The longest single waits within the selection, with their holders.
 
-import { data, isNamed, methodOf, placeOf, shortFrame } from "./data.js";
-import { button, byId, el, refill } from "./dom.js";
-import { duration, offset, share } from "./format.js";
-import { swatch } from "./palette.js";
-import { isAdmitted } from "./query.js";
-import { follow, selectRange, selection } from "./selection.js";
-import { sliceAt } from "./slices.js";
+import { data, isNamed, methodOf, placeOf, shortFrame } from "#page/data.js";
+import { button, byId, el, refill } from "#page/dom.js";
+import { duration, offset, share } from "#page/format.js";
+import { swatch } from "#page/palette.js";
+import { isAdmitted } from "#page/query.js";
+import { follow, selectRange, selection } from "#page/selection.js";
+import { sliceAt } from "#page/slices.js";
 
 const LONGEST_ROWS = 10;
 

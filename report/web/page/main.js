@@ -1,15 +1,16 @@
-// Starts the page. report/src/share/html/assets.rs joins these modules into one script.
+// Starts the page. report/src/share/html/assets.rs puts each module into it, under the name that imports use.
 
-import { mountBrush } from "./brush.js";
-import { mountChart } from "./chart.js";
-import { mountChips } from "./chips.js";
-import { data } from "./data.js";
-import { mountFindings } from "./findings.js";
-import { mountFlames } from "./flame.js";
-import { mountLanes } from "./lanes.js";
-import { mountLocks } from "./locks.js";
-import { mountLongest } from "./longest.js";
-import { mountTree } from "./tree.js";
+import "#page/theme.js";
+import { mountBrush } from "#page/brush.js";
+import { mountChart } from "#page/chart.js";
+import { mountChips } from "#page/chips.js";
+import { data } from "#page/data.js";
+import { mountFindings } from "#page/findings.js";
+import { mountFlames } from "#page/flame.js";
+import { mountLanes } from "#page/lanes.js";
+import { mountLocks } from "#page/locks.js";
+import { mountLongest } from "#page/longest.js";
+import { mountTree } from "#page/tree.js";
 
 // Without blocked time the template leaves the views out.
 if (data.blocked > 0) {

@@ -1,8 +1,8 @@
 // The worst holders each keep one colour throughout the page.
 
-import { HANDOFF, OTHER, UNKNOWN, isNamed, methodOf } from "./data.js";
-import { el } from "./dom.js";
-import { blockedBy, ranked } from "./query.js";
+import { HANDOFF, OTHER, UNKNOWN, isNamed, methodOf } from "#page/data.js";
+import { el } from "#page/dom.js";
+import { blockedBy, ranked } from "#page/query.js";
 
 const HUES = 6;
 

@@ -1,6 +1,6 @@
 // Sums over the cubes. A question goes to the first cube that has every dimension it needs.
 
-import { data } from "./data.js";
+import { data } from "#page/data.js";
 
 /**
  * @param {Dimension[]} dimensions

@@ -1,8 +1,8 @@
 // The time axis that the chart and the lanes share: the trace cut into equal slices.
 
-import { data } from "./data.js";
-import { svg } from "./dom.js";
-import { offset } from "./format.js";
+import { data } from "#page/data.js";
+import { svg } from "#page/dom.js";
+import { offset } from "#page/format.js";
 
 /**
  * When a slice begins. The last slice is cut short by the end of the trace.

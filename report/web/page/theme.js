@@ -1,6 +1,6 @@
 // The switch between light and dark. The page starts as the system prefers.
 
-import { byId } from "./dom.js";
+import { byId } from "#page/dom.js";
 
 function mountTheme() {
   const toggler = byId("theme");

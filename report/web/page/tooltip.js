@@ -1,6 +1,6 @@
 // The one tooltip, shown for the pointer and for keyboard focus alike.
 
-import { byId } from "./dom.js";
+import { byId } from "#page/dom.js";
 
 const MARGIN = 14;
 

@@ -1,13 +1,13 @@
 // The drill-down: blocked time grouped by one aspect after another, in the order that the user picks.
 
-import { ASPECTS } from "./aspects.js";
-import { byId, el, emptyNote, keepOneTabStop, onKey, refill } from "./dom.js";
-import { count, duration, share } from "./format.js";
-import { blameBar } from "./palette.js";
-import { blockedRows, ranked, totalOf } from "./query.js";
-import { follow, selection } from "./selection.js";
+import { ASPECTS } from "#page/aspects.js";
+import { byId, el, emptyNote, keepOneTabStop, onKey, refill } from "#page/dom.js";
+import { count, duration, share } from "#page/format.js";
+import { blameBar } from "#page/palette.js";
+import { blockedRows, ranked, totalOf } from "#page/query.js";
+import { follow, selection } from "#page/selection.js";
 
-/** @import { Aspect } from "./aspects.js" */
+/** @import { Aspect } from "#page/aspects.js" */
 
 const FIRST_ROWS = 8;
 const MORE_ROWS = 50;

@@ -249,7 +249,7 @@ onPage("names stay text, and within the window", "hostile", async (page) => {
     scripts: document.scripts.length,
     overflows: document.documentElement.scrollWidth > innerWidth,
   }));
-  assert.deepEqual(found, { injected: false, images: 0, scripts: 2, overflows: false });
+  assert.deepEqual(found, { injected: false, images: 0, scripts: 3, overflows: false });
 });
 
 onPage("a page without waits has no empty views", "calm", async (page) => {

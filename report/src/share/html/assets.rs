@@ -1,46 +1,85 @@
-//! The scripts and styles of report/web, joined for inlining.
+//! The scripts and styles of report/web, ready for inlining.
+//!
+//! Each script stays a module of its own: an import map gives its text as a `data:` address. Such an
+//! address has no folder, so modules import each other by the names that package.json also maps.
 
-macro_rules! joined {
-    ($folder:literal: $($file:literal),+) => {
-        concat!($(include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/web/", $folder, "/", $file))),+)
+use std::collections::BTreeMap;
+
+use askama::filters::urlencode;
+use serde_json::json;
+
+macro_rules! text_of {
+    ($folder:literal, $file:literal) => {
+        include_str!(concat!(
+            env!("CARGO_MANIFEST_DIR"),
+            "/web/",
+            $folder,
+            "/",
+            $file
+        ))
     };
 }
 
-pub const PAGE_STYLE: &str =
-    joined!("style": "base.css", "tones.css", "findings.css", "timeline.css", "views.css");
-pub const DIFF_STYLE: &str = joined!("style": "base.css", "tones.css", "diff.css");
+macro_rules! styles {
+    ($($file:literal),+) => { concat!($(text_of!("style", $file)),+) };
+}
+
+macro_rules! modules {
+    ($($file:literal),+) => { &[$((concat!("#page/", $file), text_of!("page", $file))),+] };
+}
+
+pub const PAGE_STYLE: &str = styles![
+    "base.css",
+    "tones.css",
+    "findings.css",
+    "timeline.css",
+    "views.css"
+];
+pub const DIFF_STYLE: &str = styles!["base.css", "tones.css", "diff.css"];
 
 pub fn page_script() -> String {
-    // Each module comes after those that it imports.
-    without_imports(joined!("page":
-        "dom.js", "theme.js", "data.js", "format.js", "selection.js", "query.js", "palette.js", "tooltip.js",
-        "slices.js", "findings.js", "chips.js", "chart.js", "lanes.js", "brush.js", "flame-tree.js", "flame.js",
-        "aspects.js", "tree.js", "locks.js", "longest.js", "main.js"
-    ))
+    script_elements(modules![
+        "main.js",
+        "aspects.js",
+        "brush.js",
+        "chart.js",
+        "chips.js",
+        "data.js",
+        "dom.js",
+        "findings.js",
+        "flame-tree.js",
+        "flame.js",
+        "format.js",
+        "lanes.js",
+        "locks.js",
+        "longest.js",
+        "palette.js",
+        "query.js",
+        "selection.js",
+        "slices.js",
+        "theme.js",
+        "tooltip.js",
+        "tree.js"
+    ])
 }
 
 pub fn diff_script() -> String {
-    without_imports(joined!("page": "dom.js", "theme.js"))
+    script_elements(modules!["theme.js", "dom.js"])
 }
 
-/// Turns modules into one. Their top-level names are all distinct, so only the imports have to go.
-fn without_imports(modules: &str) -> String {
-    let mut in_import = false;
-    let is_kept = |line: &&str| {
-        let is_import = in_import || line.starts_with("import ");
-        in_import = is_import && !line.trim_end().ends_with(';');
-        !is_import
+/// The elements that define `modules`, which are names with their texts, and run the first.
+fn script_elements(modules: &[(&str, &str)]) -> String {
+    let address = |text| {
+        let Ok(encoded) = urlencode(text);
+        format!("data:text/javascript,{}", encoded.0)
     };
-    modules.split_inclusive('\n').filter(is_kept).collect()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::without_imports;
-
-    #[test]
-    fn imports_of_one_line_or_several_are_dropped() {
-        let modules = "import { a } from \"./a.js\";\nimport {\n  b,\n} from \"./b.js\";\nexport const c = a + b;\n";
-        assert_eq!(without_imports(modules), "export const c = a + b;\n");
-    }
+    let imports: BTreeMap<_, _> = modules
+        .iter()
+        .map(|&(name, text)| (name, address(text)))
+        .collect();
+    format!(
+        "<script type=\"importmap\">{}</script>\n<script type=\"module\">import \"{}\";</script>",
+        json!({ "imports": imports }),
+        modules[0].0
+    )
 }
