@@ -152,7 +152,7 @@ impl<S: Sink> Analyzer<S> {
         }
         (recording.start, recording.end) = range.unwrap_or((self.tracker.now, self.tracker.now));
         recording.end_reason = outcome.reason;
-        recording.complete = outcome.complete;
+        recording.fall_short(&outcome.shortfalls, &self.outlet.summary.filter);
         recording.warnings = outcome.warnings.iter().map(ToString::to_string).collect();
         self.outlet.summary.add_recording(recording);
     }
@@ -202,6 +202,11 @@ impl<S: Sink> Analyzer<S> {
         &self.outlet.summary
     }
 
+    /// What is known so far of the recording that has not ended.
+    pub fn recording(&self) -> &RecordingSummary {
+        &self.recording
+    }
+
     /// The sink.
     pub fn sink(&self) -> &S {
         &self.outlet.sink
@@ -229,7 +234,16 @@ impl<S: Sink> Analyzer<S> {
                 self.disturbances.lose(now, until.0, event.thread.is_none());
                 self.outlet.loss(count, now, until.0.max(now));
             }
+            EventKind::VmEventsLost { count } => {
+                let summary = &mut self.outlet.summary;
+                summary.lost_events = summary.lost_events.saturating_add(count);
+                summary.lost_vm_events = summary.lost_vm_events.saturating_add(count);
+            }
+            EventKind::MechanismOff { mechanism, why } => {
+                self.recording.header.switch_off(text(mechanism), text(why))
+            }
             EventKind::Notice { text: notice } => {
+                self.recording.heed_notice(text(notice));
                 let notices = &mut self.recording.notices;
                 if notices.len() < MOST_NOTICES
                     && !notices.iter().any(|known| known == text(notice))

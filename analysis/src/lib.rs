@@ -6,6 +6,7 @@ pub mod narrate;
 
 mod analyzer;
 mod blame;
+mod completeness;
 mod filter;
 mod outlet;
 mod summary;
@@ -16,7 +17,8 @@ mod views;
 mod wait;
 
 pub use analyzer::{Analyzer, Error, FilterError, analyze};
-pub use filter::{Filter, Moment, Pattern, Window};
+pub use completeness::Undecided;
+pub use filter::{Filter, Kinds, Moment, NoMatch, Pattern, Search, Window};
 pub use summary::*;
 pub use tables::*;
 pub use views::*;

@@ -20,6 +20,7 @@ impl<S: Sink> Outlet<S> {
         Self {
             summary: Summary {
                 idle: filter.idle,
+                filter: filter.clone(),
                 ..Summary::default()
             },
             sink,
@@ -110,8 +111,13 @@ impl<S: Sink> Output for Outlet<S> {
         let Some((start, end)) = self.window.clip(wait.start, wait.end) else {
             return;
         };
-        self.selection.retain_parts(&waiter, parts, tables);
-        if parts.is_empty() || !self.selection.admits(&waiter, tables) {
+        if !self.selection.admits(&waiter, tables) {
+            return;
+        }
+        let undecided = self.selection.retain_parts(&waiter, parts, tables);
+        self.summary.undecided.waiter_ns += undecided.waiter_ns;
+        self.summary.undecided.holder_ns += undecided.holder_ns;
+        if parts.is_empty() {
             return;
         }
         let (mut blocked_ns, mut sampled_ns) = (0, 0);

@@ -1,9 +1,11 @@
-//! The totals of an analysis, and the reasons to trust them less.
+//! The totals of an analysis.
 
 use std::collections::BTreeMap;
 
-use evtrace_format::{EndReason, Header};
+use evtrace_format::{EndReason, Header, Shortfall};
 
+use crate::completeness::Undecided;
+use crate::filter::Filter;
 use crate::tables::Tables;
 use crate::wait::{Blame, Deadlock, Evidence, Outcome, Part, Pause, Wait};
 
@@ -21,6 +23,8 @@ pub struct Analysis {
 pub struct Summary {
     /// Whether the waits are idle waiting and not contention.
     pub idle: bool,
+    /// Which waits were looked at.
+    pub filter: Filter,
     /// The wall time that the recordings cover. Time that several share counts once.
     pub duration_ns: u64,
     /// The number of waits.
@@ -45,6 +49,10 @@ pub struct Summary {
     pub safepoint_ns: u64,
     /// Events that the agent dropped.
     pub lost_events: u64,
+    /// Those of them that told of the JVM itself, and not of waits.
+    pub lost_vm_events: u64,
+    /// The time that `--include` could not judge.
+    pub undecided: Undecided,
     /// The cycles that stood at the end.
     pub deadlocks: Vec<Deadlock>,
     /// Safepoints by the name of their VM operation.
@@ -69,7 +77,7 @@ pub struct Pauses {
 /// What is known of one recording.
 #[derive(Clone, Debug, Default)]
 pub struct RecordingSummary {
-    /// The header of its first file.
+    /// The header of its first file, in which a mechanism that failed later is off too.
     pub header: Header,
     /// Where the analysed range begins, on the recording's clock.
     pub start: u64,
@@ -77,8 +85,8 @@ pub struct RecordingSummary {
     pub end: u64,
     /// Why the recording ended, if it has a proper end.
     pub end_reason: Option<EndReason>,
-    /// Whether it has a proper end, did not stop early, and is undamaged.
-    pub complete: bool,
+    /// What it lacks of the analysed range.
+    pub shortfalls: Vec<Shortfall>,
     /// What the reader had to say about damage. One sentence each.
     pub warnings: Vec<String>,
     /// What the agent had to say. One sentence each.
@@ -101,11 +109,6 @@ pub struct AgentCost {
 }
 
 impl Summary {
-    /// Whether every recording is complete. Lost events are counted apart.
-    pub fn complete(&self) -> bool {
-        self.recordings.iter().all(|recording| recording.complete)
-    }
-
     /// What the agents of all recordings cost together, if any of them says.
     pub fn agent_cost(&self) -> Option<AgentCost> {
         self.recordings
@@ -117,58 +120,6 @@ impl Summary {
                 stack_hits: a.stack_hits.saturating_add(b.stack_hits),
                 stack_misses: a.stack_misses.saturating_add(b.stack_misses),
             })
-    }
-
-    /// What the agent could not see: mechanisms that were off, and its notices. A sentence each.
-    pub fn blind_spots(&self) -> Vec<String> {
-        let mut sentences = Vec::new();
-        for recording in &self.recordings {
-            let mechanisms = recording.header.mechanisms.iter().filter_map(|mechanism| {
-                let why = mechanism
-                    .off
-                    .as_ref()
-                    .filter(|_| !mechanism.blind_to.is_empty())?;
-                let why = why.trim_end_matches('.');
-                Some(format!(
-                    "Cannot see {} ({} is off: {why}).",
-                    mechanism.blind_to, mechanism.name
-                ))
-            });
-            for sentence in mechanisms.chain(recording.notices.iter().cloned()) {
-                if !sentences.contains(&sentence) {
-                    sentences.push(sentence);
-                }
-            }
-        }
-        sentences
-    }
-
-    /// All reasons to trust the answer less, other than unknown time. A sentence each.
-    pub fn caveats(&self) -> Vec<String> {
-        let mut sentences = Vec::new();
-        for recording in self
-            .recordings
-            .iter()
-            .filter(|recording| !recording.complete)
-        {
-            let why = match recording.end_reason {
-                Some(EndReason::MaxSize) => "it stopped at maxsize",
-                Some(EndReason::Fault) => "the agent stopped after a fault",
-                Some(EndReason::Rolled) => "it goes on in a file that was not read",
-                Some(_) => "part of it is damaged or missing",
-                None => "it was cut, or is still being written",
-            };
-            let pid = recording.header.pid;
-            sentences.push(format!("The trace of process {pid} is incomplete: {why}."));
-        }
-        if self.lost_events > 0 {
-            sentences.push(format!(
-                "The agent dropped {} events, so waits are missing; a larger `memory` option may help.",
-                self.lost_events
-            ));
-        }
-        sentences.extend(self.blind_spots());
-        sentences
     }
 
     #[inline]

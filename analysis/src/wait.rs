@@ -132,6 +132,35 @@ pub enum WaitKind {
 }
 
 impl WaitKind {
+    /// Every kind. `--kind` offers these.
+    pub const ALL: &[Self] = &[
+        Self::Monitor,
+        Self::ClassInit,
+        Self::ReentrantLock,
+        Self::ReadLock,
+        Self::WriteLock,
+        Self::Semaphore,
+        Self::Synchronizer,
+        Self::ObjectWait,
+        Self::Condition,
+        Self::Park,
+        Self::Sleep,
+    ];
+
+    /// Whether it is an attempt to take a lock or a semaphore's permit, which `--kind lock` selects.
+    pub fn is_lock(self) -> bool {
+        matches!(
+            self,
+            Self::Monitor
+                | Self::ClassInit
+                | Self::ReentrantLock
+                | Self::ReadLock
+                | Self::WriteLock
+                | Self::Semaphore
+                | Self::Synchronizer
+        )
+    }
+
     /// Its key under the aspect `kind`.
     pub fn as_str(self) -> &'static str {
         match self {

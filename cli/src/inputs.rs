@@ -2,9 +2,13 @@
 
 use std::path::PathBuf;
 
-use evtrace_analysis::{Analysis, Analyzer, Filter, Moment, Pattern, Sink};
+use anyhow::bail;
+use evtrace_analysis::{
+    Analysis, Analyzer, Filter, Kinds, Moment, Pattern, Search, Sink, WaitKind,
+};
 
 use crate::output::{progress_bar, warn};
+use crate::values;
 
 /// Traces, and which of their waits to look at.
 #[derive(clap::Args)]
@@ -19,7 +23,7 @@ pub struct Inputs {
 impl Inputs {
     /// Reads the traces into `sink`.
     pub fn analyze<S: Sink>(&self, sink: S) -> anyhow::Result<(Analysis, S)> {
-        read_traces(&self.traces, self.filter.filter(), sink)
+        read_traces(&self.traces, self.filter.filter(false)?, sink)
     }
 }
 
@@ -32,6 +36,9 @@ pub struct FilterArgs {
     /// End at an offset, a wall time or a marker's name
     #[arg(long, value_name = "WHEN", help_heading = "Filters")]
     to: Option<Moment>,
+    /// Only waits of these kinds; `lock` stands for all locks and semaphores
+    #[arg(long, value_name = "KIND", value_delimiter = ',', value_parser = values::kinds(), help_heading = "Filters")]
+    kind: Vec<Kinds>,
     /// Only the waits of these threads. A pattern matches whole words, and * any text
     #[arg(long, value_name = "PATTERN", help_heading = "Filters")]
     thread: Vec<Pattern>,
@@ -47,20 +54,39 @@ pub struct FilterArgs {
 }
 
 impl FilterArgs {
-    /// The filter that the arguments ask for.
-    pub fn filter(&self) -> Filter {
+    /// The filter that the arguments ask for, of contention or of `idle` waiting.
+    pub fn filter(&self, idle: bool) -> anyhow::Result<Filter> {
+        let filter = self.unchecked(idle);
+        let is_shown = |kinds: &Kinds| {
+            (WaitKind::ALL.iter()).any(|&kind| kinds.contains(kind) && filter.selects(kind))
+        };
+        match filter.kinds.iter().find(|kinds| !is_shown(kinds)) {
+            Some(kinds) if idle => {
+                bail!("--kind {kinds} is no idle waiting\nhelp: leave out --idle")
+            }
+            Some(kinds) => bail!(
+                "--kind {kinds} is idle waiting, not contention\nhelp: `evtrace report --idle` shows it"
+            ),
+            None => Ok(filter),
+        }
+    }
+
+    /// The same for single events, which are neither contention nor idle waiting.
+    pub fn unchecked(&self, idle: bool) -> Filter {
         let Self {
             from,
             to,
+            kind,
             thread,
             lock_class,
             include,
             exclude,
         } = self.clone();
         Filter {
-            idle: false,
+            idle,
             from,
             to,
+            kinds: kind,
             threads: thread,
             lock_classes: lock_class,
             include,
@@ -69,11 +95,25 @@ impl FilterArgs {
     }
 }
 
-/// Analyses `paths`, with a progress bar and the reader's warnings on stderr.
+/// Analyses `paths`, and fails if one of the filter's patterns names nothing in them.
 pub fn read_traces<S: Sink>(
     paths: &[PathBuf],
     filter: Filter,
     sink: S,
+) -> anyhow::Result<(Analysis, S)> {
+    let mut search = Search::new(&filter);
+    let result = read_searching(paths, filter, sink, &mut search)?;
+    search.finish()?;
+    Ok(result)
+}
+
+/// Analyses `paths` and lets `search` look through them, with a progress bar and the reader's
+/// warnings on stderr.
+pub fn read_searching<S: Sink>(
+    paths: &[PathBuf],
+    filter: Filter,
+    sink: S,
+    search: &mut Search,
 ) -> anyhow::Result<(Analysis, S)> {
     let recordings = evtrace_format::open(paths)?;
     let total: Option<u64> = recordings
@@ -88,6 +128,7 @@ pub fn read_traces<S: Sink>(
             bar.set_position(done + progress.read)
         });
         done += recording.progress().read;
+        search.look_in(recording.definitions());
     }
     bar.finish_and_clear();
     let recordings = &analyzer.summary().recordings;
@@ -95,5 +136,7 @@ pub fn read_traces<S: Sink>(
         .iter()
         .flat_map(|recording| &recording.warnings)
         .for_each(warn);
-    Ok(analyzer.finish()?)
+    let (analysis, sink) = analyzer.finish()?;
+    search.look_at_locks(&analysis.tables);
+    Ok((analysis, sink))
 }

@@ -9,7 +9,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         Ok(options) => assert!(options.roll.is_none_or(|roll| roll <= options.maxsize)),
         Err(error) => assert!(!error.to_string().contains('\n'), "a refusal is one line"),
     }
-    if !text.is_empty() && !text.contains('\0') {
+    if !text.is_empty() && !text.contains('\0') && !text.starts_with("~/") {
         let options = Options::parse(&format!("out={},depth=3", escape(&text)));
         assert_eq!(
             options.map(|options| (options.out, options.depth)),

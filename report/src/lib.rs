@@ -2,6 +2,7 @@
 #![forbid(unsafe_code)]
 
 pub mod dump;
+pub mod filters;
 pub mod share;
 pub mod summary;
 pub mod terminal;

@@ -13,4 +13,5 @@ pub use read::*;
 pub use reference::Reference;
 pub use wire::FORMAT_VERSION;
 pub use wire::chunk::MAGIC;
+pub use wire::code::CodeList;
 pub use write::TraceWriter;

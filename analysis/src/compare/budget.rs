@@ -1,6 +1,6 @@
 //! Limits on waiting, and the waits that each applies to.
 
-use crate::Pattern;
+use crate::{Blame, Pattern};
 
 /// A limit on some waits.
 #[derive(Clone, Debug, PartialEq)]
@@ -27,7 +27,8 @@ pub enum Limit {
 pub enum Scope {
     /// All of them.
     All,
-    /// Those whose lock's class matches, or the method that asked for the lock.
+    /// Those whose lock's class matches, or the method that asked for the lock. A wait without a
+    /// stack counts too, since its method might.
     Matching(Pattern),
     /// Those for locks of just this class.
     LockClass(String),
@@ -49,7 +50,9 @@ impl Scope {
         match self {
             Self::All => true,
             Self::Matching(pattern) => {
-                pattern.matches(lock_class) || pattern.matches(waiter_method)
+                pattern.matches(lock_class)
+                    || pattern.matches(waiter_method)
+                    || waiter_method == Blame::NO_STACK
             }
             Self::LockClass(class) => class == lock_class,
             Self::Package(package) => package == package_of(waiter_method),

@@ -4,7 +4,8 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use super::budget::{Budget, Limit, Partition, Scope};
-use super::diff::{ratio, scaled, without_lambda_numbers};
+use super::diff::without_lambda_numbers;
+use super::scale::{Scale, scaled};
 use crate::Aspect::{HolderMethod, LockClass, WaiterMethod};
 use crate::{Analysis, Blame, Grouping, Row, Sink, Tables, Wait};
 
@@ -49,6 +50,8 @@ pub struct Gate {
     pub per: Option<Partition>,
     /// Growth up to this is always allowed.
     pub noise_floor_ns: u64,
+    /// How the baseline is scaled.
+    pub scale: Scale,
 }
 
 /// How a run did against one budget.
@@ -188,9 +191,10 @@ impl Gate {
                 let old = baseline
                     .map(|old| old.usage(&budget.scope))
                     .unwrap_or_default();
-                let duration = |account: &Account| account.analysis.summary.duration_ns;
-                let longer = ratio(duration(run), baseline.map_or(0, duration));
-                let scale = workload_scale(longer, ratio(usage.waits, old.waits));
+                let scale = baseline.map_or(1.0, |old| {
+                    self.scale
+                        .factor(&old.analysis.summary, &run.analysis.summary)
+                });
                 let expected_ns = scaled(old.blocked_ns, scale);
                 let margin_ns = scaled(expected_ns, percent / 100.0).max(self.noise_floor_ns);
                 let culprits = usage.culprits(|key, sum, _| {
@@ -233,30 +237,5 @@ impl<'a> Usage<'a> {
             .collect();
         culprits.sort_by_key(|culprit| Reverse(culprit.ns));
         culprits
-    }
-}
-
-/// How much more work a run did than its baseline: only as much as both ratios agree on.
-///
-/// Duration alone would excuse the very regression that we look for, since longer holds make a
-/// fixed amount of work take longer.
-fn workload_scale(duration_ratio: f64, waits_ratio: f64) -> f64 {
-    1.0_f64.clamp(
-        duration_ratio.min(waits_ratio),
-        duration_ratio.max(waits_ratio),
-    )
-}
-
-#[cfg(test)]
-mod tests {
-    use super::workload_scale;
-
-    #[test]
-    fn a_baseline_is_scaled_only_as_far_as_duration_and_waits_agree() {
-        assert_eq!(workload_scale(2.0, 3.0), 2.0);
-        assert_eq!(workload_scale(0.5, 0.25), 0.5);
-        assert_eq!(workload_scale(2.0, 1.0), 1.0);
-        assert_eq!(workload_scale(1.0, 2.0), 1.0);
-        assert_eq!(workload_scale(0.5, 2.0), 1.0);
     }
 }

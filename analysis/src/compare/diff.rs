@@ -5,6 +5,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
+use super::scale::{Scale, scaled};
 use crate::{Analysis, Aspect, Grouping, Row, Summary, Tables};
 
 /// A change by no more than one part in this many is steady.
@@ -19,7 +20,9 @@ pub struct Diff {
     pub old: Summary,
     /// The totals of the new run.
     pub new: Summary,
-    /// The new run's duration over the old one's.
+    /// How the old run's times were scaled.
+    pub scaled_by: Scale,
+    /// The factor for that.
     pub scale: f64,
     /// All blocked time. It has no key.
     pub total: Change,
@@ -34,7 +37,7 @@ pub struct Change {
     pub key: Vec<String>,
     /// In the old run.
     pub old_ns: u64,
-    /// In the old run, had it lasted as long as the new one.
+    /// The same, scaled.
     pub scaled_ns: u64,
     /// In the new run.
     pub new_ns: u64,
@@ -88,10 +91,10 @@ impl Change {
 
 impl Diff {
     /// Compares two runs that were grouped by the same aspects.
-    pub fn between(old: (Analysis, Grouping), new: (Analysis, Grouping)) -> Self {
+    pub fn between(old: (Analysis, Grouping), new: (Analysis, Grouping), scaled_by: Scale) -> Self {
         let ((old, old_rows), (new, new_rows)) = (old, new);
         let aspects = new_rows.aspects().to_vec();
-        let scale = ratio(new.summary.duration_ns, old.summary.duration_ns);
+        let scale = scaled_by.factor(&old.summary, &new.summary);
 
         let mut changes = BTreeMap::<Vec<String>, Change>::new();
         for row in old_rows.rows(&old.tables) {
@@ -131,6 +134,7 @@ impl Diff {
             aspects,
             old,
             new,
+            scaled_by,
             scale,
             total,
             rows,
@@ -156,17 +160,4 @@ pub(super) fn without_lambda_numbers(key: &str) -> String {
         _ => frame,
     });
     frames.collect::<Vec<_>>().join(";")
-}
-
-/// `new` over `old`, or 1 where either gives nothing to go by.
-pub(super) fn ratio(new: u64, old: u64) -> f64 {
-    if new == 0 || old == 0 {
-        1.0
-    } else {
-        new as f64 / old as f64
-    }
-}
-
-pub(super) fn scaled(ns: u64, scale: f64) -> u64 {
-    (ns as f64 * scale).round() as u64
 }

@@ -1,12 +1,18 @@
 //! Which waits an analysis looks at.
 
+mod kind;
 mod pattern;
+mod search;
 mod selection;
 mod window;
 
+pub use kind::Kinds;
 pub use pattern::Pattern;
+pub use search::{NoMatch, Search};
 pub(crate) use selection::Selection;
 pub use window::{Moment, Window};
+
+use crate::WaitKind;
 
 /// Which waits, and which parts of them, count. The default is all contention.
 ///
@@ -19,6 +25,8 @@ pub struct Filter {
     pub from: Option<Moment>,
     /// Leave out the time after this.
     pub to: Option<Moment>,
+    /// The kinds of wait.
+    pub kinds: Vec<Kinds>,
     /// The names of the waiting threads.
     pub threads: Vec<Pattern>,
     /// The classes of the locks.
@@ -27,4 +35,31 @@ pub struct Filter {
     pub include: Vec<Pattern>,
     /// Leave out time for which the waiter's or the holder's stack has such a frame.
     pub exclude: Vec<Pattern>,
+}
+
+impl Filter {
+    /// Whether waits of this kind count.
+    #[inline]
+    pub fn selects(&self, kind: WaitKind) -> bool {
+        kind.is_idle() == self.idle
+            && (self.kinds.is_empty() || self.kinds.iter().any(|kinds| kinds.contains(kind)))
+    }
+
+    /// Each flag that narrows the view, without its dashes, and the values that it was given.
+    pub fn flags(&self) -> Vec<(&'static str, Vec<String>)> {
+        fn texts<'a, T: ToString + 'a>(values: impl IntoIterator<Item = &'a T>) -> Vec<String> {
+            values.into_iter().map(T::to_string).collect()
+        }
+        let mut flags = vec![
+            ("from", texts(&self.from)),
+            ("to", texts(&self.to)),
+            ("kind", texts(&self.kinds)),
+            ("thread", texts(&self.threads)),
+            ("lock-class", texts(&self.lock_classes)),
+            ("include", texts(&self.include)),
+            ("exclude", texts(&self.exclude)),
+        ];
+        flags.retain(|(_, values)| !values.is_empty());
+        flags
+    }
 }

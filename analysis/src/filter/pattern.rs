@@ -29,6 +29,11 @@ impl Pattern {
         })
     }
 
+    /// Its text.
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
     /// Whether `patterns` is empty or one of them matches.
     pub fn selects(patterns: &[Self], name: &str) -> bool {
         patterns.is_empty() || patterns.iter().any(|pattern| pattern.matches(name))

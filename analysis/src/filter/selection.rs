@@ -3,8 +3,9 @@
 use rustc_hash::FxHashMap;
 
 use super::{Filter, Pattern};
+use crate::completeness::Undecided;
 use crate::tables::{Lock, Method, Name, Stack, Tables, Thread};
-use crate::wait::{Part, Waiter};
+use crate::wait::{Blame, Part, Waiter};
 
 /// Which of the frame lists a stack matches.
 #[derive(Clone, Copy, Default)]
@@ -40,25 +41,41 @@ impl Selection {
         }
     }
 
-    /// Whether the thread and the lock are wanted.
+    /// Whether the kind, the thread and the lock are wanted.
     #[inline]
     pub fn admits(&mut self, waiter: &Waiter, tables: &Tables) -> bool {
-        (self.filter.threads.is_empty() || self.admits_thread(waiter.thread, tables))
+        self.filter.selects(waiter.kind)
+            && (self.filter.threads.is_empty() || self.admits_thread(waiter.thread, tables))
             && (self.filter.lock_classes.is_empty() || self.admits_lock(waiter.lock, tables))
     }
 
-    /// Drops the parts that the frame patterns rule out.
+    /// Drops the parts that the frame patterns rule out. Returns how much of their time was
+    /// dropped only for want of a stack to match.
     #[inline]
-    pub fn retain_parts(&mut self, waiter: &Waiter, parts: &mut Vec<Part>, tables: &Tables) {
-        let include_all = self.filter.include.is_empty();
+    pub fn retain_parts(
+        &mut self,
+        waiter: &Waiter,
+        parts: &mut Vec<Part>,
+        tables: &Tables,
+    ) -> Undecided {
+        let (include_all, mut undecided) = (self.filter.include.is_empty(), Undecided::default());
         if include_all && self.filter.exclude.is_empty() {
-            return;
+            return undecided;
         }
         let of_waiter = self.match_stack(waiter.stack, tables);
         parts.retain(|part| {
             let matched = of_waiter.or(self.match_stack(part.blame.stack().ok(), tables));
-            (include_all || matched.include) && !matched.exclude
+            let is_included = include_all || matched.include;
+            if !is_included && !matched.exclude {
+                if waiter.stack.is_none() {
+                    undecided.waiter_ns += part.ns;
+                } else if part.blame.stack().is_err() && part.blame != Blame::HandOff {
+                    undecided.holder_ns += part.ns;
+                }
+            }
+            is_included && !matched.exclude
         });
+        undecided
     }
 
     fn admits_thread(&mut self, thread: Thread, tables: &Tables) -> bool {

@@ -4,6 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 use std::time::{Duration, UNIX_EPOCH};
 
+use evtrace_control::options::parse_time;
 use evtrace_format::Header;
 
 use super::Filter;
@@ -26,10 +27,10 @@ impl FromStr for Moment {
     fn from_str(text: &str) -> Result<Self, String> {
         if let Some(name) = text.strip_prefix("marker:") {
             Ok(Self::Marker(name.to_owned()))
-        } else if let Ok(offset) = humantime::parse_duration(text.trim_start_matches('+')) {
+        } else if let Ok(offset) = parse_time(text) {
             Ok(Self::Offset(offset))
-        } else if looks_like_a_date(text) {
-            let wall = wall_time(text).map(Self::Wall);
+        } else if looks_like_a_date(text.trim()) {
+            let wall = wall_time(&text.trim().to_ascii_uppercase()).map(Self::Wall);
             wall.ok_or_else(|| {
                 "write a wall time as 2025-03-01T14:03:20Z, or with a zone such as +01:00".into()
             })
@@ -44,7 +45,8 @@ impl fmt::Display for Moment {
         match self {
             Self::Offset(offset) => humantime::format_duration(*offset).fmt(out),
             Self::Wall(wall) => humantime::format_rfc3339(UNIX_EPOCH + *wall).fmt(out),
-            Self::Marker(name) => out.write_str(name),
+            Self::Marker(name) if name.parse().as_ref() == Ok(self) => out.write_str(name),
+            Self::Marker(name) => write!(out, "marker:{name}"),
         }
     }
 }
@@ -57,14 +59,16 @@ fn looks_like_a_date(text: &str) -> bool {
 }
 
 fn wall_time(text: &str) -> Option<Duration> {
-    let (local, zone) = match text.split_at_checked(text.len().checked_sub(6)?) {
-        Some((local, zone)) if zone.starts_with(['+', '-']) => (local, zone),
-        _ => (text, "+00:00"),
-    };
-    let (hours, minutes) = zone[1..].split_once(':')?;
-    let minutes = hours.parse::<u64>().ok()? * 60 + minutes.parse::<u64>().ok()?;
+    // The date has dashes too.
+    let sign = text.rfind(['+', '-']).filter(|&at| at > "2025-03-01".len());
+    let (local, zone) = sign.map_or((text, "+00"), |at| text.split_at(at));
+    let digits = zone[1..].replace(':', "");
+    let (hours, minutes) = digits.split_at_checked(2)?;
+    let minutes = if minutes.is_empty() { "0" } else { minutes };
+    let minutes =
+        u64::from(hours.parse::<u8>().ok()?) * 60 + u64::from(minutes.parse::<u8>().ok()?);
     let shift = Duration::from_secs(minutes * 60);
-    let local = humantime::parse_rfc3339_weak(local)
+    let local = humantime::parse_rfc3339_weak(local.trim_end())
         .ok()?
         .duration_since(UNIX_EPOCH)
         .ok()?;
@@ -149,6 +153,21 @@ mod tests {
         assert_eq!("1970-01-02T00:00:00Z".parse(), wall);
         assert_eq!("1970-01-02 00:00:00".parse(), wall);
         assert_eq!("1970-01-02T01:30:00+01:30".parse(), wall);
+        for text in [
+            "1970-01-02t00:00:00z",
+            " 1970-01-02T01:30:00+0130 ",
+            "1970-01-01 23:00:00 -01",
+        ] {
+            assert_eq!(text.parse(), wall, "{text}");
+        }
+        for text in ["60S", "1M", " +1 min "] {
+            assert_eq!(
+                text.parse(),
+                Ok(Moment::Offset(Duration::from_secs(60))),
+                "{text}"
+            );
+        }
+        assert_eq!(Moment::Marker("5s".into()).to_string(), "marker:5s");
         assert_eq!("warm".parse(), Ok(Moment::Marker("warm".into())));
         assert_eq!("marker:5s".parse(), Ok(Moment::Marker("5s".into())));
         assert!("2025-13-01T00:00:00Z".parse::<Moment>().is_err());

@@ -1,11 +1,13 @@
 //! Applies a [`Filter`] to lines. A line passes a list of patterns only if it has what they are
 //! about: a thread, a lock or a stack.
 
-use evtrace_format::{Definitions, EventKind, Header, LockId, Owner, Reference, StackId, ThreadId};
+use evtrace_format::{
+    Definitions, EventKind, Header, LockDef, LockId, LockKind, Owner, Reference, StackId, ThreadId,
+};
 use rustc_hash::FxHashMap;
 
 use super::{Fact, Line, LockState, ThreadNames};
-use crate::{Filter, Pattern, Window, stable_class_name};
+use crate::{Filter, Pattern, WaitKind, Window, stable_class_name};
 
 /// A filter, for one recording.
 pub struct Sieve {
@@ -23,6 +25,11 @@ impl Sieve {
             filter: filter.clone(),
             stacks: FxHashMap::default(),
         }
+    }
+
+    /// What it applies.
+    pub fn filter(&self) -> &Filter {
+        &self.filter
     }
 
     /// A marker that the time range needs and that has not come.
@@ -50,7 +57,12 @@ impl Sieve {
         let mut admits = |subject: Subject| self.admits(&subject, names, definitions);
         let passes = match &mut line.fact {
             // These qualify every other line.
-            Fact::Event(EventKind::Lost { .. } | EventKind::Notice { .. }) => true,
+            Fact::Event(
+                EventKind::Lost { .. }
+                | EventKind::VmEventsLost { .. }
+                | EventKind::Notice { .. }
+                | EventKind::MechanismOff { .. },
+            ) => true,
             Fact::MonitorDump(locks) => {
                 locks.retain(|state| subjects_of_lock(state).any(&mut admits));
                 true
@@ -67,6 +79,7 @@ impl Sieve {
         definitions: &Definitions,
     ) -> bool {
         let Filter {
+            kinds,
             threads,
             lock_classes,
             include,
@@ -88,7 +101,16 @@ impl Sieve {
                         )
                     })
                 });
-        (threads.is_empty() || thread().is_some_and(|name| Pattern::selects(threads, name)))
+        let is_of_kind = |lock: &LockDef| {
+            let mut possible = kinds_of_wait(lock.kind).iter();
+            possible.any(|&kind| kinds.iter().any(|kinds| kinds.contains(kind)))
+        };
+        (kinds.is_empty()
+            || subject
+                .lock
+                .and_then(|lock| definitions.lock(lock))
+                .is_some_and(is_of_kind))
+            && (threads.is_empty() || thread().is_some_and(|name| Pattern::selects(threads, name)))
             && (lock_classes.is_empty()
                 || class().is_some_and(|name| Pattern::selects(lock_classes, &name)))
             && (include.is_empty() || included)
@@ -133,6 +155,20 @@ impl Subject {
             Fact::StateChange(_) | Fact::MonitorDump(_) => {}
         }
         subject
+    }
+}
+
+/// The ways in which a thread can wait for such a lock. A single event does not say which it is.
+fn kinds_of_wait(lock: LockKind) -> &'static [WaitKind] {
+    use WaitKind::*;
+    match lock {
+        LockKind::Monitor | LockKind::ClassMonitor => &[Monitor, ObjectWait],
+        LockKind::ClassInit => &[ClassInit],
+        LockKind::Reentrant => &[ReentrantLock, Condition],
+        LockKind::ReadWrite | LockKind::Stamped => &[ReadLock, WriteLock, Condition],
+        LockKind::Semaphore => &[Semaphore],
+        LockKind::Synchronizer => &[Synchronizer, Condition],
+        LockKind::Idle => &[Park],
     }
 }
 

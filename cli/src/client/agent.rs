@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use evtrace_control::messages::{self, Command, Reply, Request, Status};
-use evtrace_control::options::escape;
 use evtrace_report::terminal;
 
 use super::jvm::{self, Folder, Jvm, Loaded, PrivateFolder};
@@ -94,7 +93,8 @@ impl Agent {
         let _ = folder.remove(CONTROL_FILE);
         self.put(folder, CONTROL_FILE, request)?;
         let control = folder.path.join(CONTROL_FILE);
-        let options = format!("control={}", escape(&control.to_string_lossy()));
+        // No option follows this one, so the agent takes the rest as it stands.
+        let options = format!("control={}", control.display());
         let loaded = jvm.connect()?.load(library, &options);
         match loaded.with_context(|| format!("{jvm} did not answer"))? {
             Loaded::Refused(reason) => Err(self.refusal(&reason)),

@@ -3,6 +3,8 @@
 use anyhow::Result;
 use evtrace_control::options::Options;
 
+use crate::values::one_of;
+
 #[derive(clap::Args)]
 #[command(next_help_heading = "Recording")]
 pub struct Settings {
@@ -25,13 +27,13 @@ pub struct Settings {
     #[arg(long, value_name = "N")]
     depth: Option<String>,
     /// With `safe`, use no signals, import hooks or VM memory [default: full]
-    #[arg(long, value_name = "MODE", value_parser = ["full", "safe"])]
+    #[arg(long, value_name = "MODE", value_parser = one_of(["full", "safe"]))]
     holders: Option<String>,
     /// Cap on the agent's buffers and caches [default: 32m]
     #[arg(long, value_name = "SIZE")]
     memory: Option<String>,
     /// After an attach, patch classes even if the JVM then discards all compiled code
-    #[arg(long, value_name = "SWITCH", value_parser = ["on", "off"])]
+    #[arg(long, value_name = "SWITCH", value_parser = one_of(["on", "off"]))]
     #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "on")]
     recompile: Option<String>,
 }

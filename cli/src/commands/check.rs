@@ -3,22 +3,26 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use evtrace_analysis::compare::{Account, Budget, Gate, Ledger, Limit, Partition, Scope};
+use evtrace_analysis::compare::{Account, Budget, Gate, Ledger, Limit, Partition, Scale, Scope};
+use evtrace_analysis::{Filter, Search};
 use evtrace_report::share::check::Verdict;
 
-use crate::inputs::{Inputs, read_traces};
+use crate::inputs::{Inputs, read_searching};
 use crate::output::Output;
+use crate::values::{self, nanos, percent};
 
 const DEFAULT_GROWTH: Limit = Limit::Growth(20.0);
 
 const EXAMPLES: &str = "\
 A SCOPE limits a budget to the waits whose lock class or waiting method matches it.
-The exit status is 1 if a check fails, and 2 if the traces cannot be read.
+The exit status is 1 if a check fails, and 2 if the traces cannot be read or a pattern matches
+nothing in them.
 
 Examples:
   evtrace check trace.bin --max-blocked 200ms --max-wait 50ms
   evtrace check traces/ --max-blocked 1s --max-blocked shop.cart=100ms
   evtrace check trace.bin --baseline main.bin --max-growth 20% --per lock-class
+  evtrace check trace.bin --kind lock --max-blocked 200ms
   evtrace check trace.bin --from warm --max-wait 50ms --junit locks.xml";
 
 #[derive(clap::Args)]
@@ -34,13 +38,16 @@ pub struct Check {
     #[arg(long, value_name = "OLD")]
     baseline: Option<PathBuf>,
     /// The most growth of blocked time over the baseline; may be repeated [default: 20%]
-    #[arg(long, value_name = "[SCOPE=]PERCENT", requires = "baseline", value_parser = |text: &str| budget(text, growth))]
+    #[arg(long, value_name = "[SCOPE=]PERCENT", requires = "baseline", value_parser = |text: &str| budget(text, |amount| percent(amount).map(Limit::Growth)))]
     max_growth: Vec<Budget>,
     /// Growth up to this always passes
     #[arg(long, value_name = "TIME", default_value = "10ms", requires = "baseline", value_parser = nanos)]
     noise_floor: u64,
+    /// With `time`, scale the old run to the new one's duration: for the same load, traced for different times
+    #[arg(long, value_name = "BY", default_value = "none", value_parser = values::scale(), requires = "baseline")]
+    scale: Scale,
     /// Apply budgets without a scope to each lock class or package, not to the whole
-    #[arg(long, value_name = "PART")]
+    #[arg(long, value_name = "PART", value_parser = values::choice::<Per>())]
     per: Option<Per>,
     /// Also write the result as JUnit XML
     #[arg(long, value_name = "FILE")]
@@ -68,13 +75,20 @@ impl Check {
         };
         let (junit, markdown) = (open(&self.junit)?, open(&self.markdown)?);
 
-        let run = self.account(&self.inputs.traces)?;
-        let baseline = self
-            .baseline
-            .is_some()
-            .then(|| self.account(self.baseline.as_slice()))
+        let (gate, filter) = (self.gate(), self.inputs.filter.filter(false)?);
+        let mut search = Search::new(&filter);
+        for budget in &gate.budgets {
+            if let Scope::Matching(pattern) = &budget.scope {
+                search.add_scope(pattern);
+            }
+        }
+        let run = account(&self.inputs.traces, &filter, &mut search)?;
+        // A name that only the baseline has would guard nothing from now on.
+        search.finish()?;
+        let baseline = (self.baseline.is_some())
+            .then(|| account(self.baseline.as_slice(), &filter, &mut Search::default()))
             .transpose()?;
-        let measurements = self.gate().measure(&run, baseline.as_ref());
+        let measurements = gate.measure(&run, baseline.as_ref());
         let verdict = Verdict {
             run: &run,
             baseline: baseline.as_ref(),
@@ -104,12 +118,6 @@ impl Check {
         })
     }
 
-    fn account(&self, traces: &[PathBuf]) -> anyhow::Result<Account> {
-        let (analysis, ledger) =
-            read_traces(traces, self.inputs.filter.filter(), Ledger::default())?;
-        Ok(Account::new(analysis, &ledger))
-    }
-
     fn gate(&self) -> Gate {
         let mut budgets = [&self.max_blocked[..], &self.max_wait, &self.max_growth].concat();
         if self.baseline.is_some() && self.max_growth.is_empty() {
@@ -126,8 +134,14 @@ impl Check {
             budgets,
             per,
             noise_floor_ns: self.noise_floor,
+            scale: self.scale,
         }
     }
+}
+
+fn account(traces: &[PathBuf], filter: &Filter, search: &mut Search) -> anyhow::Result<Account> {
+    let (analysis, ledger) = read_searching(traces, filter.clone(), Ledger::default(), search)?;
+    Ok(Account::new(analysis, &ledger))
 }
 
 /// Elsewhere a closed pipe ends the command with success. Here that would hide a failed check.
@@ -141,34 +155,25 @@ fn unless_closed(written: anyhow::Result<()>) -> anyhow::Result<()> {
     })
 }
 
-fn budget(text: &str, limit: impl Fn(&str) -> Result<Limit, String>) -> Result<Budget, String> {
-    let (scope, amount) = match text.rsplit_once('=') {
+/// Reads `[SCOPE=]AMOUNT`.
+fn budget<E: ToString>(
+    text: &str,
+    limit: impl Fn(&str) -> Result<Limit, E>,
+) -> Result<Budget, String> {
+    let (scope, amount) = match text
+        .rsplit_once('=')
+        .map(|(scope, amount)| (scope.trim(), amount))
+    {
         None => (Scope::All, text),
         Some(("", _)) => return Err("the scope before `=` is empty".to_owned()),
+        Some((pattern, _)) if pattern.contains('=') => {
+            return Err("this takes one budget; repeat the flag for each".to_owned());
+        }
         Some((pattern, amount)) => {
             let Ok(pattern) = pattern.parse();
             (Scope::Matching(pattern), amount)
         }
     };
-    Ok(Budget {
-        scope,
-        limit: limit(amount)?,
-    })
-}
-
-fn nanos(text: &str) -> Result<u64, String> {
-    let time = humantime::parse_duration(text)
-        .map_err(|_| "write a time with its unit, such as 200ms or 1.5s")?;
-    Ok(time.as_nanos().try_into().unwrap_or(u64::MAX))
-}
-
-/// The sign is required, since 0.2 could mean 0.2% as well as 20%.
-fn growth(text: &str) -> Result<Limit, String> {
-    let percent = text
-        .strip_suffix('%')
-        .and_then(|number| number.parse::<f64>().ok());
-    let percent = percent.filter(|percent| percent.is_finite() && *percent >= 0.0);
-    percent
-        .map(Limit::Growth)
-        .ok_or_else(|| "write a percentage of 0 or more, such as 20%".to_owned())
+    let limit = limit(amount).map_err(|error| error.to_string())?;
+    Ok(Budget { scope, limit })
 }

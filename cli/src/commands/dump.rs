@@ -2,8 +2,8 @@
 
 use std::io::{self, BufWriter, Write};
 
-use evtrace_analysis::FilterError;
 use evtrace_analysis::narrate::Sieve;
+use evtrace_analysis::{FilterError, Search};
 
 use crate::inputs::Inputs;
 use crate::output::warn;
@@ -24,12 +24,14 @@ pub struct Dump {
 impl Dump {
     pub fn run(self) -> anyhow::Result<()> {
         let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
-        let filter = self.inputs.filter.filter();
+        let filter = self.inputs.filter.unchecked(false);
+        let mut search = Search::new(&filter);
         let mut missing_markers = Vec::new();
         for mut recording in evtrace_format::open(&self.inputs.traces)? {
             let mut sieve = Sieve::new(&filter, recording.header());
             evtrace_report::dump::write(&mut recording, &mut sieve, &mut out)?;
             out.flush()?;
+            search.look_in(recording.definitions());
             for warning in recording.outcome().warnings {
                 warn(warning);
             }
@@ -38,7 +40,7 @@ impl Dump {
         // With several JVMs, it is enough that one has the marker.
         match missing_markers.into_iter().min().flatten() {
             Some(name) => Err(FilterError::NoMarker(name).into()),
-            None => Ok(()),
+            None => Ok(search.finish()?),
         }
     }
 }

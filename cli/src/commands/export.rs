@@ -3,10 +3,12 @@
 use std::path::PathBuf;
 
 use anyhow::ensure;
+use evtrace_report::filters;
 use evtrace_report::share::export::{Chrome, Collapsed, Pprof, Side};
 
 use crate::inputs::Inputs;
-use crate::output::Output;
+use crate::output::{Output, say};
+use crate::values;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -19,10 +21,10 @@ Examples:
 #[command(after_help = EXAMPLES)]
 pub struct Export {
     /// The format to write
-    #[arg(long)]
+    #[arg(long, value_parser = values::choice::<Format>())]
     format: Format,
     /// Whose stacks to export [default: holder-stack; for chrome, only the locking frames]
-    #[arg(long, value_name = "STACK")]
+    #[arg(long, value_name = "STACK", value_parser = values::choice::<By>())]
     by: Option<By>,
     /// The file to write [default: stdout]
     #[arg(short, long, value_name = "FILE")]
@@ -58,6 +60,8 @@ impl Export {
         match self.format {
             Format::Collapsed => {
                 let (analysis, stacks) = self.inputs.analyze(Collapsed::new(side))?;
+                // The format has no comments.
+                filters::line(&analysis.summary.filter).inspect(|line| say(line));
                 output.write(|out| stacks.write(&analysis.tables, out))
             }
             Format::Pprof => {
@@ -69,8 +73,9 @@ impl Export {
                 output.write(|out| profile.write(&analysis, out))
             }
             Format::Chrome => {
-                let (_, timeline) = self.inputs.analyze(Chrome::new(output.writer(), asked))?;
-                let written = timeline.finish();
+                let (analysis, timeline) =
+                    self.inputs.analyze(Chrome::new(output.writer(), asked))?;
+                let written = timeline.finish(&analysis.summary);
                 output.finish(written)
             }
         }

@@ -19,7 +19,8 @@ pub struct Ps {
     /// Also list the JVMs that cannot be attached to, with the reason
     #[arg(long, short)]
     all: bool,
-    #[arg(long, value_enum, default_value_t, help = "The form of the output")]
+    /// The form of the output
+    #[arg(long, value_enum, default_value_t, value_parser = crate::values::choice::<Format>())]
     format: Format,
 }
 

@@ -4,12 +4,12 @@ use std::io::{self, BufWriter, Write};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
 use evtrace_analysis::{Aspect, Filter, Grouping, Overview, Worst};
 use evtrace_report::summary::{Text, write_csv, write_json, write_worst_csv};
 use evtrace_report::terminal::Style;
 
 use crate::inputs::{Inputs, read_traces};
+use crate::values;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -26,10 +26,10 @@ const DEFAULT_ASPECTS: [Aspect; 2] = [Aspect::LockClass, Aspect::HolderStack];
 #[command(after_help = EXAMPLES)]
 pub struct Report {
     /// Group blocked time by these aspects, in this order
-    #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = aspect_parser())]
+    #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = values::aspect())]
     by: Vec<Aspect>,
     /// How to write the result
-    #[arg(long, value_enum, default_value_t = Format::Text)]
+    #[arg(long, value_enum, default_value_t = Format::Text, value_parser = values::choice::<Format>())]
     format: Format,
     /// List the N longest single waits
     #[arg(long, value_name = "N")]
@@ -49,11 +49,6 @@ enum Format {
     Text,
     Json,
     Csv,
-}
-
-fn aspect_parser() -> impl TypedValueParser<Value = Aspect> {
-    PossibleValuesParser::new(Aspect::ALL.map(Aspect::as_str))
-        .try_map(|name| name.parse::<Aspect>())
 }
 
 impl Report {
@@ -77,10 +72,7 @@ impl Report {
         let grouping = aspects.map(Grouping::new);
         let worst = self.worst.map(|limit| Worst::new(limit.get()));
         let overview = (grouping.is_none() && worst.is_none()).then(Overview::default);
-        let filter = Filter {
-            idle: self.idle,
-            ..self.inputs.filter.filter()
-        };
+        let filter = self.inputs.filter.filter(self.idle)?;
         let (analysis, (overview, (grouping, worst))) =
             read_traces(&self.inputs.traces, filter, (overview, (grouping, worst)))?;
         match (self.format, &grouping, &worst) {

@@ -19,7 +19,7 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Verify {
-    /// Trace files, gzipped or not; folders of them; or - for standard input
+    /// Trace files, plain or compressed; folders of them; or - for standard input
     #[arg(value_name = "TRACE", required = true)]
     traces: Vec<PathBuf>,
 }
@@ -48,7 +48,7 @@ fn verify(mut recording: Recording, out: &mut impl Write) -> anyhow::Result<bool
         if events % (1 << 16) == 0 {
             bar.set_position(recording.progress().read);
         }
-        if let EventKind::Lost { count, .. } = event.kind {
+        if let EventKind::Lost { count, .. } | EventKind::VmEventsLost { count } = event.kind {
             lost = lost.saturating_add(count);
         }
     }

@@ -2,18 +2,21 @@
 
 use std::fs::{self, File, Metadata, Permissions};
 use std::io::{self, BufWriter, IsTerminal, Write};
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
 use evtrace_format::Error;
 use evtrace_report::terminal::{self, Style};
-use tempfile::TempPath;
+
+use super::draft::Draft;
+
+/// A draft, and the permissions of the file that it is to replace.
+type Pending = (Draft, Option<Permissions>);
 
 pub struct Output {
     writer: BufWriter<Box<dyn Write>>,
-    /// The file being written, and the path that it gets in the end.
-    draft: Option<(TempPath, PathBuf)>,
+    draft: Option<Pending>,
     name: String,
     style: Style,
     is_terminal: bool,
@@ -43,7 +46,7 @@ impl Output {
             style: Style::PLAIN,
             is_terminal: file.is_terminal(),
             writer: BufWriter::new(Box::new(file)),
-            draft: draft.map(|draft| (draft, path.to_owned())),
+            draft,
             name,
         })
     }
@@ -76,14 +79,14 @@ impl Output {
             .and_then(|()| self.writer.flush())
             .and_then(|()| {
                 self.draft
-                    .map_or(Ok(()), |(draft, path)| Ok(draft.persist(path)?))
+                    .map_or(Ok(()), |(draft, permissions)| draft.publish(permissions))
             })
             .with_context(|| format!("cannot write {}", self.name))
     }
 }
 
 /// A draft beside `path`. A link, device or pipe is written in place, since a rename would replace it.
-fn create(path: &Path) -> io::Result<(File, Option<TempPath>)> {
+fn create(path: &Path) -> io::Result<(File, Option<Pending>)> {
     let existing = fs::symlink_metadata(path).ok();
     if existing
         .as_ref()
@@ -91,22 +94,9 @@ fn create(path: &Path) -> io::Result<(File, Option<TempPath>)> {
     {
         return Ok((File::create(path)?, None));
     }
-    let folder = path
-        .parent()
-        .filter(|folder| !folder.as_os_str().is_empty())
-        .unwrap_or(Path::new("."));
-    let permissions = existing.map_or(Permissions::from_mode(0o666), |existing| {
-        existing.permissions()
-    });
-    let draft = tempfile::Builder::new()
-        .prefix(".evtrace-")
-        .permissions(permissions)
-        .tempfile_in(folder);
-    // The library's message would name the draft, which the user has never heard of.
-    let (file, draft) = draft
-        .map_err(|error| io::Error::from(error.kind()))?
-        .into_parts();
-    Ok((file, Some(draft)))
+    let draft = Draft::of(path)?;
+    let permissions = existing.map(|existing| existing.permissions());
+    Ok((draft.file.try_clone()?, Some((draft, permissions))))
 }
 
 /// Whether `path` is one of the inputs, however damaged, or any other trace.

@@ -1,9 +1,11 @@
 //! Where results and messages go.
 
 mod console;
+mod draft;
 mod file;
 pub mod recording;
 pub mod stacks;
 
 pub use console::{Format, is_closed_pipe, print_json, progress_bar, say, warn};
+
 pub use file::Output;

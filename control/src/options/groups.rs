@@ -75,13 +75,26 @@ impl Groups {
     }
 
     /// Applies edits such as `+compile-idle`. Without a leading sign they start from no groups.
+    /// A name after a comma or a space is added.
     pub(super) fn edited(self, edits: &str) -> Result<Self, ValueError> {
+        let words = edits.split(|c: char| c.is_whitespace() || matches!(c, ',' | ';'));
+        let edits = words
+            .filter(|word| !word.is_empty())
+            .fold(String::new(), |edits, word| {
+                let has_sign =
+                    edits.is_empty() || edits.ends_with(['+', '-']) || word.starts_with(['+', '-']);
+                format!(
+                    "{edits}{}{}",
+                    if has_sign { "" } else { "+" },
+                    word.replace('_', "-")
+                )
+            });
         let mut bits = if edits.starts_with(['+', '-']) {
             self.0
         } else {
             0
         };
-        let mut rest = edits;
+        let mut rest = edits.as_str();
         loop {
             let drops = rest.starts_with('-');
             let unsigned = rest.strip_prefix(['+', '-']).unwrap_or(rest);

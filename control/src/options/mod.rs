@@ -69,6 +69,16 @@ pub enum OptionError {
         "option {name} needs a value, as in {name}=VALUE; jcmd needs the options quoted twice: '\"{name}=VALUE\"'"
     )]
     NoValue { name: String },
+    /// Something else stands between two options, so that the second would become part of a value.
+    #[error(
+        "the value of {name:?} runs on into {next}=; did you mean a comma before {next}? If not, write {next}\\="
+    )]
+    NoComma { name: String, next: String },
+    /// A comma stands between two groups of events.
+    #[error(
+        "{name:?} is a group of events, not an option; join groups with + or -, as in events=monitor+park"
+    )]
+    StrayGroup { name: String },
     /// The option does not take this value.
     #[error("bad value {value:?} for option {name}: {reason}")]
     BadValue {
@@ -105,10 +115,11 @@ impl Options {
     pub fn parse(text: &str) -> Result<Self, OptionError> {
         let mut options = Self::default();
         for item in syntax::split(text) {
-            match item.split_once('=') {
-                Some((name, value)) => options.set(name.trim(), value)?,
-                None => return Err(without_value(item.trim())),
+            let (name, value) = item.name_and_value();
+            if let Some(next) = item.inner_names().find(|word| is_option(word)) {
+                return Err(OptionError::NoComma { name, next });
             }
+            options.set(&name, &value.ok_or_else(|| without_value(&name))?)?;
         }
         options.checked()
     }
@@ -123,8 +134,8 @@ impl Options {
     }
 
     fn set(&mut self, name: &str, value: &str) -> Result<(), OptionError> {
-        let word = value.trim();
-        let outcome = match name {
+        let word = &value.trim().to_ascii_lowercase();
+        let outcome = match name.to_ascii_lowercase().as_str() {
             "out" => path(value).map(|out| self.out = out),
             "depth" => depth(word).map(|depth| self.depth = depth),
             "events" => self.groups.edited(word).map(|groups| self.groups = groups),
@@ -157,9 +168,17 @@ impl Options {
     }
 }
 
+fn is_option(name: &str) -> bool {
+    NAMES
+        .split(", ")
+        .any(|known| known.eq_ignore_ascii_case(name))
+}
+
 fn without_value(name: &str) -> OptionError {
-    if NAMES.split(", ").any(|known| known == name) {
+    if is_option(name) {
         OptionError::NoValue { name: name.into() }
+    } else if Groups::default().edited(&name.to_ascii_lowercase()).is_ok() {
+        OptionError::StrayGroup { name: name.into() }
     } else {
         OptionError::Unknown { name: name.into() }
     }
@@ -168,6 +187,12 @@ fn without_value(name: &str) -> OptionError {
 fn path(value: &str) -> Result<String, ValueError> {
     if value.is_empty() || value.contains('\0') {
         return Err(ValueError::expected("a file name, such as trace.bin"));
+    }
+    // Missing folders are created, and nobody wants one that is named so.
+    if value.starts_with("~/") {
+        return Err(ValueError::expected(
+            "a path without ~, which the shell leaves alone here; write $HOME",
+        ));
     }
     Ok(value.to_owned())
 }

@@ -34,6 +34,15 @@ fn every_option_is_read() {
 }
 
 #[test]
+fn case_and_spaces_change_nothing() {
+    let clean = "out=My Trace.bin,holders=safe,roll=off,events=+compile-class-unload,recompile=on,duration=1s";
+    let typed = " OUT = My Trace.bin , Holders=SAFE,\troll=Off,events=+Compile - class_unload,recompile= ON,duration=1 S\r\n";
+    assert_eq!(Options::parse(typed), Ok(Options::parse(clean).unwrap()));
+    let listed = Options::from_pairs(&[("events".into(), "monitor, gc".into())]).unwrap();
+    assert_eq!(listed.groups.names(), ["monitor", "gc"]);
+}
+
+#[test]
 fn a_later_option_overrides_an_earlier_one() {
     assert_eq!(Options::parse(""), Ok(Options::default()));
     assert_eq!(
@@ -67,7 +76,21 @@ fn sizes_and_times_take_the_usual_spellings() {
     for text in ["", "m", ".", "-1", "1.2.3k", "1x", "1e3", "99999999999t"] {
         assert!(parse_size(text).is_err(), "{text}");
     }
-    for text in ["90s", "1.5min", "1.5m", "1.5M", "1m30s", "90000ms"] {
+    for text in [
+        "90s",
+        "1.5min",
+        "1.5m",
+        "1.5M",
+        "1m30s",
+        "90000ms",
+        "90S",
+        " 90 s ",
+        "90\u{a0}SEC",
+        "1 min 30 seconds",
+        "+90s",
+        ".025h",
+        "90000000µs",
+    ] {
         assert_eq!(parse_time(text), Ok(Duration::from_secs(90)), "{text}");
     }
     for text in [
@@ -75,6 +98,8 @@ fn sizes_and_times_take_the_usual_spellings() {
         "30",
         "-1s",
         "soon",
+        "1,5s",
+        "1 5s",
         "100years",
         "18446744073709551615s 1000ms",
     ] {
@@ -90,6 +115,11 @@ fn a_refusal_names_the_mistake_and_what_is_valid() {
         ("out", ["out=VALUE", "jcmd"]),
         ("out=", ["option out", "a file name"]),
         ("depth=4097", ["\"4097\" for option depth", "0 to 4096"]),
+        ("out=x.bin depth=5", ["a comma before depth", "\"out\""]),
+        ("out=x.bin;Depth = 5", ["a comma before Depth", "\"out\""]),
+        ("depth=5 out=x.bin", ["a comma before out", "\"depth\""]),
+        ("events=monitor,park", ["\"park\"", "events=monitor+park"]),
+        ("out=~/x.bin", ["option out", "$HOME"]),
         ("holders=fast", ["\"fast\"", "full or safe"]),
         ("events=+gcc", ["\"+gcc\"", "monitor, park, idle"]),
         ("events=+gc-", ["\"+gc-\"", "monitor, park, idle"]),
@@ -118,7 +148,7 @@ proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
 
     #[test]
-    fn any_path_survives_escaping_and_pairs(path in r"[a-c,\\= %é]{1,12}") {
+    fn any_path_survives_escaping_and_pairs(path in r"([a-c,;\\= %é]|depth){1,12}") {
         let parsed = Options::parse(&format!("out={},depth=1", escape(&path))).unwrap();
         prop_assert_eq!((&parsed.out, parsed.depth), (&path, 1));
         prop_assert_eq!(Options::from_pairs(&[("out".into(), path.clone())]).unwrap().out, path);

@@ -48,7 +48,20 @@ fn size(text: &str) -> Option<u64> {
 /// Parses `250ms`, `30s`, `1.5s`, `5min`, `5m` or `1h30m`. Only `0` needs no unit.
 pub fn parse_time(text: &str) -> Result<Duration, ValueError> {
     // To humantime, `5M` is five months.
-    let text = text.trim().to_ascii_lowercase();
+    let words: Vec<&str> = text.split_whitespace().collect();
+    let text = words
+        .join(" ")
+        .to_ascii_lowercase()
+        .replace(['µ', 'μ'], "u");
+    let text = text.trim_start_matches('+');
+    // humantime would read `1 5s` as 15 s.
+    if words
+        .windows(2)
+        .any(|pair| pair[0].ends_with(char::is_numeric) && pair[1].starts_with(char::is_numeric))
+    {
+        return Err(expected_time());
+    }
+    let text = format!("{}{text}", if text.starts_with('.') { "0" } else { "" });
     // humantime panics when a sum of huge parts overflows, and no time that we accept has one.
     let huge = text
         .split(|c: char| c.is_ascii_alphabetic() || c == '.')
@@ -56,8 +69,10 @@ pub fn parse_time(text: &str) -> Result<Duration, ValueError> {
     match (!huge).then(|| humantime::parse_duration(&text)) {
         Some(Ok(time)) if time <= MAX_TIME => Ok(time),
         Some(Ok(_)) => Err(ValueError::expected("a time of at most 3650 days")),
-        _ => Err(ValueError::expected(
-            "a time with a unit, such as 250ms, 30s, 1.5s, 5min or 2h",
-        )),
+        _ => Err(expected_time()),
     }
+}
+
+fn expected_time() -> ValueError {
+    ValueError::expected("a time with a unit, such as 200ms, 30s, 1.5s, 5min or 2h")
 }

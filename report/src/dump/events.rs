@@ -190,6 +190,10 @@ pub(super) fn write<W: Write>(
         EventKind::Marker { name } => f.text("name", name),
         EventKind::Lost { count, until } => f.put("count", count).put("until_ns", until.0),
         EventKind::Notice { text } => f.text("text", text),
+        EventKind::MechanismOff { mechanism, why } => {
+            f.text("mechanism", mechanism).text("why", why)
+        }
+        EventKind::VmEventsLost { count } => f.put("count", count),
         EventKind::AgentCost {
             background,
             probes,
@@ -261,6 +265,8 @@ fn name(kind: EventKind) -> &'static str {
         EventKind::MetadataReset => "metadata_reset",
         EventKind::Lost { .. } => "lost",
         EventKind::Notice { .. } => "notice",
+        EventKind::MechanismOff { .. } => "mechanism_off",
+        EventKind::VmEventsLost { .. } => "vm_events_lost",
         EventKind::AgentCost { .. } => "agent_cost",
         EventKind::VmEnd => "vm_end",
     }

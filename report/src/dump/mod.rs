@@ -25,6 +25,8 @@ pub fn write(recording: &mut Recording, sieve: &mut Sieve, out: impl Write) -> i
         &mut dump.fields(recording.definitions()),
         recording.header(),
     );
+    dump.fields(recording.definitions())
+        .put("filters", crate::filters::json(sieve.filter()));
     dump.end_line()?;
     loop {
         let event = recording.next_event();

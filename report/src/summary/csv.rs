@@ -9,18 +9,16 @@ use super::worst::when;
 
 /// Writes one column for each aspect, then the numbers, and one line for each row.
 pub fn write_csv(out: &mut dyn Write, analysis: &Analysis, grouping: &Grouping) -> io::Result<()> {
+    let mut table = Table::new(out, analysis);
     let aspects = grouping.aspects().iter().map(|aspect| aspect.as_str());
-    write_line(
-        out,
-        aspects.chain([
-            "blocked_ns",
-            "waits",
-            "max_ns",
-            "gc_ns",
-            "safepoint_ns",
-            "inferred",
-        ]),
-    )?;
+    table.line(aspects.chain([
+        "blocked_ns",
+        "waits",
+        "max_ns",
+        "gc_ns",
+        "safepoint_ns",
+        "inferred",
+    ]))?;
     for row in grouping.rows(&analysis.tables) {
         let numbers = [
             row.blocked_ns,
@@ -31,8 +29,7 @@ pub fn write_csv(out: &mut dyn Write, analysis: &Analysis, grouping: &Grouping) 
         ]
         .map(|number| number.to_string());
         let inferred = row.is_inferred().to_string();
-        write_line(
-            out,
+        table.line(
             row.key
                 .iter()
                 .chain(&numbers)
@@ -52,8 +49,8 @@ pub fn write_worst_csv(out: &mut dyn Write, analysis: &Analysis, worst: &Worst) 
         Aspect::HolderThread,
         Aspect::HolderMethod,
     ];
-    write_line(
-        out,
+    let mut table = Table::new(out, analysis);
+    table.line(
         ["blocked_ns", "offset_ns", "time", "outcome"]
             .into_iter()
             .chain(ASPECTS.map(Aspect::as_str)),
@@ -71,9 +68,38 @@ pub fn write_worst_csv(out: &mut dyn Write, analysis: &Analysis, worst: &Worst) 
             wait.outcome.as_str().to_owned(),
         ];
         let keys = ASPECTS.map(|aspect| aspect.key(&wait.waiter, &blame, &analysis.tables));
-        write_line(out, facts.iter().chain(&keys).map(String::as_str))?;
+        table.line(facts.iter().chain(&keys).map(String::as_str))?;
     }
     Ok(())
+}
+
+/// A filtered table has one more column, which states the filters.
+struct Table<'a> {
+    out: &'a mut dyn Write,
+    filters: Option<String>,
+    has_heading: bool,
+}
+
+impl<'a> Table<'a> {
+    fn new(out: &'a mut dyn Write, analysis: &Analysis) -> Self {
+        let filters = crate::filters::flags(&analysis.summary.filter);
+        Self {
+            out,
+            filters,
+            has_heading: false,
+        }
+    }
+
+    fn line<'b>(&mut self, cells: impl Iterator<Item = &'b str>) -> io::Result<()> {
+        let is_row = std::mem::replace(&mut self.has_heading, true);
+        let last = self
+            .filters
+            .as_deref()
+            .map(|flags| if is_row { flags } else { "filters" });
+        let mut cells: Vec<&str> = cells.collect();
+        cells.extend(last);
+        write_line(self.out, cells.into_iter())
+    }
 }
 
 /// Goes through a buffer because the crate's errors would hide a closed pipe from our caller.

@@ -7,8 +7,8 @@ use std::io::{self, Write};
 use evtrace_analysis::{AgentCost, LockFinding};
 
 use super::Text;
-use crate::terminal;
 use crate::units::{count, counted, duration, percent};
+use crate::{filters, terminal};
 
 const OPERATIONS_SHOWN: usize = 2;
 
@@ -31,7 +31,8 @@ impl Text<'_> {
                 "{subject}, {} traced",
                 duration(summary.duration_ns)
             ))
-        )
+        )?;
+        filters::line(&summary.filter).map_or(Ok(()), |line| writeln!(out, "{line}"))
     }
 
     pub(super) fn write_headline(
@@ -43,6 +44,9 @@ impl Text<'_> {
         let (total, waits) = (duration(summary.blocked_ns), counted(summary.waits, "wait"));
         let sentence = match (summary.waits, summary.idle) {
             (0, true) => "No idle waiting was seen.".to_owned(),
+            (0, false) if summary.caveats().is_empty() && !summary.filter.flags().is_empty() => {
+                "No contention within these filters.".to_owned()
+            }
             (0, false) if summary.caveats().is_empty() => {
                 "No contention: no thread waited for a lock.".to_owned()
             }

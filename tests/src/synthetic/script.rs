@@ -6,9 +6,9 @@ use std::io::BufWriter;
 use std::path::Path;
 
 use evtrace_format::{
-    ClassDef, ClassId, Definition, EndReason, Event, EventKind, Frame, Header, LockDef, LockId,
-    LockKind, MethodDef, MethodId, MonitorUse, Nanos, Owner, SampleSource, StackDef, StackId,
-    TextId, ThreadDef, ThreadId, TraceWriter, WaitFlags,
+    ClassDef, ClassId, CodeList, Definition, EndReason, Event, EventKind, Frame, Header,
+    LoadedClass, LockDef, LockId, LockKind, MethodDef, MethodId, MonitorUse, Nanos, Owner,
+    SampleSource, StackDef, StackId, TextId, ThreadDef, ThreadId, TraceWriter, WaitFlags,
 };
 
 use crate::Trace;
@@ -38,7 +38,12 @@ pub struct Script {
 impl Script {
     /// Begins a trace of the program `program`.
     pub fn new(path: &Path, program: &str) -> Self {
-        let header = Header {
+        Self::with_header(path, program, |_| {})
+    }
+
+    /// The same, with a header that `edit` has changed.
+    pub fn with_header(path: &Path, program: &str, edit: impl FnOnce(&mut Header)) -> Self {
+        let mut header = Header {
             pid: 4242,
             program: program.to_owned(),
             vm_name: "Synthetic VM".to_owned(),
@@ -46,6 +51,7 @@ impl Script {
             start_unix_ns: 1_750_000_000_000_000_000,
             ..Header::default()
         };
+        edit(&mut header);
         let file = BufWriter::new(File::create(path).unwrap());
         Self {
             trace: Trace::at(path),
@@ -218,6 +224,28 @@ impl Script {
     pub fn notice(&mut self, text: &str) {
         let text = self.text(text);
         self.event(None, EventKind::Notice { text });
+    }
+
+    /// The agent drops events of the JVM.
+    pub fn lose_vm_events(&mut self, count: u64) {
+        self.event(None, EventKind::VmEventsLost { count });
+    }
+
+    /// A mechanism fails.
+    pub fn switch_off(&mut self, mechanism: &str, why: &str) {
+        let (mechanism, why) = (self.text(mechanism), self.text(why));
+        self.event(None, EventKind::MechanismOff { mechanism, why });
+    }
+
+    /// Lists a class as loaded, with its methods as `a;b` if they are known.
+    pub fn load(&mut self, class: &str, methods: Option<&str>) {
+        let class = LoadedClass {
+            name: class.to_owned(),
+            methods: methods.map(str::to_owned),
+        };
+        self.writer
+            .list_code(&CodeList::pack(&[class]).unwrap())
+            .unwrap();
     }
 
     /// Lets time pass.

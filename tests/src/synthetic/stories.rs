@@ -48,7 +48,11 @@ impl Shop {
 
     /// The trace without its end.
     pub fn script(self, path: &Path) -> Script {
-        let mut script = Script::new(path, "shop.Main");
+        self.play(Script::new(path, "shop.Main"))
+    }
+
+    /// Adds the story to `script`.
+    pub fn play(self, mut script: Script) -> Script {
         let build = self.build;
         let (cart, stock) = ("shop.cart.Cart", "shop.stock.Stock");
         let (hidden, lambda) = (

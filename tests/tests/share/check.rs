@@ -138,34 +138,73 @@ fn growth_below_the_noise_floor_passes() {
 }
 
 #[test]
-fn more_work_passes_but_the_same_work_done_slowly_fails() {
-    check_growth(
-        Shop {
-            rounds: 2,
-            seconds: 2,
-            ..Shop::USUAL
-        },
-        "",
-        0,
+fn the_baseline_is_scaled_only_on_request() {
+    let twice_as_long = Shop {
+        rounds: 2,
+        seconds: 2,
+        ..Shop::USUAL
+    };
+    assert!(!check_growth(twice_as_long, "", 1).contains("scaled"));
+    assert_has(
+        &check_growth(twice_as_long, "--scale time", 0),
+        &["scaled by 2.00"],
     );
-    check_growth(
-        Shop {
-            checkout_ms: 40,
-            refill_ms: 20,
-            seconds: 2,
-            ..Shop::USUAL
-        },
-        "",
-        1,
+    let more_waits = Shop {
+        rounds: 2,
+        ..Shop::USUAL
+    };
+    check_growth(more_waits, "", 1);
+    check_growth(more_waits, "--scale time", 1);
+}
+
+#[test]
+fn times_percentages_and_keywords_are_read_as_people_type_them() {
+    let scratch = Scratch::new();
+    let (trace, baseline) = (scratch.shop(), scratch.arg("shop.bin"));
+    let flags = [
+        "--max-blocked",
+        "--max-wait",
+        "--max-growth",
+        "--noise-floor",
+        "--from",
+        "--to",
+        "--per",
+        "--scale",
+        "--kind",
+    ];
+    let verdict = |values: [&str; 9]| {
+        let pairs = flags
+            .into_iter()
+            .zip(values)
+            .flat_map(|(flag, value)| [flag, value]);
+        let args: Vec<_> = pairs.chain(["--baseline", &baseline]).collect();
+        trace.command("check", &args).code(1).stdout
+    };
+    assert_eq!(
+        verdict([
+            "shop.stock=50ms",
+            "1min",
+            "12.5%",
+            "500ms",
+            "500ms",
+            "1s",
+            "lock-class",
+            "time",
+            "monitor,read-lock"
+        ]),
+        verdict([
+            " shop.stock = 50 MS",
+            "1M",
+            " 12.5 % ",
+            ".5S",
+            "0.5 s",
+            "1S",
+            "Lock_Class",
+            "TIME",
+            "Monitor, READ_LOCK"
+        ]),
     );
-    check_growth(
-        Shop {
-            rounds: 2,
-            ..Shop::USUAL
-        },
-        "",
-        1,
-    );
+    assert_has(&check("--max-wait a=1s,b=2s", 2), &["repeat the flag"]);
 }
 
 #[test]

@@ -64,16 +64,17 @@ fn stacks_match_despite_lambda_names_and_moved_lines() {
 }
 
 #[test]
-fn a_longer_run_at_the_same_rate_is_no_change() {
-    let found = changes(
-        Shop::USUAL,
-        Shop {
-            rounds: 3,
-            seconds: 3,
-            ..Shop::USUAL
-        },
-        &["--by", "lock"],
+fn a_longer_run_at_the_same_rate_is_a_change_unless_scaled() {
+    let longer = Shop {
+        rounds: 3,
+        seconds: 3,
+        ..Shop::USUAL
+    };
+    assert_eq!(
+        changes(Shop::USUAL, longer, &["--by", " Kind"]),
+        ["monitor grew 530"]
     );
+    let found = changes(Shop::USUAL, longer, &["--by", "lock", "--scale", "time"]);
     assert_eq!(
         found,
         [

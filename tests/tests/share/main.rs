@@ -3,8 +3,10 @@
 //! scripts/check-web goes further with the same outputs, in a browser and in other tools.
 
 mod check;
+mod completeness;
 mod diff;
 mod export;
+mod filters;
 mod html;
 mod output;
 mod real;

@@ -1,9 +1,11 @@
 //! Where results go: never over a trace, never half-written, and quietly into a closed pipe.
 
 use std::fs;
-use std::os::unix::fs::symlink;
+use std::io::Write;
+use std::os::unix::fs::{PermissionsExt, symlink};
+use std::process::Stdio;
 
-use evtrace_tests::{evtrace, evtrace_command};
+use evtrace_tests::{evtrace, evtrace_command, synthetic};
 
 use crate::{Scratch, assert_has};
 
@@ -52,6 +54,65 @@ fn a_failed_command_leaves_the_earlier_result() {
     .code(2);
     assert_eq!(scratch.read("timeline.json"), "earlier");
     assert_eq!(fs::read_dir(scratch.path("")).unwrap().count(), 1);
+}
+
+#[test]
+fn a_killed_export_leaves_nothing() {
+    let (scratch, results) = (Scratch::new(), Scratch::new());
+    let mut export = evtrace_command()
+        .args([
+            "export",
+            "-",
+            "--format",
+            "chrome",
+            "-o",
+            &results.arg("timeline.json"),
+        ])
+        .stdin(Stdio::piped())
+        .spawn()
+        .unwrap();
+    // Once it has taken more than a pipe holds, it has opened its output, and waits for the rest.
+    let trace = scratch.path("storm.bin");
+    synthetic::storm(&trace, 100_000);
+    let bytes = fs::read(trace).unwrap();
+    assert!(bytes.len() > 128 << 10, "{}", bytes.len());
+    export
+        .stdin
+        .as_mut()
+        .unwrap()
+        .write_all(&bytes[..bytes.len() - 100])
+        .unwrap();
+    export.kill().unwrap();
+    assert_eq!(export.wait().unwrap().code(), None);
+    assert_eq!(fs::read_dir(results.path("")).unwrap().count(), 0);
+}
+
+#[test]
+fn a_result_has_the_mode_of_any_new_file_or_of_the_one_that_it_replaces() {
+    let scratch = Scratch::new();
+    let mode = |name| {
+        fs::metadata(scratch.path(name))
+            .unwrap()
+            .permissions()
+            .mode()
+    };
+    for name in ["plain", "old.txt"] {
+        fs::write(scratch.path(name), "").unwrap();
+    }
+    fs::set_permissions(scratch.path("old.txt"), fs::Permissions::from_mode(0o640)).unwrap();
+    for name in ["new.txt", "old.txt"] {
+        scratch
+            .shop()
+            .command(
+                "export",
+                &["--format", "collapsed", "-o", &scratch.arg(name)],
+            )
+            .success();
+    }
+    assert_eq!(
+        (mode("new.txt"), mode("old.txt") & 0o777),
+        (mode("plain"), 0o640)
+    );
 }
 
 #[test]

@@ -209,6 +209,12 @@ pub enum EventKind {
     Lost { count: u64, until: Nanos },
     /// A mechanism stopped, or something else happened that limits the answer. One sentence.
     Notice { text: TextId },
+    /// A [`Mechanism`](crate::Mechanism) failed, or another tool displaced it, at some time before
+    /// this. The headers of later files have it as off.
+    MechanismOff { mechanism: TextId, why: TextId },
+    /// `count` events of the JVM itself (pauses, classes, code, inflation) were dropped. Unlike
+    /// after `Lost`, the waits of that time are intact.
+    VmEventsLost { count: u64 },
     /// The agent's account of itself since the recording began.
     AgentCost {
         /// Processor time of the agent's own threads.

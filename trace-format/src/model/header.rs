@@ -32,6 +32,25 @@ pub struct Header {
     pub mechanisms: Vec<Mechanism>,
 }
 
+/// More mechanisms than any agent has.
+const MOST_MECHANISMS: usize = 64;
+
+impl Header {
+    /// Notes that a mechanism has failed since the recording began. The first reason stands.
+    pub fn switch_off(&mut self, name: &str, why: &str) {
+        let has_room = self.mechanisms.len() < MOST_MECHANISMS;
+        match self.mechanisms.iter_mut().find(|each| each.name == name) {
+            Some(known) => _ = known.off.get_or_insert_with(|| why.to_owned()),
+            None if has_room => self.mechanisms.push(Mechanism {
+                name: name.to_owned(),
+                off: Some(why.to_owned()),
+                blind_to: String::new(),
+            }),
+            None => {}
+        }
+    }
+}
+
 /// One way in which the agent learns what JVMTI does not tell.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Mechanism {

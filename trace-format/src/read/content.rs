@@ -7,7 +7,7 @@ use super::merge::Merge;
 use super::problem::Problem;
 use crate::wire::compression::Unpacker;
 use crate::wire::record::take_record;
-use crate::wire::{Invalid, definition};
+use crate::wire::{Invalid, code, definition};
 use crate::{Event, EventKind, Nanos};
 
 #[derive(Default)]
@@ -42,6 +42,11 @@ impl Content {
             }
         }
         Ok(())
+    }
+
+    pub fn add_code(&mut self, payload: &[u8]) -> Result<(), Invalid> {
+        let list = code::decode(payload, &mut self.unpacker)?;
+        Ok(self.definitions.insert_loaded(list)?)
     }
 
     pub fn add_events(&mut self, payload: &[u8], ends_flush: bool) -> Result<(), Invalid> {

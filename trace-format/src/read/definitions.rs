@@ -9,8 +9,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::limits::{self, Limit};
 use crate::wire::definition::names;
 use crate::{
-    ClassDef, ClassId, Definition, LockDef, LockId, MethodDef, MethodId, StackDef, StackId, TextId,
-    ThreadDef, ThreadId,
+    ClassDef, ClassId, Definition, LoadedClass, LockDef, LockId, MethodDef, MethodId, StackDef,
+    StackId, TextId, ThreadDef, ThreadId,
 };
 
 /// What a map's entry and the allocator take beyond a definition's text and frames, with room for
@@ -38,6 +38,8 @@ pub struct Definitions {
     methods: FxHashMap<MethodId, MethodDef>,
     classes: FxHashMap<ClassId, ClassDef>,
     texts: FxHashMap<TextId, String>,
+    loaded: FxHashSet<LoadedClass>,
+    omits_loaded: bool,
     bytes: usize,
 }
 
@@ -85,6 +87,53 @@ impl Definitions {
         self.texts.get(&id).map(String::as_str)
     }
 
+    /// Every thread with a name, in no order; and so for the lists below.
+    pub fn threads(&self) -> impl Iterator<Item = &ThreadDef> {
+        self.threads.values()
+    }
+
+    /// Whether there is a virtual thread without a name.
+    pub fn has_unnamed_threads(&self) -> bool {
+        !self.unnamed_virtual.is_empty()
+    }
+
+    /// Every class and kind of lock.
+    pub fn locks(&self) -> impl Iterator<Item = &LockDef> {
+        self.distinct_locks.iter().map(Arc::as_ref)
+    }
+
+    /// Every method that is in a stack.
+    pub fn methods(&self) -> impl Iterator<Item = &MethodDef> {
+        self.methods.values()
+    }
+
+    /// Every piece of text.
+    pub fn texts(&self) -> impl Iterator<Item = &str> {
+        self.texts.values().map(String::as_str)
+    }
+
+    /// The classes that the trace lists as loaded.
+    pub fn loaded_classes(&self) -> impl Iterator<Item = &LoadedClass> {
+        self.loaded.iter()
+    }
+
+    /// Whether those are all that were loaded. A trace from evtrace 0.1 lists none.
+    pub fn lists_all_classes(&self) -> bool {
+        !self.loaded.is_empty() && !self.omits_loaded
+    }
+
+    /// Takes in a list of classes, or the word that some were left out.
+    pub(super) fn insert_loaded(&mut self, list: Option<Vec<LoadedClass>>) -> Result<(), Limit> {
+        self.omits_loaded |= list.is_none();
+        for class in list.into_iter().flatten() {
+            let text_bytes = class.name.len() + class.methods.as_ref().map_or(0, String::len);
+            if self.loaded.insert(class) {
+                self.bytes += ENTRY_BYTES + text_bytes;
+            }
+        }
+        self.check_limits()
+    }
+
     /// An id's first definition stands. Definitions are read ahead of events, so a later epoch's
     /// would otherwise rename a thread too early.
     pub(super) fn insert(&mut self, definition: Definition) -> Result<(), Limit> {
@@ -122,6 +171,10 @@ impl Definitions {
         if is_new {
             self.bytes += bytes;
         }
+        self.check_limits()
+    }
+
+    fn check_limits(&self) -> Result<(), Limit> {
         if self.stacks.len() > limits::STACKS {
             Err(Limit::Stacks)
         } else if self.bytes > limits::DEFINITION_BYTES {

@@ -4,12 +4,16 @@ use std::fs;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::file::TraceFile;
 use super::problem::{Error, Problem, Warning};
 use super::recording::Recording;
 use crate::Header;
+
+const USUAL_SUFFIX: &str = "bin";
+/// Also of the compressors whose output we cannot read.
+const PACKED_SUFFIXES: [&str; 6] = ["gz", "zst", "xz", "bz2", "lz4", "zip"];
 
 /// A file whose header has been read.
 pub(super) struct Part {
@@ -61,7 +65,7 @@ impl Part {
     }
 }
 
-/// Opens files, folders and `-` (standard input), gzipped or not. The result has one entry for
+/// Opens files, folders and `-` (standard input), plain or compressed by gzip or zstd. The result has one entry for
 /// each recording, in the order of the paths, and is empty only if `paths` is.
 pub fn open(paths: &[PathBuf]) -> Result<Vec<Recording>, Error> {
     let mut parts = Vec::new();
@@ -108,39 +112,51 @@ pub fn follow(path: &Path) -> Result<Recording, Error> {
     Ok(Recording::new(vec![part], Vec::new(), true))
 }
 
-/// The traces directly in `folder`. Files of other sorts are passed over in silence.
+/// The traces directly in `folder`. Files of other sorts are passed over in silence, unless their
+/// names say that they were meant to be traces.
 fn probe_folder(folder: &Path, skipped: &mut Vec<Warning>) -> Result<Vec<Part>, Error> {
-    let mut parts = Vec::new();
-    let mut first_error = None;
-    for path in files_in(folder).map_err(|cause| Error::Io {
+    let paths = files_in(folder).map_err(|cause| Error::Io {
         path: folder.into(),
         cause,
-    })? {
+    })?;
+    let (mut parts, mut failures) = (Vec::new(), Vec::new());
+    for path in paths {
         match Part::probe(&path) {
             Ok(part) => parts.push(part),
-            Err(Error::Empty { .. } | Error::NotATrace { .. } | Error::Jfr { .. }) => {}
-            Err(error) => {
-                let reason = error
-                    .to_string()
-                    .lines()
-                    .next()
-                    .unwrap_or_default()
-                    .to_owned();
-                skipped.push(Warning {
-                    file: path,
-                    offset: 0,
-                    problem: Problem::SkippedFile(reason),
-                });
-                first_error.get_or_insert(error);
-            }
+            Err(error) => failures.push((path, error)),
         }
     }
+    let mut suffixes: FxHashSet<_> = parts.iter().filter_map(|part| suffix(&part.path)).collect();
+    suffixes.insert(USUAL_SUFFIX);
+    failures.retain(|(path, error)| match error {
+        Error::Jfr { .. } => false,
+        Error::Empty { .. } | Error::NotATrace { .. } => {
+            suffix(path).is_some_and(|suffix| suffixes.contains(suffix))
+        }
+        _ => true,
+    });
     if parts.is_empty() {
-        return Err(first_error.unwrap_or(Error::NoTraces {
+        let first = failures.into_iter().next().map(|(_, error)| error);
+        return Err(first.unwrap_or(Error::NoTraces {
             path: folder.into(),
         }));
     }
+    skipped.extend(failures.into_iter().map(|(file, error)| {
+        let reason = error.to_string().lines().next().map(str::to_owned);
+        Warning {
+            file,
+            offset: 0,
+            problem: Problem::SkippedFile(reason.unwrap_or_default()),
+        }
+    }));
     Ok(parts)
+}
+
+/// `bin` for `trace.bin`, `trace.bin.2` and `trace.000007.bin.gz`.
+fn suffix(path: &Path) -> Option<&str> {
+    let (_stem, pieces) = path.file_name()?.to_str()?.split_once('.')?;
+    let is_added = |piece: &str| PACKED_SUFFIXES.contains(&piece) || piece.parse::<u32>().is_ok();
+    pieces.rsplit('.').find(|piece| !is_added(piece))
 }
 
 /// The earliest part after `header`'s that lies beside `path`. Only files whose names begin alike

@@ -1,4 +1,4 @@
-//! The bytes of one file or stream, gunzipped if need be, with a window to look ahead in.
+//! The bytes of one file or stream, decompressed if need be, with a window to look ahead in.
 
 use std::io::{self, Cursor, Read};
 use std::sync::Arc;
@@ -6,12 +6,12 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use flate2::read::MultiGzDecoder;
 
-const GZIP_MAGIC: [u8; 2] = [0x1F, 0x8B];
+const MAGIC_BYTES: u64 = 4;
 const READ_BYTES: usize = 16 << 10;
 
 pub(super) struct Input {
     reader: Box<dyn Read + Send>,
-    /// Bytes taken from the source. Shared, because a gzip decoder owns the source.
+    /// Bytes taken from the source. Shared, because a decoder owns the source.
     source_bytes: Arc<AtomicU64>,
     buffer: Vec<u8>,
     start: usize,
@@ -25,17 +25,16 @@ impl Input {
         let source_bytes = Arc::<AtomicU64>::default();
         let mut source = Counted(source, Arc::clone(&source_bytes));
         let mut magic = Vec::new();
-        source
-            .by_ref()
-            .take(GZIP_MAGIC.len() as u64)
-            .read_to_end(&mut magic)?;
-        let is_gzip = magic == GZIP_MAGIC;
-        let source = Cursor::new(magic).chain(source);
+        source.by_ref().take(MAGIC_BYTES).read_to_end(&mut magic)?;
+        let source = Cursor::new(magic.clone()).chain(source);
         Ok(Self {
-            reader: if is_gzip {
-                Box::new(MultiGzDecoder::new(source))
-            } else {
-                Box::new(source)
+            reader: match magic[..] {
+                [0x1F, 0x8B, ..] => Box::new(MultiGzDecoder::new(source)),
+                // `pzstd` begins with a skippable frame.
+                [0x28, 0xB5, 0x2F, 0xFD] | [0x50..=0x5F, 0x2A, 0x4D, 0x18] => {
+                    Box::new(zstd::Decoder::new(source)?)
+                }
+                _ => Box::new(source),
             },
             source_bytes,
             buffer: Vec::new(),
@@ -86,7 +85,7 @@ impl Input {
         self.offset
     }
 
-    /// How much of the source has been read, before any gunzipping.
+    /// How much of the source has been read, before any decompression.
     pub fn source_bytes(&self) -> u64 {
         self.source_bytes.load(Ordering::Relaxed)
     }

@@ -21,5 +21,5 @@ mod ties;
 
 pub use definitions::Definitions;
 pub use discover::{follow, open, open_stream};
-pub use problem::{Error, Problem, Warning};
+pub use problem::{Error, Problem, Shortfall, Warning};
 pub use recording::{Next, Outcome, Progress, Recording};

@@ -119,6 +119,7 @@ impl Parts {
             ChunkType::HEADER if self.header.is_none() => Err(Invalid::Malformed),
             ChunkType::HEADER => Ok(()),
             ChunkType::DEFINITIONS => content.add_definitions(payload),
+            ChunkType::CODE => content.add_code(payload),
             ChunkType::EVENTS => content
                 .add_events(payload, head.ends_flush)
                 .map(|()| self.mid_flush = !head.ends_flush),

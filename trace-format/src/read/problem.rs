@@ -1,5 +1,6 @@
 //! What can go wrong: errors, when nothing can be read, and warnings, when a part can.
 
+use std::mem::discriminant;
 use std::path::PathBuf;
 use std::{fmt, io};
 
@@ -48,7 +49,7 @@ pub enum Error {
 pub struct Warning {
     /// The file that it concerns.
     pub file: PathBuf,
-    /// Where in the file; for a gzipped one, in its decompressed bytes.
+    /// Where in the file; for a compressed one, in its decompressed bytes.
     pub offset: u64,
     /// What is the matter.
     pub problem: Problem,
@@ -95,7 +96,7 @@ pub enum Problem {
         "this is part {part} of a rolled recording; its earlier parts were dropped or not given"
     )]
     StartsLate { part: u32 },
-    #[error("the recording goes on in a later file, which was not given")]
+    #[error("the recording goes on in a later file, which was not given or never written")]
     Continues,
     #[error("skipped this file, which repeats part {part} of the recording")]
     RepeatedPart { part: u32 },
@@ -131,12 +132,38 @@ impl Problem {
                 | Self::UnknownRecords
         )
     }
+}
 
-    pub(super) fn makes_incomplete(&self) -> bool {
-        match self {
-            Self::MaxSize | Self::Fault => true,
-            Self::Undefined(_) | Self::Late { .. } => false,
-            other => other.is_defect(),
+/// A way in which a recording, as it was read, lacks part of what happened.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Shortfall {
+    /// Its first rolled files were dropped, or not given.
+    StartsLate,
+    /// Its last file names a successor, which is missing.
+    Continues,
+    /// It stopped at `maxsize`.
+    MaxSize,
+    /// It stopped at a fault.
+    Fault,
+    /// A file has no end.
+    Cut,
+    /// Bytes are damaged or missing, or were refused.
+    Damaged,
+    /// This file in a folder may be a trace, and could not be read. It is the first such.
+    Skipped(PathBuf),
+}
+
+impl Warning {
+    fn shortfall(&self) -> Option<Shortfall> {
+        match &self.problem {
+            Problem::StartsLate { .. } => Some(Shortfall::StartsLate),
+            Problem::Continues => Some(Shortfall::Continues),
+            Problem::MaxSize => Some(Shortfall::MaxSize),
+            Problem::Fault => Some(Shortfall::Fault),
+            Problem::Cut | Problem::NoEnd => Some(Shortfall::Cut),
+            Problem::SkippedFile(_) => Some(Shortfall::Skipped(self.file.clone())),
+            Problem::Undefined(_) | Problem::Late { .. } => None,
+            other => other.is_defect().then_some(Shortfall::Damaged),
         }
     }
 }
@@ -145,14 +172,19 @@ impl Problem {
 #[derive(Default)]
 pub(super) struct Warnings {
     list: Vec<Warning>,
-    pub incomplete: bool,
+    /// One of each sort, also of the warnings that are not listed.
+    pub shortfalls: Vec<Shortfall>,
 }
 
 impl Warnings {
     const LISTED: usize = 20;
 
     pub fn push(&mut self, warning: Warning) {
-        self.incomplete |= warning.problem.makes_incomplete();
+        if let Some(new) = warning.shortfall()
+            && !(self.shortfalls.iter()).any(|old| discriminant(old) == discriminant(&new))
+        {
+            self.shortfalls.push(new);
+        }
         // A refusal comes once, and is the reason why the rest is missing.
         if self.list.len() < Self::LISTED || matches!(warning.problem, Problem::Refused(_)) {
             self.list.push(warning);

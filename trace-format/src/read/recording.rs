@@ -9,7 +9,7 @@ use super::content::Content;
 use super::definitions::Definitions;
 use super::discover::Part;
 use super::parts::{Parts, Step};
-use super::problem::Warning;
+use super::problem::{Shortfall, Warning};
 use crate::{EndReason, Event, Header, Nanos};
 
 /// What one JVM recorded between a start and a stop, from one file or from rolled ones.
@@ -48,9 +48,10 @@ pub struct Progress {
 /// How a recording ended, and what was wrong with it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Outcome {
-    /// False if it has no proper end, stopped at `maxsize` or a fault, or misses something between
-    /// its start and its end.
+    /// Whether it has been read from its start to a proper end, with no shortfall.
     pub complete: bool,
+    /// What it lacks.
+    pub shortfalls: Vec<Shortfall>,
     /// When it ended, or the last moment that it tells of. No event is later.
     pub end: Nanos,
     /// Why it ended, if it says so.
@@ -190,7 +191,8 @@ impl Recording {
             self.content.merge.now,
         ];
         Outcome {
-            complete: end.is_some() && !self.parts.warnings.incomplete,
+            complete: end.is_some() && self.parts.warnings.shortfalls.is_empty(),
+            shortfalls: self.parts.warnings.shortfalls.clone(),
             end: Nanos(
                 known
                     .into_iter()

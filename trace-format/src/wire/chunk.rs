@@ -29,6 +29,7 @@ impl ChunkType {
     pub const DEFINITIONS: Self = Self(2);
     pub const EVENTS: Self = Self(3);
     pub const END: Self = Self(4);
+    pub const CODE: Self = Self(5);
 }
 
 /// What stands before a payload.

@@ -122,4 +122,6 @@ event_records! {
     43 ProcessStopped { until }
     44 ProcessorUse { until, used, ready, throttled }
     45 ReleaseSite { stack, frame }
+    50 MechanismOff { mechanism, why }
+    51 VmEventsLost { count }
 }

@@ -1,6 +1,7 @@
 //! The bytes of a trace, in both directions. `docs/internals/format.md` specifies them.
 
 pub(crate) mod chunk;
+pub(crate) mod code;
 pub(crate) mod compression;
 pub(crate) mod definition;
 pub(crate) mod event;

@@ -11,14 +11,14 @@ use self::block::BlockBuilder;
 use crate::wire::chunk::{self, ChunkHead, ChunkType, End};
 use crate::wire::compression::Packer;
 use crate::wire::definition;
-use crate::{Definition, EndReason, Event, Header, Nanos};
+use crate::{CodeList, Definition, EndReason, Event, Header, Nanos};
 
 /// A definitions chunk is closed at this size. Even with the largest record on top of that, it is
 /// within the limit.
 const DEFINITIONS_CHUNK_BYTES: usize = 256 << 10;
 
-/// Writes one trace file. Only [`new`](Self::new), [`flush`](Self::flush) and
-/// [`finish`](Self::finish) do I/O, with one `write_all` for each chunk.
+/// Writes one trace file. Only [`new`](Self::new), [`list_code`](Self::list_code),
+/// [`flush`](Self::flush) and [`finish`](Self::finish) do I/O, with one `write_all` for each chunk.
 pub struct TraceWriter<W: Write> {
     out: W,
     packer: Packer,
@@ -80,6 +80,11 @@ impl<W: Write> TraceWriter<W> {
         } else {
             self.events.add(&in_time_order(events));
         }
+    }
+
+    /// Writes a list of loaded classes at once.
+    pub fn list_code(&mut self, list: &CodeList) -> io::Result<()> {
+        self.write_chunk(ChunkType::CODE, false, &list.0)
     }
 
     /// The memory held by what the next flush will write. On disk it takes less.

@@ -73,6 +73,7 @@ fn a_folder_gives_one_recording_for_each_jvm_with_its_parts_in_order() {
         rolled.outcome(),
         Outcome {
             complete: true,
+            shortfalls: vec![],
             end: Nanos(1200),
             reason: Some(EndReason::VmExit),
             warnings: vec![]
@@ -112,10 +113,14 @@ fn concatenated_parts_are_one_recording_but_another_recording_is_not_part_of_it(
 }
 
 #[test]
-fn a_rolled_file_opens_alone() {
+fn a_rolled_file_opens_alone_but_is_not_the_whole_recording() {
     let folder = tempdir().unwrap();
     let (times, outcome) = read_one(&[write_part(folder.path(), 1, 3, EndReason::Rolled)]);
-    assert_eq!((times, outcome.complete), (vec![310], true));
+    assert_eq!((times, outcome.complete), (vec![310], false));
+    assert_eq!(
+        outcome.shortfalls,
+        [Shortfall::StartsLate, Shortfall::Continues]
+    );
     assert_eq!(
         problems(&outcome),
         [Problem::StartsLate { part: 3 }, Problem::Continues]
@@ -191,6 +196,72 @@ fn gzip_is_read_as_far_as_it_goes() {
     for (len, complete) in [(zipped.len(), true), (zipped.len() - 30, false)] {
         let (events, outcome) = read(&zipped[..len]);
         assert_eq!((events.len(), outcome.complete), (1, complete));
+    }
+}
+
+#[test]
+fn zstd_is_read_as_gzip_is() {
+    let folder = tempdir().unwrap();
+    let plain = fs::read(write_part(folder.path(), 1, 0, EndReason::VmExit)).unwrap();
+    let packed = zstd::encode_all(&plain[..], 3).unwrap();
+    assert_eq!(read(&packed), read(&plain));
+    let skippable_frame = [0x50, 0x2A, 0x4D, 0x18, 1, 0, 0, 0, 9];
+    assert_eq!(
+        read(&[&skippable_frame[..], &packed].concat()),
+        read(&plain)
+    );
+}
+
+#[test]
+fn a_file_that_was_meant_to_be_a_trace_and_cannot_be_read_makes_its_folder_incomplete() {
+    for (name, content, counts) in [
+        ("other.bin", "", true),
+        ("other.bin.3", "\0\0\0\0", true),
+        ("other.000002.bin.xz", "\u{fd}7zXZ", true),
+        ("other.evt", "", true),
+        ("other.log", "EVTRACE\0\x01\0\0\0", true),
+        ("other.log", "", false),
+        ("other.log.gz", "text", false),
+        (".gitkeep", "", false),
+        ("flight.bin", "FLR\0", false),
+    ] {
+        let folder = tempdir().unwrap();
+        let trace = write_part(folder.path(), 1, 0, EndReason::VmExit);
+        fs::rename(trace, folder.path().join("trace.evt")).unwrap();
+        let path = folder.path().join(name);
+        fs::write(&path, content).unwrap();
+        let (times, outcome) = read_one(&[folder.path().into()]);
+        assert_eq!((times, outcome.complete), (vec![10], !counts), "{name}");
+        assert_eq!(
+            outcome.shortfalls.contains(&Shortfall::Skipped(path)),
+            counts
+        );
+    }
+}
+
+#[test]
+fn loaded_classes_are_gathered_once_and_an_omission_is_remembered() {
+    let class = LoadedClass {
+        name: "shop.Cart".to_owned(),
+        methods: Some("add;checkout".to_owned()),
+    };
+    let list = CodeList::pack(std::slice::from_ref(&class)).unwrap();
+    for (lists, classes, is_all) in [
+        (vec![], vec![], false),
+        (vec![&list, &list], vec![&class], true),
+        (vec![&list, &CodeList::OMISSION], vec![&class], false),
+    ] {
+        let mut writer = TraceWriter::new(Vec::new(), &header(1, 0)).unwrap();
+        lists
+            .iter()
+            .for_each(|list| writer.list_code(list).unwrap());
+        let bytes = writer.finish(EndReason::VmExit, Nanos(1)).unwrap();
+        let mut recording = open_stream("trace", std::io::Cursor::new(bytes)).unwrap();
+        drain(&mut recording);
+        let definitions = recording.definitions();
+        assert_eq!(definitions.loaded_classes().collect::<Vec<_>>(), classes);
+        assert_eq!(definitions.lists_all_classes(), is_all);
+        assert_eq!(recording.outcome().warnings, []);
     }
 }
 

@@ -45,7 +45,7 @@ proptest! {
         let (events, outcome) = read(&writer.finish(EndReason::Stopped, Nanos(now + 5)).unwrap());
         prop_assert_eq!(events, expected);
         let reason = Some(EndReason::Stopped);
-        prop_assert_eq!(outcome, Outcome { complete: true, end: Nanos(now + 5), reason, warnings: vec![] });
+        prop_assert_eq!(outcome, Outcome { complete: true, shortfalls: vec![], end: Nanos(now + 5), reason, warnings: vec![] });
     }
 
     #[test]

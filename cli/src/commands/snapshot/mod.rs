@@ -23,7 +23,8 @@ Examples:
 pub struct Snapshot {
     #[command(flatten)]
     target: Target,
-    #[arg(long, value_enum, default_value_t, help = "The form of the output")]
+    /// The form of the output
+    #[arg(long, value_enum, default_value_t, value_parser = crate::values::choice::<Format>())]
     format: Format,
     /// How many frames of each stack the text shows
     #[arg(long, value_name = "N", default_value_t = 12)]

@@ -16,6 +16,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use evtrace_control::messages::{Command, Status};
+use evtrace_control::options::parse_time;
 
 use self::picture::Picture;
 use crate::client::agent::{Agent, Target};
@@ -44,7 +45,7 @@ pub struct Top {
     #[command(flatten)]
     target: Target,
     /// How many seconds the figures cover
-    #[arg(long, value_name = "SECONDS", default_value_t = 10, value_parser = clap::value_parser!(u64).range(1..=3600))]
+    #[arg(long, value_name = "SECONDS", default_value_t = 10, value_parser = window_seconds)]
     window: u64,
     /// Print this many refreshes as plain text, and exit
     #[arg(short = 'n', long, value_name = "N")]
@@ -77,6 +78,19 @@ impl Top {
             }
         })
     }
+}
+
+/// A number of seconds, or a time with its unit.
+fn window_seconds(text: &str) -> Result<u64, &'static str> {
+    let time = text
+        .trim()
+        .parse()
+        .map(Duration::from_secs)
+        .or_else(|_| parse_time(text));
+    let whole = time.ok().filter(|time| time.subsec_nanos() == 0);
+    (whole.map(|time| time.as_secs()))
+        .filter(|seconds| (1..=3600).contains(seconds))
+        .ok_or("expected whole seconds from 1 to 3600, such as 30, 30s or 5min")
 }
 
 fn print(

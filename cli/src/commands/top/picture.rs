@@ -81,7 +81,7 @@ impl Picture {
             state,
             totals,
             deadlocks: deadlocks.collect(),
-            caveats: caveats(header, analyzer.summary()),
+            caveats: caveats(analyzer.recording(), analyzer.summary()),
             rows: rows(&sum, total, tables),
         }
     }
@@ -106,16 +106,11 @@ impl Picture {
     }
 }
 
-fn caveats(header: &Header, so_far: &Summary) -> Vec<String> {
-    // That the trace has no end yet is no news here.
-    let recording = RecordingSummary {
-        header: header.clone(),
-        complete: true,
-        ..Default::default()
-    };
+fn caveats(recording: &RecordingSummary, so_far: &Summary) -> Vec<String> {
     let summary = Summary {
         lost_events: so_far.lost_events,
-        recordings: vec![recording],
+        lost_vm_events: so_far.lost_vm_events,
+        recordings: vec![recording.clone()],
         ..Default::default()
     };
     summary

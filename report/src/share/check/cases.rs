@@ -5,8 +5,8 @@ use evtrace_analysis::{Analysis, Summary, Tables};
 
 use super::Verdict;
 use crate::share::wording;
-use crate::terminal;
 use crate::units::{count, counted, duration, percent};
+use crate::{filters, terminal};
 
 const CULPRITS: usize = 3;
 const FRAMES: usize = 12;
@@ -60,11 +60,11 @@ impl Verdict<'_> {
         let analysis = &self.run.analysis;
         let mut cases = vec![
             deadlock_case(analysis, quote),
-            wholeness_case("trace", &analysis.summary),
+            wholeness_case("trace", &analysis.summary, quote),
         ];
         cases.extend(
             self.baseline
-                .map(|old| wholeness_case("baseline", &old.analysis.summary)),
+                .map(|old| wholeness_case("baseline", &old.analysis.summary, quote)),
         );
         cases.extend(
             self.measurements
@@ -74,12 +74,17 @@ impl Verdict<'_> {
         cases
     }
 
-    /// What the agent could not see. That fails nothing, but a pass means less.
+    /// The filters, and what the agent could not see without that hiding waits. These fail nothing,
+    /// but a pass means less.
     pub(super) fn notes(&self) -> Vec<String> {
-        let blind_spots = self.run.analysis.summary.blind_spots();
-        blind_spots
+        let summary = &self.run.analysis.summary;
+        let blind_spots = summary.blind_spots();
+        let blind_spots = blind_spots
             .iter()
-            .map(|sentence| terminal::escape(sentence).into_owned())
+            .map(|sentence| terminal::escape(sentence).into_owned());
+        filters::line(&summary.filter)
+            .into_iter()
+            .chain(blind_spots)
             .collect()
     }
 }
@@ -113,32 +118,28 @@ fn deadlock_case(Analysis { tables, summary }: &Analysis, quote: Quote<'_>) -> C
         title: "deadlocks".to_owned(),
         passed: summary.deadlocks.is_empty(),
         result: match summary.deadlocks.len() {
-            0 => "none".to_owned(),
+            0 if summary.defects().is_empty() => "none".to_owned(),
+            0 => "none in what the trace shows".to_owned(),
             cycles => counted(cycles as u64, "deadlock"),
         },
         reasons: reasons.collect(),
     }
 }
 
-fn wholeness_case(title: &str, summary: &Summary) -> Case {
+fn wholeness_case(title: &str, summary: &Summary, quote: Quote<'_>) -> Case {
     let passed = summary.complete() && summary.lost_events == 0;
     let state = if summary.complete() {
         "complete"
     } else {
         "incomplete"
     };
-    // The rest of the caveats are the notes. These hold no text from the trace.
-    let blind_spots = summary.blind_spots();
-    let defects = summary
-        .caveats()
-        .into_iter()
-        .filter(|caveat| !blind_spots.contains(caveat));
     Case {
         title: title.to_owned(),
         passed,
         result: format!("{state}, {} events lost", count(summary.lost_events)),
-        reasons: defects
-            .map(|defect| Reason::new(defect, Vec::new()))
+        // A defect may name a file, or give a reason from the trace.
+        reasons: (summary.defects().iter())
+            .map(|defect| Reason::new(quote(&terminal::escape(defect)), Vec::new()))
             .collect(),
     }
 }

@@ -9,6 +9,7 @@ use serde::Serialize;
 #[derive(Serialize)]
 struct Document<'a> {
     by: Vec<&'static str>,
+    filters: serde_json::Value,
     old: Run,
     new: Run,
     scale: f64,
@@ -41,6 +42,7 @@ struct Row<'a> {
 pub fn write_json(diff: &Diff, out: &mut impl Write) -> io::Result<()> {
     let document = Document {
         by: diff.aspects.iter().map(|aspect| aspect.as_str()).collect(),
+        filters: crate::filters::json(&diff.new.filter),
         old: run(&diff.old),
         new: run(&diff.new),
         scale: diff.scale,

@@ -15,6 +15,7 @@ const CALLERS: usize = 2;
 pub fn write_text(diff: &Diff, style: Style, out: &mut impl Write) -> io::Result<()> {
     writeln!(out, "{}", style.bold(view::headline(&diff.total)))?;
     writeln!(out, "{}", style.dim(view::scaling(diff)))?;
+    view::filters(diff).map_or(Ok(()), |line| writeln!(out, "{line}"))?;
 
     let (grew, shrank): (Vec<_>, Vec<_>) =
         view::notable(diff).partition(|row| row.new_ns > row.scaled_ns);

@@ -1,6 +1,6 @@
 //! The words of a diff, which its text and HTML forms share. Names are fit for one line.
 
-use evtrace_analysis::compare::{Change, Diff, Trend};
+use evtrace_analysis::compare::{Change, Diff, Scale, Trend};
 use evtrace_analysis::{Aspect, Summary};
 
 use crate::terminal;
@@ -43,12 +43,22 @@ pub fn scaling(diff: &Diff) -> String {
             duration(summary.duration_ns)
         )
     };
-    format!(
-        "Old: {}. New: {}. Old times are scaled by {:.2} to the new duration.",
-        run(&diff.old),
-        run(&diff.new),
-        diff.scale
-    )
+    let scaling = match diff.scaled_by {
+        Scale::None => String::new(),
+        Scale::Time => format!(
+            " Old times are scaled by {:.2} to the new duration.",
+            diff.scale
+        ),
+    };
+    format!("Old: {}. New: {}.{scaling}", run(&diff.old), run(&diff.new))
+}
+
+pub fn filters(diff: &Diff) -> Option<String> {
+    crate::filters::line(&diff.new.filter)
+}
+
+pub fn is_scaled(diff: &Diff) -> bool {
+    diff.scaled_by != Scale::None
 }
 
 /// Deadlocks, and the reasons to trust either run less.

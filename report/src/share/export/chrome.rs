@@ -5,7 +5,9 @@
 
 use std::io::{self, Write};
 
-use evtrace_analysis::{Blame, Name, Outcome, Part, Sink, Span, SpanKind, Tables, Thread, Wait};
+use evtrace_analysis::{
+    Blame, Name, Outcome, Part, Sink, Span, SpanKind, Summary, Tables, Thread, Wait,
+};
 use evtrace_format::Header;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
@@ -77,9 +79,11 @@ impl<W: Write> Chrome<W> {
     }
 
     /// Ends the timeline, or returns the first failure to write it.
-    pub fn finish(mut self) -> io::Result<()> {
+    pub fn finish(mut self, summary: &Summary) -> io::Result<()> {
         self.written?;
-        self.out.write_all(b"\n]}\n")
+        let filters = crate::filters::flags(&summary.filter);
+        let about = filters.map(|flags| format!(r#","otherData":{}"#, json!({ "filters": flags })));
+        writeln!(self.out, "\n]{}}}", about.unwrap_or_default())
     }
 
     fn emit(&mut self, event: TraceEvent<'_>) {

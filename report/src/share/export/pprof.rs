@@ -63,10 +63,9 @@ impl Pprof {
 
         let contentions = builder.value_type("contentions", "count");
         let delay = builder.value_type("delay", "nanoseconds");
-        let comment = summary
-            .caveats()
-            .iter()
-            .map(|caveat| builder.string(caveat))
+        let comment = (crate::filters::line(&summary.filter).iter())
+            .chain(&summary.caveats())
+            .map(|sentence| builder.string(sentence))
             .collect();
         let starts = summary
             .recordings

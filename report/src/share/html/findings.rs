@@ -82,7 +82,8 @@ impl Findings {
                 .for_each(|link| link.stack.truncate(FRAMES));
             (links, deadlock.waits.len())
         });
-        let (program, about) = about(summary);
+        let (program, mut about) = about(summary);
+        about.extend(crate::filters::line(&summary.filter).map(|line| format!(" · {line}")));
         Self {
             program,
             about,
