@@ -164,12 +164,13 @@ fn names_stay_text() {
     };
     assert_harmless(&form("text"));
     let page = form("html");
+    let harmless = diff(&scratch, Shop::USUAL, Shop::USUAL, &["--format", "html"]).stdout;
     assert_has(&page, &["onerror", "Old run: It ends with 1 deadlock."]);
     assert_eq!(
         (
             page.matches("<script").count(),
             page.matches("<img").count()
         ),
-        (1, 0)
+        (harmless.matches("<script").count(), 0)
     );
 }

@@ -199,11 +199,6 @@ pub fn every_kind([a, b, c, d]: [u64; 4]) -> Vec<EventKind> {
             until: Nanos(b),
         },
         Notice { text },
-        MechanismOff {
-            mechanism: text,
-            why: text,
-        },
-        VmEventsLost { count: 7 },
         AgentCost {
             background: Nanos(a),
             probes: Nanos(b),
@@ -211,6 +206,11 @@ pub fn every_kind([a, b, c, d]: [u64; 4]) -> Vec<EventKind> {
             stack_misses: d,
         },
         VmEnd,
+        MechanismOff {
+            mechanism: text,
+            why: text,
+        },
+        VmEventsLost { count: 7 },
     ]
 }
 
