@@ -4,14 +4,14 @@ use std::path::PathBuf;
 
 use evtrace_format::{Definitions, Event, EventKind, Header, Progress, Recording};
 
-use crate::blame::Output;
+use crate::blame::{Output, Settler};
+use crate::disturbances::Disturbances;
 use crate::filter::Filter;
 use crate::outlet::Outlet;
 use crate::summary::{AgentCost, Analysis, RecordingSummary, Summary};
 use crate::tables::Tables;
-use crate::timeline::Disturbances;
-use crate::tracking::Tracker;
 use crate::wait::{Deadlock, OpenWait, Outcome, Pause, Sink, SpanKind};
+use crate::waits::Tracker;
 
 /// A batch is settled after this many events or this much time. Larger ones have more samples to
 /// draw on, and take more memory.
@@ -64,6 +64,7 @@ pub fn analyze<S: Sink>(
 /// For each, call [`Self::read`]; or [`Self::begin`], [`Self::feed`] for every event, and [`Self::end`].
 pub struct Analyzer<S> {
     tracker: Tracker,
+    settler: Settler,
     outlet: Outlet<S>,
     disturbances: Disturbances,
     recording: RecordingSummary,
@@ -79,6 +80,7 @@ impl<S: Sink> Analyzer<S> {
     pub fn new(filter: Filter, sink: S) -> Self {
         Self {
             tracker: Tracker::default(),
+            settler: Settler::default(),
             outlet: Outlet::new(filter, sink),
             disturbances: Disturbances::default(),
             recording: RecordingSummary::default(),
@@ -105,6 +107,7 @@ impl<S: Sink> Analyzer<S> {
     pub fn begin(&mut self, header: &Header) {
         let tables = std::mem::take(&mut self.tracker.tables);
         self.tracker = Tracker::new(tables, header.start_ns, self.outlet.summary.idle);
+        self.settler = Settler::default();
         self.disturbances = Disturbances::default();
         self.recording = RecordingSummary {
             header: header.clone(),
@@ -281,7 +284,8 @@ impl<S: Sink> Analyzer<S> {
 
     fn settle(&mut self, is_final: bool) {
         let tracker = &mut self.tracker;
-        tracker.settle(is_final, &self.disturbances, &mut self.outlet);
+        let settled_until =
+            (self.settler).settle(tracker, is_final, &self.disturbances, &mut self.outlet);
         for (wait, part) in tracker
             .idle_waits
             .iter_mut()
@@ -289,10 +293,9 @@ impl<S: Sink> Analyzer<S> {
         {
             self.outlet.idle_wait(&wait, part, &mut tracker.tables);
         }
-        self.disturbances
-            .forget_before(tracker.ledgers.settled_until(tracker.now));
+        self.disturbances.forget_before(settled_until);
         // Every batch goes over the open waits, so with very many of them it has to be larger.
-        self.events_left = BATCH_EVENTS.max(tracker.ledgers.backlog());
+        self.events_left = BATCH_EVENTS.max(tracker.logs.backlog());
         self.batch_due = tracker.now.saturating_add(BATCH_NS);
     }
 }

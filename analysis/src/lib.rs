@@ -7,14 +7,15 @@ pub mod narrate;
 mod analyzer;
 mod blame;
 mod completeness;
+mod disturbances;
 mod filter;
+mod holds;
 mod outlet;
 mod summary;
 mod tables;
-mod timeline;
-mod tracking;
 mod views;
 mod wait;
+mod waits;
 
 pub use analyzer::{Analyzer, Error, FilterError, analyze};
 pub use completeness::Undecided;

@@ -2,11 +2,12 @@
 
 use evtrace_format::Header;
 
-use crate::blame::{Finished, Output};
+use crate::blame::Output;
 use crate::filter::{Filter, Selection, Window};
 use crate::summary::Summary;
 use crate::tables::Tables;
 use crate::wait::{Part, Sink, Span, SpanKind, Wait};
+use crate::waits::Finished;
 
 pub(crate) struct Outlet<S> {
     pub summary: Summary,

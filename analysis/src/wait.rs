@@ -15,7 +15,7 @@ pub trait Sink {
     /// Something else that happened within the filter's time range.
     fn span(&mut self, _span: &Span<'_>) {}
     /// Whether a wait's parts may be merged if they differ only in their times and in their holders'
-    /// threads, `doing` and `cause`. That is faster where queues are long.
+    /// threads and `cause`. That is faster where queues are long.
     fn takes_sums(&self) -> bool {
         false
     }
@@ -304,17 +304,6 @@ impl Holder {
     }
 }
 
-/// Where a chain of waiting holders ends.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Cause {
-    /// The last lock of the chain.
-    pub lock: Lock,
-    /// The thread that held it, if that is known.
-    pub thread: Option<Thread>,
-    /// That thread's stack, up to the locking frame.
-    pub stack: Option<Stack>,
-}
-
 /// What a part's blame rests on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Evidence {
@@ -322,7 +311,7 @@ pub enum Evidence {
     Release,
     /// Samples taken during this very stretch of time.
     Sample,
-    /// The samples of a hot lock, dealt out over its blocked time. Right in sum, not for one wait.
+    /// Samples taken during other, like stretches of time. Right in sum, not for one wait.
     Statistical,
     /// The owner that a waiter read, or the thread that last took the lock.
     Owner,

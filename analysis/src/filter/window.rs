@@ -126,6 +126,11 @@ impl Window {
         self.from_marker.as_deref().or(self.to_marker.as_deref())
     }
 
+    /// Where the range begins and ends.
+    pub fn ends(&self) -> [u64; 2] {
+        [self.start, self.end]
+    }
+
     /// Whether `time` is within the range.
     pub fn contains(&self, time: u64) -> bool {
         (self.start..=self.end).contains(&time)

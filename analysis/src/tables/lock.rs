@@ -113,6 +113,21 @@ impl Tables {
         Lock::at(self.locks.len() - 1)
     }
 
+    pub(crate) fn add_by_events(
+        &mut self,
+        lock: Lock,
+        waiting: impl Iterator<Item = (Option<Method>, u64)>,
+    ) {
+        let by_method = self
+            .by_events
+            .entry(self.locks[lock.index()].class)
+            .or_default();
+        for (method, ns) in waiting {
+            let sum = by_method.entry(method).or_default();
+            *sum = sum.saturating_add(ns);
+        }
+    }
+
     pub(crate) fn lock_mut(&mut self, lock: Lock) -> &mut LockInfo {
         &mut self.locks[lock.index()]
     }

@@ -17,8 +17,6 @@ pub use lock::{LockInfo, SampleCounts};
 pub use stable_name::stable_class_name;
 pub use stack::{Frame, MethodInfo};
 
-use crate::wait::Cause;
-
 macro_rules! handle {
     ($(#[$doc:meta])* $name:ident) => {
         $(#[$doc])*
@@ -71,6 +69,17 @@ pub struct Thread {
     pub is_virtual: bool,
 }
 
+/// Where a chain of waiting holders ends.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Cause {
+    /// The last lock of the chain.
+    pub lock: Lock,
+    /// The thread that held it, if that is known.
+    pub thread: Option<Thread>,
+    /// That thread's stack, up to the locking frame.
+    pub stack: Option<Stack>,
+}
+
 /// What the handles stand for.
 #[derive(Clone, Debug, Default)]
 pub struct Tables {
@@ -79,6 +88,8 @@ pub struct Tables {
     stacks: stack::Tree,
     locks: Vec<LockInfo>,
     causes: Interner<Cause>,
+    /// The waiting that events alone give to each locking method of a lock's class, or to none.
+    by_events: FxHashMap<Name, FxHashMap<Option<Method>, u64>>,
 }
 
 impl Tables {

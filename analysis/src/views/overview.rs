@@ -7,8 +7,8 @@ use rustc_hash::FxHashMap;
 
 use super::activity::Activity;
 use super::tally::Tally;
-use crate::tables::{CauseRef, Frame, Lock, Method, Name, SampleCounts, Stack, Tables};
-use crate::wait::{Blame, Cause, Holder, Outcome, Part, Pause, Sink, Wait, WaitKind};
+use crate::tables::{Cause, CauseRef, Frame, Lock, Method, Name, SampleCounts, Stack, Tables};
+use crate::wait::{Blame, Holder, Outcome, Part, Pause, Sink, Wait, WaitKind};
 
 /// A sink that sums waits by lock. Locks of one class that are first waited for in one method
 /// count as one, so that a thousand shopping carts make one finding.

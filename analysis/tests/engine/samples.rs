@@ -110,33 +110,32 @@ fn a_hot_lock_is_judged_by_its_samples() {
     assert_eq!(analysis.summary.blocked_ns, 12_000 * 95_000);
 }
 
-/// A hand-off of 10 ms follows 99 of 1 ms, in each of which a read finds a barger.
+/// Short hand-offs, of which every tenth has a read. Those find a barger at first, every millisecond,
+/// and then the free lock, every five.
 #[test]
-fn a_stretch_of_a_hot_lock_follows_two_reads_that_agree_but_not_one() {
-    for (reads, expected) in [(1, "slow = 1090"), (2, "slow = 10000")] {
-        let (mut s, lock) = monitor();
-        for round in 0..100 {
-            let time = round * 2000;
-            s.at(time).enter("waiter", lock, "A.get*", None);
-            s.at(time).exit("holder", lock, "A.put*");
-            if round < 99 {
-                s.at(time + 500).read(lock, Some("barger"));
-                s.at(time + 1000).entered("waiter", lock);
-            } else {
-                for read in 1..=reads {
-                    s.at(time + read * 3000).read(lock, Some("slow"));
-                }
-                s.at(time + 10_000).entered("waiter", lock);
-            }
+fn a_read_counts_for_the_time_that_it_stands_for() {
+    let (mut s, lock) = monitor();
+    for round in 0..2000 {
+        let time = round * 100;
+        s.at(time).enter("waiter", lock, "A.get*", None);
+        s.at(time + 10).exit("holder", lock, "A.put*");
+        match round {
+            ..1000 if round % 10 == 5 => s.at(time + 55).read(lock, Some("barger")),
+            1000.. if round % 50 == 4 => s.at(time + 55).read(lock, None),
+            _ => {}
         }
-        assert_eq!(s.rows("holder-thread")[1], expected);
+        s.at(time + 100).entered("waiter", lock);
     }
+    assert_eq!(
+        s.rows("holder-thread"),
+        ["[hand-off] = 90000", "barger = 90000", "holder = 20000"]
+    );
 }
 
 /// Two threads take turns of 100 and 300 µs, while a third waits throughout. Reads are rare, find
-/// only the brief holder, and find the lock free half of the time.
+/// only the brief holder's turns, and find the lock free in half of them.
 #[test]
-fn reads_of_a_free_lock_leave_the_holders_to_the_releases() {
+fn reads_overrule_only_holds_like_those_that_they_fell_into() {
     let (mut s, lock) = monitor();
     s.at(0).enter("last", lock, "A.get*", None);
     for round in 0..1000 {
@@ -155,7 +154,7 @@ fn reads_of_a_free_lock_leave_the_holders_to_the_releases() {
     s.at(400_000).entered("last", lock);
     assert_eq!(
         s.rows("holder-method")[..3],
-        ["[hand-off] = 200000", "A.long = 150000", "A.brief = 50000"]
+        ["A.long = 300000", "[hand-off] = 50450", "A.brief = 49550"]
     );
 }
 

@@ -1,4 +1,4 @@
-//! The entries of a lock's ledger.
+//! The entries of a lock's log.
 
 use crate::tables::{CauseRef, Stack, Thread};
 
@@ -22,7 +22,7 @@ pub(crate) enum Mark {
 }
 
 /// A [`Mark`] and its time.
-pub(super) type Entry = (u64, Mark);
+pub(crate) type Entry = (u64, Mark);
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Taking {
@@ -31,6 +31,9 @@ pub(crate) struct Taking {
     pub stack: Option<Stack>,
     /// Whether the thread counted as a waiter.
     pub queued: bool,
+    /// Whether it has the lock to itself from here on. A reader does not, and a thread that waited
+    /// for a class's initialization holds nothing.
+    pub exclusive: bool,
     /// When it was unparked, or 0.
     pub unparked: u64,
 }
@@ -40,7 +43,7 @@ pub(crate) struct Release {
     pub thread: Thread,
     /// Up to the frame that let go.
     pub stack: Option<Stack>,
-    pub doubt: Doubt,
+    pub exit: Exit,
 }
 
 impl Release {
@@ -48,19 +51,19 @@ impl Release {
         Self {
             thread,
             stack,
-            doubt: Doubt::None,
+            exit: Exit::Precise,
         }
     }
 }
 
-/// What speaks against a release's stack. Its time and thread are always right.
+/// How far a release's stack can be believed. Its time and thread are always right.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Doubt {
-    None,
+pub(crate) enum Exit {
+    Precise,
     /// It comes from this place in code that lacks debug information.
-    Site(u32),
-    /// Its top frame holds no monitor. The place is as for `Site`, or 0.
-    Implausible(u32),
+    Imprecise(u32),
+    /// Its top frame holds no monitor. The place is as for `Imprecise`, or 0.
+    Impossible(u32),
 }
 
 #[derive(Clone, Copy, Debug)]

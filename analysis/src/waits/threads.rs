@@ -5,9 +5,9 @@
 
 use super::Tracker;
 use super::frames::StackFacts;
-use crate::blame::{Finished, Mark, Output, Sighting, Source, Ticket};
-use crate::tables::{Stack, Thread};
-use crate::timeline::Disturbances;
+use super::log::{Finished, Ticket};
+use super::mark::{Mark, Sighting, Source};
+use crate::tables::{Lock, Stack, Tables, Thread};
 use crate::wait::{Blame, Evidence, Holder, Outcome, Part, WaitKind, Waiter};
 
 pub(super) struct ThreadState {
@@ -114,7 +114,7 @@ impl Tracker {
         let id = waiter.thread.id;
         let ticket = match self.activity(id) {
             Activity::Woken(ticket) if again && ticket.lock == waiter.lock => {
-                self.ledgers.resume(ticket, self.now, owner);
+                self.logs.resume(ticket, self.now, owner);
                 ticket
             }
             // A pinned virtual thread reports one park twice, and a notified thread may block
@@ -126,11 +126,11 @@ impl Tracker {
             }
             activity => {
                 self.leave(id, activity, Outcome::Lost);
-                self.ledgers.open(waiter, self.now, owner, &self.tables)
+                self.logs.open(waiter, self.now, owner, &self.tables)
             }
         };
         if waiter.pinned {
-            self.ledgers.pin(ticket);
+            self.logs.pin(ticket);
         }
         self.set_activity(id, Activity::Blocked(ticket, rest));
     }
@@ -144,7 +144,7 @@ impl Tracker {
         outcome: Outcome,
         waking: Option<Waking>,
     ) {
-        self.ledgers.wake(
+        self.logs.wake(
             ticket,
             self.now,
             outcome,
@@ -248,8 +248,7 @@ impl Tracker {
                 source: Source::Notify,
                 cause: None,
             };
-            self.ledgers
-                .note(waiter.lock, self.now, Mark::Seen(sighting));
+            self.logs.note(waiter.lock, self.now, Mark::Seen(sighting));
         }
     }
 
@@ -304,11 +303,17 @@ impl Tracker {
         }
     }
 
-    /// Hands the waits that can be explained by now to `output`, and forgets the virtual threads
-    /// that are not waiting, since nothing tells of their end.
-    pub fn settle(&mut self, is_final: bool, disturbances: &Disturbances, output: &mut dyn Output) {
-        let threads = &mut self.threads;
-        let mut moved = |thread: u64, ticket: Option<Ticket>| {
+    /// Drops the first `settled` marks of `lock`, and gives `take` its waits that are over and
+    /// ended by `explained_until`.
+    pub fn hand_over(
+        &mut self,
+        lock: Lock,
+        settled: usize,
+        explained_until: u64,
+        mut take: impl FnMut(&Finished, &mut Tables),
+    ) {
+        let (threads, tables) = (&mut self.threads, &mut self.tables);
+        let moved = |thread: u64, ticket: Option<Ticket>| {
             let Some(state) = threads.get_mut(thread) else {
                 return;
             };
@@ -317,14 +322,14 @@ impl Tracker {
                 (activity, _) => *activity = Activity::Running,
             }
         };
-        self.ledgers.settle(
-            self.now,
-            is_final,
-            disturbances,
-            &mut self.tables,
-            output,
-            &mut moved,
-        );
+        let take = |wait: &Finished| take(wait, tables);
+        (self.logs).hand_over(lock, settled, (explained_until, self.now), take, moved);
+    }
+
+    /// Forgets the locks without waits, and the virtual threads that are not waiting, since nothing
+    /// tells of their end.
+    pub fn forget_finished(&mut self) {
+        self.logs.forget_finished();
         self.threads.retain(|state| {
             !state.thread.is_virtual
                 || state.renamed
@@ -337,16 +342,16 @@ impl Tracker {
     fn leave(&mut self, thread: u64, activity: Activity, outcome: Outcome) {
         match activity {
             Activity::Running => {}
-            Activity::Woken(ticket) => self.ledgers.close(ticket),
+            Activity::Woken(ticket) => self.logs.close(ticket),
             Activity::Idle(waiter, rest) => self.end_idle(waiter, rest, outcome, None),
             Activity::Blocked(ticket, rest) => {
-                if rest.presumed && self.ledgers.released_since(ticket) {
+                if rest.presumed && self.logs.released_since(ticket) {
                     // Had it been notified, that release would probably have woken it.
-                    self.ledgers.void(ticket);
+                    self.logs.void(ticket);
                 }
                 self.take_waking(thread);
-                self.ledgers.wake(ticket, self.now, outcome, None);
-                self.ledgers.close(ticket);
+                self.logs.wake(ticket, self.now, outcome, None);
+                self.logs.close(ticket);
             }
         }
     }

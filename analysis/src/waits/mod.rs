@@ -1,9 +1,12 @@
 //! Follows one recording's threads from event to event, and writes what they do with each lock
-//! into that lock's ledger. Who is to blame is decided later, in [`crate::blame`].
+//! into that lock's log. Who is to blame is decided later.
 
 mod catalog;
-pub(crate) mod frames;
+mod frames;
 mod id_map;
+mod locking_frame;
+mod log;
+mod mark;
 mod monitors;
 mod owners;
 mod parks;
@@ -13,19 +16,22 @@ use std::collections::BTreeSet;
 
 use evtrace_format::{Definitions, Event, EventKind, LockId, LockKind, StackId, ThreadId};
 
-use crate::blame::{Finished, Ledgers};
 use crate::tables::{Lock, Tables, Thread};
 use crate::wait::Part;
 use catalog::Catalog;
 use frames::StackFacts;
 use id_map::IdMap;
+pub(crate) use locking_frame::{LockingFrames, Precision, Sighted};
+pub(crate) use log::Finished;
+use log::Logs;
+pub(crate) use mark::{Entry, Exit, Mark, Reading, Release, Sighting, Source, Taking};
 use threads::ThreadState;
 
 /// The state of one recording at the latest event.
 #[derive(Default)]
 pub(crate) struct Tracker {
     pub tables: Tables,
-    pub ledgers: Ledgers,
+    pub logs: Logs,
     /// The time of the latest event.
     pub now: u64,
     /// Idle waits that have ended, for the caller to take. `None` if they are not wanted.

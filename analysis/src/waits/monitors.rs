@@ -4,8 +4,8 @@ use evtrace_format::{LockKind, WaitFlags};
 
 use super::Tracker;
 use super::frames::StackFacts;
+use super::mark::{Exit, Release};
 use super::threads::{Activity, Rest};
-use crate::blame::{Doubt, Release};
 use crate::tables::{Lock, Stack, Thread};
 use crate::wait::{Outcome, WaitKind, Waiter};
 
@@ -59,7 +59,7 @@ impl Tracker {
             Activity::Blocked(ticket, _) => self.wake(thread, ticket, Outcome::Acquired, None),
             // On JDK 25 a virtual thread's `wait` ends at its first try to take the monitor back.
             Activity::Woken(ticket) if self.is_retaking(thread) => {
-                self.ledgers.resume(ticket, self.now, None);
+                self.logs.resume(ticket, self.now, None);
                 self.wake(thread, ticket, Outcome::Acquired, None);
             }
             _ => {}
@@ -74,23 +74,23 @@ impl Tracker {
         stack: StackFacts,
         uncertain_site: u32,
     ) {
-        let doubt = match uncertain_site {
+        let exit = match uncertain_site {
             // A frame that holds no monitor cannot have released one.
             site if !stack.caller_is_synchronized && stack.full == stack.caller => {
-                Doubt::Implausible(site)
+                Exit::Impossible(site)
             }
-            0 => Doubt::None,
-            site => Doubt::Site(site),
+            0 => Exit::Precise,
+            site => Exit::Imprecise(site),
         };
         let release = Release {
             thread,
             stack: stack
                 .monitor
-                .filter(|_| doubt == Doubt::None)
+                .filter(|_| exit == Exit::Precise)
                 .or(stack.entering()),
-            doubt,
+            exit,
         };
-        self.ledgers.release(lock, self.now, release, &self.tables);
+        self.logs.release(lock, self.now, release, &self.tables);
     }
 
     pub(super) fn monitor_wait(
@@ -122,9 +122,9 @@ impl Tracker {
         self.begin_idle(waiter(WaitKind::ObjectWait), rest);
         // While a successor is on its way, the lock has probably been free for most of the time
         // since it was woken, so this release must not claim that time.
-        if !ongoing && self.ledgers.is_held_with_waiters(lock) {
+        if !ongoing && self.logs.is_held_with_waiters(lock) {
             let release = Release::exact(thread, stack.monitor.or(stack.caller));
-            self.ledgers.release(lock, self.now, release, &self.tables);
+            self.logs.release(lock, self.now, release, &self.tables);
         }
     }
 
@@ -171,14 +171,14 @@ impl Tracker {
 
     fn is_retaking(&self, thread: u64) -> bool {
         matches!(self.activity(thread),
-            Activity::Woken(ticket) | Activity::Blocked(ticket, _) if self.ledgers.waiter(ticket).reentry)
+            Activity::Woken(ticket) | Activity::Blocked(ticket, _) if self.logs.waiter(ticket).reentry)
     }
 
     /// `woken` was notified though we took another thread for the longest waiter, as happens with
     /// waits that predate an attach. Left alone, the other would seem blocked for ever.
     fn correct_notify(&mut self, woken: Thread, stack: Option<Stack>, lock: Lock) {
-        let mistaken = self.ledgers.reentries(lock).find_map(|ticket| {
-            let waiter = self.ledgers.waiter(ticket);
+        let mistaken = self.logs.reentries(lock).find_map(|ticket| {
+            let waiter = self.logs.waiter(ticket);
             match self.activity(waiter.thread.id) {
                 Activity::Blocked(_, rest) if rest.presumed => Some((ticket, waiter, rest)),
                 _ => None,
@@ -187,7 +187,7 @@ impl Tracker {
         let Some((ticket, other, rest)) = mistaken else {
             return;
         };
-        self.ledgers.reassign(
+        self.logs.reassign(
             ticket,
             Waiter {
                 thread: woken,

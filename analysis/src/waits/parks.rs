@@ -4,8 +4,8 @@ use evtrace_format::{LockKind, WaitFlags};
 
 use super::Tracker;
 use super::frames::StackFacts;
+use super::mark::Release;
 use super::threads::{Activity, Rest, Waking};
-use crate::blame::Release;
 use crate::tables::{Lock, Thread};
 use crate::wait::{Outcome, WaitKind, Waiter};
 
@@ -56,7 +56,7 @@ impl Tracker {
         });
         let mut again = flags.has(WaitFlags::AGAIN);
         let retaking = matches!(self.activity(thread.id),
-            Activity::Woken(ticket) if ticket.lock == lock && self.ledgers.waiter(ticket).reentry);
+            Activity::Woken(ticket) if ticket.lock == lock && self.logs.waiter(ticket).reentry);
         let on_condition = flags.has(WaitFlags::CONDITION) && !(again && retaking);
         let kind = if on_condition {
             WaitKind::Condition
@@ -99,7 +99,7 @@ impl Tracker {
         };
         match self.activity(thread) {
             // `await` returns only with the lock, however its park ended.
-            Activity::Blocked(ticket, _) if self.ledgers.waiter(ticket).reentry => {
+            Activity::Blocked(ticket, _) if self.logs.waiter(ticket).reentry => {
                 self.wake(thread, ticket, Outcome::Acquired, waking);
             }
             Activity::Blocked(ticket, rest) => self.wake(thread, ticket, outcome(rest), waking),
@@ -109,7 +109,7 @@ impl Tracker {
                     && waking.is_some_and(|waking| !waking.interrupt)
                 {
                     // Its signal went unseen, but it is next in line for the lock all the same.
-                    self.ledgers.took_unqueued(waiter, now);
+                    self.logs.took_unqueued(waiter, now);
                 }
             }
             Activity::Running | Activity::Woken(_) => {}
@@ -139,7 +139,7 @@ impl Tracker {
             (None, _) => return,
         };
         if stack.unpark_is_release() && !wait_kind(self.tables.lock(lock).kind, false).is_idle() {
-            self.ledgers.release(
+            self.logs.release(
                 lock,
                 self.now,
                 Release::exact(by, stack.caller),

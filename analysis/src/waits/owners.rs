@@ -4,10 +4,11 @@ use evtrace_format::{Definitions, EventKind, LockKind, Owner, SampleSource};
 use rustc_hash::FxHashSet;
 
 use super::Tracker;
+use super::log::Ticket;
+use super::mark::{Mark, Reading, Sighting, Source};
 use super::threads::{Activity, Rest};
-use crate::blame::{Mark, Reading, Sighting, Source, Ticket};
-use crate::tables::{CauseRef, Lock, Stack, Thread};
-use crate::wait::{Cause, Deadlock, OpenWait};
+use crate::tables::{Cause, CauseRef, Lock, Stack, Thread};
+use crate::wait::{Deadlock, OpenWait};
 
 /// Chains of waiting owners are followed this far, which also ends the walk round a cycle.
 const LONGEST_CHAIN: usize = 16;
@@ -40,7 +41,7 @@ impl Tracker {
         counts.stacks += u64::from(stack.is_some());
         if matches!(source, SampleSource::Read | SampleSource::Dump) {
             counts.owners += 1;
-            self.ledgers.note(lock, self.now, Mark::Read(reading));
+            self.logs.note(lock, self.now, Mark::Read(reading));
         }
         let Some(thread) = reading.thread() else {
             return;
@@ -61,7 +62,7 @@ impl Tracker {
             if kind == LockKind::ClassInit {
                 self.name_initialization(lock, &seen);
             }
-            self.ledgers.note(lock, self.now, Mark::Seen(seen));
+            self.logs.note(lock, self.now, Mark::Seen(seen));
         }
     }
 
@@ -96,7 +97,7 @@ impl Tracker {
         if !self.tables.name(self.tables.lock(lock).class).is_empty() {
             return;
         }
-        let holder = self.ledgers.locate(lock, seen, &mut self.tables);
+        let holder = self.logs.locate(lock, seen, &mut self.tables);
         if let Some(initializer) = holder.stack.filter(|_| !holder.inferred) {
             let class = self.tables.top_method(initializer).class.clone();
             self.tables.lock_mut(lock).class = self.tables.intern_name(&class);
@@ -152,10 +153,10 @@ impl Tracker {
     /// seen with the lock since it blocked. It cannot have let go after that.
     fn stuck_behind(&self, thread: u64) -> Option<Thread> {
         let (ticket, _) = self.blocked(thread).filter(|(ticket, rest)| {
-            rest.deadline.is_none() && !(rest.presumed && self.ledgers.released_since(*ticket))
+            rest.deadline.is_none() && !(rest.presumed && self.logs.released_since(*ticket))
         })?;
         let owner = self
-            .ledgers
+            .logs
             .owner(ticket.lock)
             .filter(|owner| owner.thread.id != thread)?;
         let (_, rest) = self.blocked(owner.thread.id)?;
@@ -166,7 +167,7 @@ impl Tracker {
     fn root_cause(&mut self, first: Lock, mut lock: Lock) -> CauseRef {
         for _ in 0..LONGEST_CHAIN {
             match self
-                .ledgers
+                .logs
                 .owner(lock)
                 .and_then(|owner| self.blocked(owner.thread.id))
             {
@@ -174,7 +175,7 @@ impl Tracker {
                 _ => break,
             }
         }
-        let holder = self.ledgers.holder(lock, &mut self.tables);
+        let holder = self.logs.holder(lock, &mut self.tables);
         // A whole stack is cut at its locking frame later, when more sites are known.
         let stack = holder.and_then(|holder| {
             if holder.inferred {
@@ -192,7 +193,7 @@ impl Tracker {
 
     fn open_wait(&mut self, thread: u64) -> Option<OpenWait> {
         let (ticket, rest) = self.blocked(thread)?;
-        let holder = self.ledgers.holder(ticket.lock, &mut self.tables);
+        let holder = self.logs.holder(ticket.lock, &mut self.tables);
         let mut holder = holder.filter(|holder| holder.thread.id != thread);
         // Its sample may predate the news that it is blocked, or it may have none.
         if let Some(unsure) = holder.filter(|holder| {
@@ -200,15 +201,15 @@ impl Tracker {
         }) && self.blocked(unsure.thread.id).is_some()
             && let Some(seen) = self.sighting(ticket.lock, unsure.thread, None, Source::Walk)
         {
-            holder = Some(self.ledgers.locate(ticket.lock, &seen, &mut self.tables));
+            holder = Some(self.logs.locate(ticket.lock, &seen, &mut self.tables));
         }
-        let waiter = self.ledgers.waiter(ticket);
+        let waiter = self.logs.waiter(ticket);
         let method = waiter.stack.map(|stack| self.tables.top(stack).method);
         let taken_in = &mut self.tables.lock_mut(waiter.lock).taken_in;
         *taken_in = taken_in.or(method);
         Some(OpenWait {
             waiter,
-            since: self.ledgers.since(ticket),
+            since: self.logs.since(ticket),
             timed: rest.deadline.is_some(),
             holder,
         })

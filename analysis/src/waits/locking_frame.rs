@@ -1,41 +1,54 @@
-//! Finds the locking frame where the evidence does not show it: in a sample, and in a release
-//! whose stack is in doubt.
+//! Finds the locking frame in a sample of a lock's owner, which does not show it.
 
 use evtrace_format::LockKind;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
-use super::claims::{Basis, Sighted};
-use super::mark::{Doubt, Release, Sighting};
-use super::votes::Votes;
-use crate::tables::{Lock, Method, Name, Stack, Tables};
-use crate::tracking::frames::{at_synchronized_line, past_machinery};
-use crate::wait::{Cause, Holder};
+use super::frames::{at_synchronized_line, past_machinery};
+use super::mark::{Sighting, Source};
+use crate::tables::{Cause, Lock, Method, Name, Stack, Tables};
+use crate::wait::Holder;
 
-/// A doubtful release is known for certain once this many percent of its votes agree.
-const CLEAR_MAJORITY: u64 = 75;
+/// A stack sample, resolved to its locking frame.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Sighted {
+    pub holder: Holder,
+    pub precision: Precision,
+    pub source: Source,
+}
+
+/// How far the frames of a sample can be believed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Precision {
+    Precise,
+    /// Its locking frame comes from code that lacks debug information there.
+    Imprecise,
+    /// That code shows no locking frame. The compiled method, which is certain, stands in for one.
+    MethodOnly,
+}
+
+impl Sighted {
+    /// The holder as a report is to show it.
+    pub fn shown(self) -> Holder {
+        Holder {
+            inferred: self.holder.inferred || self.precision != Precision::Precise,
+            ..self.holder
+        }
+    }
+}
 
 /// What has been learned about the places where locks are taken.
 #[derive(Default)]
-pub(super) struct Sites {
+pub(crate) struct LockingFrames {
     /// The methods that were seen to take or release each lock.
     of_lock: FxHashSet<(Lock, Method)>,
     /// The same for any lock of a class.
     of_class: FxHashSet<(Name, Method)>,
     /// The entry of `of_lock` that was met last.
     latest: Option<(Lock, Method)>,
-    /// For each doubtful release, where its thread was seen during the holds that it ended.
-    releases: FxHashMap<(Doubt, Option<Stack>), Witnesses>,
 }
 
-/// Claims count only while there is no exact evidence.
-#[derive(Default)]
-struct Witnesses {
-    exact: Votes,
-    claimed: Votes,
-}
-
-impl Sites {
+impl LockingFrames {
     #[inline]
     pub fn learn(&mut self, lock: Lock, locking: Option<Stack>, tables: &Tables) {
         let Some(method) = locking.map(|stack| tables.top(stack).method) else {
@@ -64,12 +77,12 @@ impl Sites {
             frames.any(|frame| tables.path(frame) == tables.path(stack))
                 && self.of_lock.contains(&(lock, tables.top(stack).method))
         };
-        let (stack, basis) = match seen.certain {
+        let (stack, precision) = match seen.certain {
             Some(certain) if inferred && !self.is_candidate(lock, stack, tables) => {
-                (certain, Basis::Method)
+                (certain, Precision::MethodOnly)
             }
-            Some(certain) if !is_certain(certain) => (stack, Basis::Claim),
-            _ => (stack, Basis::Exact),
+            Some(certain) if !is_certain(certain) => (stack, Precision::Imprecise),
+            _ => (stack, Precision::Precise),
         };
         let is_within = |&finer: &Stack| {
             tables
@@ -77,14 +90,21 @@ impl Sites {
                 .any(|frame| tables.path(frame) == tables.path(stack))
         };
         let doing = seen.finer.filter(is_within).unwrap_or(seen.stack);
+        // Outside any static initializer, the thread has gone on to other things.
+        let is_past = tables.lock(lock).kind == LockKind::ClassInit
+            && tables.top_method(stack).name != "<clinit>";
         let holder = Holder {
             thread: seen.thread,
-            stack: Some(stack),
-            inferred,
-            doing: (basis != Basis::Method).then_some(doing),
+            stack: (!is_past).then_some(stack),
+            inferred: inferred && !is_past,
+            doing: (precision != Precision::MethodOnly && !is_past).then_some(doing),
             cause,
         };
-        Sighted { holder, basis }
+        Sighted {
+            holder,
+            precision,
+            source: seen.source,
+        }
     }
 
     /// Whether the top frame could be the one that has taken `lock`.
@@ -94,46 +114,6 @@ impl Sites {
             LockKind::Monitor | LockKind::ClassMonitor
         );
         is_monitor && tables.top(stack).synchronized.is_some()
-    }
-
-    pub fn vote(&mut self, release: &Release, locking: Stack, basis: Basis, tables: &Tables) {
-        let witnesses = self
-            .releases
-            .entry((release.doubt, release.stack))
-            .or_default();
-        match basis {
-            Basis::Exact => witnesses.exact.add(locking, 1, tables),
-            _ => witnesses.claimed.add(locking, 1, tables),
-        }
-    }
-
-    /// The holder that a release shows.
-    #[inline]
-    pub fn releaser(&self, release: &Release) -> Holder {
-        let holder = Holder::at(release.thread, release.stack);
-        if release.doubt == Doubt::None {
-            return holder;
-        }
-        let witnesses = self.releases.get(&(release.doubt, release.stack));
-        let leader = witnesses.and_then(|Witnesses { exact, claimed }| {
-            let guess = || Some((claimed.leader(CLEAR_MAJORITY)?.0, false));
-            exact.leader(CLEAR_MAJORITY).or_else(guess)
-        });
-        match leader {
-            Some((stack, is_clear)) => Holder {
-                stack: Some(stack),
-                inferred: !is_clear,
-                ..holder
-            },
-            None if matches!(release.doubt, Doubt::Implausible(_)) => Holder {
-                stack: None,
-                ..holder
-            },
-            None => Holder {
-                inferred: true,
-                ..holder
-            },
-        }
     }
 
     /// The stack up to its locking frame, and whether that is a guess. In the frame `asking` the

@@ -1,36 +1,29 @@
 //! The evidence and the waits that are not settled yet, lock by lock.
 
-use super::Finished;
-use super::history::{Earlier, History};
-use super::mark::{Doubt, Entry, Mark, Release, Sighting, Taking};
-use super::memory::Memory;
-use super::settle::Scratch;
-use super::sites::Sites;
-use super::stretch::Opening;
+use super::locking_frame::LockingFrames;
+use super::mark::{Entry, Exit, Mark, Release, Sighting, Taking};
 use crate::tables::{Lock, Stack, Tables, Thread};
 use crate::wait::{Holder, Outcome, WaitKind, Waiter};
 
-/// The ledgers of one recording. A lock has one only while it is of use.
+/// A thread that has been quiet this long after its wake-up did get the lock.
+const WAKE_IS_FINAL_NS: u64 = 500_000_000;
+
+/// The logs of one recording. A lock has one only while it has waits.
 #[derive(Default)]
-pub(crate) struct Ledgers {
-    pub(super) by_lock: Vec<Option<Box<Ledger>>>,
+pub(crate) struct Logs {
+    by_lock: Vec<Option<Box<Log>>>,
     /// The locks that have one.
-    pub(super) active: Vec<Lock>,
-    pub(super) sites: Sites,
-    pub(super) scratch: Scratch,
+    active: Vec<Lock>,
+    pub frames: LockingFrames,
 }
 
 #[derive(Default)]
-pub(super) struct Ledger {
-    pub marks: Vec<Entry>,
+struct Log {
+    marks: Vec<Entry>,
     /// How many marks were settled before the first of `marks`.
-    pub settled_marks: u64,
-    /// The state of the lock before the first of `marks`.
-    pub opening: Opening,
+    settled_marks: u64,
     /// In the order of their start.
-    pub waits: Vec<Pending>,
-    pub history: History,
-    pub memory: Memory,
+    waits: Vec<Pending>,
     /// The threads that wait now.
     waiters: u32,
     owner: Option<Ownership>,
@@ -40,24 +33,33 @@ pub(super) struct Ledger {
     handing_off: Option<(Thread, u64)>,
 }
 
-/// Finds a wait in its ledger, until the next settlement.
+/// A wait that is over.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Finished {
+    pub waiter: Waiter,
+    pub start: u64,
+    pub end: u64,
+    pub outcome: Outcome,
+    pub woken_by: Option<(Thread, u64)>,
+}
+
+/// Finds a wait in its log, until the next settlement.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Ticket {
     pub lock: Lock,
-    pub(super) index: u32,
+    index: u32,
 }
 
-pub(super) struct Pending {
+struct Pending {
     /// `end` and `outcome` mean nothing while it is [`Stage::Blocked`].
-    pub wait: Finished,
-    pub stage: Stage,
-    pub earlier: Option<Box<Earlier>>,
+    wait: Finished,
+    stage: Stage,
     /// Whether it turned out to be no wait at all.
-    pub void: bool,
+    void: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Stage {
+enum Stage {
     Blocked,
     /// It may yet go on. This numbers the mark of its wake-up.
     Woken(u64),
@@ -75,7 +77,7 @@ pub(crate) struct Ownership {
     sighting: Option<Sighting>,
 }
 
-impl Ledger {
+impl Log {
     #[inline(always)]
     fn push(&mut self, time: u64, mark: Mark) {
         match mark {
@@ -89,8 +91,13 @@ impl Ledger {
                 None => self.owner = None,
             },
             Mark::Seen(sighting) => self.owned_by(sighting.thread, time).sighting = Some(sighting),
-            Mark::Took(Taking { thread, stack, .. }) => {
-                self.owner = Some(Ownership {
+            Mark::Took(Taking {
+                thread,
+                stack,
+                exclusive,
+                ..
+            }) => {
+                self.owner = exclusive.then_some(Ownership {
                     thread,
                     seen: time,
                     took_at: stack,
@@ -132,7 +139,7 @@ impl Ledger {
     }
 }
 
-impl Ledgers {
+impl Logs {
     /// Begins a wait.
     #[inline(always)]
     pub fn open(
@@ -143,10 +150,10 @@ impl Ledgers {
         tables: &Tables,
     ) -> Ticket {
         if !waiter.reentry && waiter.kind != WaitKind::ClassInit {
-            self.sites.learn(waiter.lock, waiter.stack, tables);
+            self.frames.learn(waiter.lock, waiter.stack, tables);
         }
-        let ledger = self.ledger_mut(waiter.lock);
-        ledger.add_waiter(time, owner);
+        let log = self.log_mut(waiter.lock);
+        log.add_waiter(time, owner);
         let wait = Finished {
             waiter,
             start: time,
@@ -154,15 +161,14 @@ impl Ledgers {
             outcome: Outcome::Open,
             woken_by: None,
         };
-        ledger.waits.push(Pending {
+        log.waits.push(Pending {
             wait,
             stage: Stage::Blocked,
-            earlier: None,
             void: false,
         });
         Ticket {
             lock: waiter.lock,
-            index: ledger.waits.len() as u32 - 1,
+            index: log.waits.len() as u32 - 1,
         }
     }
 
@@ -175,23 +181,29 @@ impl Ledgers {
         outcome: Outcome,
         unpark: Option<(Thread, u64)>,
     ) {
-        let ledger = self.ledger_mut(ticket.lock);
-        let pending = &mut ledger.waits[ticket.index as usize];
+        let log = self.log_mut(ticket.lock);
+        let pending = &mut log.waits[ticket.index as usize];
         let acquired = outcome == Outcome::Acquired;
-        pending.stage = Stage::Woken(ledger.settled_marks + ledger.marks.len() as u64);
+        pending.stage = Stage::Woken(log.settled_marks + log.marks.len() as u64);
         pending.wait.end = time;
         pending.wait.outcome = outcome;
-        pending.wait.woken_by = unpark.or(ledger.handing_off.filter(|_| acquired));
-        let Waiter { thread, stack, .. } = pending.wait.waiter;
+        pending.wait.woken_by = unpark.or(log.handing_off.filter(|_| acquired));
+        let Waiter {
+            thread,
+            stack,
+            kind,
+            ..
+        } = pending.wait.waiter;
         let unparked = unpark.map_or(0, |(_, time)| time);
-        ledger.waiters -= 1;
-        ledger.push(
+        log.waiters -= 1;
+        log.push(
             time,
             if acquired {
                 Mark::Took(Taking {
                     thread,
                     stack,
                     queued: true,
+                    exclusive: !matches!(kind, WaitKind::ReadLock | WaitKind::ClassInit),
                     unparked,
                 })
             } else {
@@ -202,21 +214,20 @@ impl Ledgers {
 
     /// Takes a wake-up back, since the thread did not get the lock.
     pub fn resume(&mut self, ticket: Ticket, time: u64, owner: Option<Thread>) {
-        let ledger = self.ledger_mut(ticket.lock);
-        let pending = &mut ledger.waits[ticket.index as usize];
+        let log = self.log_mut(ticket.lock);
+        let pending = &mut log.waits[ticket.index as usize];
         let Stage::Woken(number) = std::mem::replace(&mut pending.stage, Stage::Blocked) else {
             return;
         };
-        ledger
-            .owner
+        log.owner
             .take_if(|owner| owner.thread.id == pending.wait.waiter.thread.id);
-        match number.checked_sub(ledger.settled_marks) {
+        match number.checked_sub(log.settled_marks) {
             Some(index) => {
-                ledger.marks[index as usize].1 = Mark::Retried(None);
-                ledger.waiters += 1;
-                ledger.push(time, Mark::Retried(owner));
+                log.marks[index as usize].1 = Mark::Retried(None);
+                log.waiters += 1;
+                log.push(time, Mark::Retried(owner));
             }
-            None => ledger.add_waiter(time, owner),
+            None => log.add_waiter(time, owner),
         }
     }
 
@@ -240,8 +251,8 @@ impl Ledgers {
 
     #[inline(always)]
     pub fn release(&mut self, lock: Lock, time: u64, release: Release, tables: &Tables) {
-        if release.doubt == Doubt::None {
-            self.sites.learn(lock, release.stack, tables);
+        if release.exit == Exit::Precise {
+            self.frames.learn(lock, release.stack, tables);
         }
         self.note(lock, time, Mark::Released(release));
     }
@@ -252,6 +263,7 @@ impl Ledgers {
             thread: waiter.thread,
             stack: waiter.stack,
             queued: false,
+            exclusive: true,
             unparked: 0,
         };
         self.note(waiter.lock, time, Mark::Took(taking));
@@ -260,10 +272,10 @@ impl Ledgers {
     /// Records evidence, unless nobody waits or might go on waiting.
     #[inline(always)]
     pub fn note(&mut self, lock: Lock, time: u64, mark: Mark) {
-        if let Some(Some(ledger)) = self.by_lock.get_mut(lock.index())
-            && !ledger.waits.is_empty()
+        if let Some(Some(log)) = self.by_lock.get_mut(lock.index())
+            && !log.waits.is_empty()
         {
-            ledger.push(time, mark);
+            log.push(time, mark);
         }
     }
 
@@ -278,18 +290,18 @@ impl Ledgers {
 
     /// Whether a release was seen since the wait began.
     pub fn released_since(&self, ticket: Ticket) -> bool {
-        self.ledger(ticket.lock)
-            .is_some_and(|ledger| ledger.released >= self.since(ticket))
+        self.log(ticket.lock)
+            .is_some_and(|log| log.released >= self.since(ticket))
     }
 
     /// The open waits to take `lock` back, the latest first.
     pub fn reentries(&self, lock: Lock) -> impl Iterator<Item = Ticket> + '_ {
-        let ledger = self.ledger(lock).into_iter();
-        let open = ledger.flat_map(|ledger| {
-            let waits = ledger.waits.iter().enumerate().rev();
+        let log = self.log(lock).into_iter();
+        let open = log.flat_map(|log| {
+            let waits = log.waits.iter().enumerate().rev();
             waits
                 .filter(|(_, pending)| pending.stage == Stage::Blocked)
-                .take(ledger.waiters as usize)
+                .take(log.waiters as usize)
         });
         open.filter(|(_, pending)| pending.wait.waiter.reentry)
             .map(move |(index, _)| Ticket {
@@ -300,12 +312,12 @@ impl Ledgers {
 
     /// Whether threads wait, and none of them is known to be on its way.
     pub fn is_held_with_waiters(&self, lock: Lock) -> bool {
-        self.ledger(lock)
-            .is_some_and(|ledger| ledger.waiters > 0 && ledger.handing_off.is_none())
+        self.log(lock)
+            .is_some_and(|log| log.waiters > 0 && log.handing_off.is_none())
     }
 
     pub fn owner(&self, lock: Lock) -> Option<Ownership> {
-        self.ledger(lock)?.owner
+        self.log(lock)?.owner
     }
 
     /// The owner, with the best stack that is known of it.
@@ -325,16 +337,79 @@ impl Ledgers {
 
     /// The holder that a sighting of the owner shows.
     pub fn locate(&self, lock: Lock, seen: &Sighting, tables: &mut Tables) -> Holder {
-        self.sites.locate(lock, seen, tables).shown()
+        self.frames.locate(lock, seen, tables).shown()
+    }
+
+    /// The locks that have waits.
+    pub fn locks(&self) -> Vec<Lock> {
+        self.active.clone()
+    }
+
+    pub fn marks(&self, lock: Lock) -> &[Entry] {
+        self.log(lock).map_or(&[], |log| &log.marks)
+    }
+
+    /// The waits that have not been handed over.
+    pub fn waits(&self, lock: Lock) -> impl Iterator<Item = &Finished> + Clone {
+        let waits = self.log(lock).map_or(&[][..], |log| &log.waits);
+        waits.iter().map(|pending| &pending.wait)
+    }
+
+    /// How many those are, for all locks.
+    pub fn backlog(&self) -> usize {
+        let logs = self.active.iter().filter_map(|&lock| self.log(lock));
+        logs.map(|log| log.waits.len()).sum()
+    }
+
+    /// See [`Tracker::hand_over`](super::Tracker::hand_over). `moved` learns the new ticket of each
+    /// thread that has one, or that its wait is gone.
+    pub(super) fn hand_over(
+        &mut self,
+        lock: Lock,
+        settled: usize,
+        (explained_until, now): (u64, u64),
+        mut take: impl FnMut(&Finished),
+        mut moved: impl FnMut(u64, Option<Ticket>),
+    ) {
+        let log = self.log_mut(lock);
+        log.marks.drain(..settled);
+        log.settled_marks += settled as u64;
+        let mut kept = 0;
+        log.waits.retain(|Pending { wait, stage, void }| {
+            let is_over = match stage {
+                Stage::Blocked => false,
+                Stage::Woken(_) => now - wait.end >= WAKE_IS_FINAL_NS,
+                Stage::Closed => true,
+            };
+            let keep = !is_over || wait.end > explained_until;
+            if *stage != Stage::Closed {
+                moved(
+                    wait.waiter.thread.id,
+                    keep.then_some(Ticket { lock, index: kept }),
+                );
+            }
+            kept += u32::from(keep);
+            if !keep && !void {
+                take(wait);
+            }
+            keep
+        });
+    }
+
+    pub(super) fn forget_finished(&mut self) {
+        self.active.retain(|lock| {
+            let place = &mut self.by_lock[lock.index()];
+            place.take_if(|log| log.waits.is_empty()).is_none()
+        });
     }
 
     #[inline]
-    fn ledger(&self, lock: Lock) -> Option<&Ledger> {
+    fn log(&self, lock: Lock) -> Option<&Log> {
         self.by_lock.get(lock.index())?.as_deref()
     }
 
     #[inline(always)]
-    fn ledger_mut(&mut self, lock: Lock) -> &mut Ledger {
+    fn log_mut(&mut self, lock: Lock) -> &mut Log {
         if self.by_lock.len() <= lock.index() {
             self.by_lock.resize_with(lock.index() + 1, || None);
         }
@@ -346,14 +421,12 @@ impl Ledgers {
 
     #[inline]
     fn pending(&self, ticket: Ticket) -> &Pending {
-        let ledger = self
-            .ledger(ticket.lock)
-            .expect("a ledger outlives its tickets");
-        &ledger.waits[ticket.index as usize]
+        let log = self.log(ticket.lock).expect("a log outlives its tickets");
+        &log.waits[ticket.index as usize]
     }
 
     #[inline]
     fn pending_mut(&mut self, ticket: Ticket) -> &mut Pending {
-        &mut self.ledger_mut(ticket.lock).waits[ticket.index as usize]
+        &mut self.log_mut(ticket.lock).waits[ticket.index as usize]
     }
 }
