@@ -131,6 +131,10 @@ impl<'a> Jni<'a> {
         get_int, GetIntField, i32
     );
     getter!(
+        /// Reads a static `int` field of the class `object`.
+        get_static_int, GetStaticIntField, i32
+    );
+    getter!(
         /// Reads a `boolean` field.
         get_bool, GetBooleanField, bool
     );
@@ -172,6 +176,16 @@ impl<'a> Jni<'a> {
     pub unsafe fn get_object(self, object: Obj<'_>, field: Field) -> Option<Obj<'a>> {
         // SAFETY: the caller's promise.
         self.adopt(unsafe { jni_call!(self, GetObjectField, object.as_raw(), field.0.as_ptr()) })
+    }
+
+    /// Reads a static field that holds an object.
+    ///
+    /// # Safety
+    /// See the module.
+    pub unsafe fn get_static_object(self, class: Obj<'_>, field: Field) -> Option<Obj<'a>> {
+        let (class, field) = (class.as_raw(), field.0.as_ptr());
+        // SAFETY: the caller's promise.
+        self.adopt(unsafe { jni_call!(self, GetStaticObjectField, class, field) })
     }
 
     /// Writes a static `boolean` field.

@@ -4,6 +4,7 @@
 //! In steady state a probe takes no shared lock, does no I/O and allocates nothing.
 
 pub mod deferred;
+mod first_carrier;
 mod local;
 pub mod prior_waits;
 mod recording;

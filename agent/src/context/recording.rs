@@ -8,6 +8,7 @@ use evtrace_control::options::{Group, Options};
 use evtrace_format::Nanos;
 
 use super::deferred::Deferred;
+use super::first_carrier::FirstCarrier;
 use super::prior_waits::PriorWaits;
 use super::stack::KeyTrust;
 use crate::buffers::Outbox;
@@ -21,6 +22,7 @@ pub struct Recording {
     pub outbox: Arc<Outbox>,
     pub prior_waits: PriorWaits,
     pub deferred: Deferred,
+    pub first_carrier: FirstCarrier,
     serial: u64,
     start: Nanos,
     options: Options,
@@ -40,6 +42,7 @@ impl Recording {
             outbox: Arc::new(Outbox::new(share, start)),
             prior_waits: PriorWaits::default(),
             deferred: Deferred::new(),
+            first_carrier: FirstCarrier::new(!vm.jvm.patches_freely()),
             serial: SERIAL.fetch_add(1, Relaxed),
             start,
             options,

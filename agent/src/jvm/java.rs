@@ -31,6 +31,16 @@ impl Class {
         // SAFETY: this is a class.
         unsafe { jni.field(self.get(), name, signature) }
     }
+
+    /// The object in a static field. `signature` is that of a class.
+    pub fn constant<'a>(&self, jni: Jni<'a>, name: &CStr, signature: &CStr) -> Result<Obj<'a>> {
+        assert!(signature.to_bytes().starts_with(b"L"));
+        // SAFETY: this is a class.
+        let field = unsafe { jni.static_field(self.get(), name, signature) }?;
+        // SAFETY: a static object field of it.
+        unsafe { jni.get_static_object(self.get(), field) }
+            .ok_or_else(|| jni_bridge::Error::Missing(name.to_string_lossy().into_owned()))
+    }
 }
 
 /// A `java.lang.Thread`.

@@ -91,6 +91,11 @@ impl Jvm {
         JVM.get()
     }
 
+    /// Whether a class can be patched without the JVM discarding its compiled code.
+    pub fn patches_freely(&self) -> bool {
+        self.from_launch || self.capabilities.patches_cheaply
+    }
+
     /// Whether the calling thread holds the monitor of `object`, if the JVM can say without running Java.
     pub fn holds_lock(&self, jni: Jni<'_>, object: Obj<'_>) -> Option<bool> {
         // SAFETY: it ignores its class, and throws only for a null object.

@@ -19,6 +19,7 @@ use crate::registry::catalog::code_epoch;
 use crate::sources::hooks::{hook_class, rebind, release};
 use crate::sources::prior_waits::Finder;
 use crate::sources::sampler::signals;
+use crate::sources::virtual_threads::VirtualThreads;
 use crate::sync::locked;
 use crate::writer::output::Output;
 use crate::writer::{Inputs, WriterHandle};
@@ -41,6 +42,7 @@ pub struct Controller {
     engaged: Engaged,
     writer: WriterHandle,
     prior_waits: Finder,
+    virtual_threads: VirtualThreads,
     rounds: u64,
     catalog_floor: u32,
     time: OwnTime,
@@ -87,7 +89,9 @@ impl Controller {
             }
         };
         let mut prior_waits = Finder::default();
+        let mut virtual_threads = VirtualThreads::default();
         fenced(Site::Session, || {
+            virtual_threads.start(jni, &engaged.recording);
             prior_waits.adopt(jni, &engaged.recording, has_history);
             record(prior_waits.sample_owners(jni, &engaged.recording, true));
             Some(())
@@ -96,6 +100,7 @@ impl Controller {
             engaged,
             writer,
             prior_waits,
+            virtual_threads,
             rounds: 0,
             catalog_floor: 1,
             time: OwnTime::new(),
@@ -124,6 +129,9 @@ impl Controller {
                 },
                 recv(recording.deferred.tasks) -> task => {
                     fenced(Site::Session, || task.ok().map(|task| deferred::perform(jni, &recording, task)));
+                }
+                recv(recording.first_carrier.arrivals()) -> _ => {
+                    fenced(Site::Session, || jni.scope(|jni| self.meet_virtual_threads(jni)));
                 }
                 default(wake.saturating_duration_since(Instant::now())) => {}
             }
@@ -154,12 +162,7 @@ impl Controller {
             self.dump(jni);
         }
         self.check_threads(jni, self.rounds as usize * NAMES_PER_ROUND, NAMES_PER_ROUND);
-        if self.engaged.awaits_virtual_threads
-            && recording.registry.threads.has_carriers.load(SeqCst)
-        {
-            self.engaged.awaits_virtual_threads = false;
-            self.patch_for_virtual_threads(jni);
-        }
+        self.meet_virtual_threads(jni);
 
         code_epoch::settle();
         recording.outbox.slots.retire();
@@ -218,11 +221,24 @@ impl Controller {
         });
     }
 
+    /// Does what has been left until virtual threads are in use.
+    fn meet_virtual_threads(&mut self, jni: Jni<'_>) -> Option<()> {
+        let threads = &self.recording().registry.threads;
+        threads.has_carriers.load(SeqCst).then_some(())?;
+        if std::mem::take(&mut self.engaged.awaits_virtual_threads) {
+            self.patch_for_virtual_threads(jni);
+        }
+        self.virtual_threads.start(jni, &self.engaged.recording);
+        Some(())
+    }
+
     fn patch_for_virtual_threads(&self, jni: Jni<'_>) {
         let patched = hook_class::VIRTUAL_PARKS
             .apply(jni, self.recording().vm.jvm)
             .and_then(|()| hook_class::switch(jni, true));
+        let is_in_time = self.recording().first_carrier.release();
         self.recording().notice(match patched {
+            Ok(()) if is_in_time => return,
             Ok(()) => "Virtual threads appeared after the attach; their waits for java.util.concurrent locks in the first moments are missing.".to_owned(),
             Err(error) => format!("Virtual threads' waits for java.util.concurrent locks are not shown: {error}."),
         });
@@ -276,6 +292,7 @@ impl Controller {
         let sampler = self.engaged.sampler.as_ref();
         let mut samples = sampler.map_or_else(Vec::new, |sampler| sampler.dump(SAMPLER_PATIENCE));
         samples.extend(self.prior_waits.sample_owners(jni, recording, true));
+        samples.extend(self.virtual_threads.dump(jni));
         samples
     }
 
@@ -301,6 +318,7 @@ impl Controller {
             self.perform_deferred(jni);
             (reason == EndReason::VmExit).then(|| record_now(EventKind::VmEnd))
         });
+        self.virtual_threads.stop();
         let end = clock::now();
         shut_down(jni, &self.engaged);
         let recording = &self.engaged.recording;

@@ -65,6 +65,9 @@ pub fn engage(
     }
 
     let awaits_virtual_threads = hook_java(jni, &recording, &mut mechanisms);
+    if !awaits_virtual_threads {
+        recording.first_carrier.release();
+    }
     let has_signals = hook_vm(&recording, &mut mechanisms);
     let own = |thread: Obj<'_>| {
         java.as_thread(jni, thread)
@@ -157,8 +160,7 @@ fn hook_java(jni: Jni<'_>, recording: &Recording, mechanisms: &mut Mechanisms) -
         );
     }
 
-    let is_free =
-        jvm.from_launch || jvm.capabilities.patches_cheaply || recording.options().recompile;
+    let is_free = jvm.patches_freely() || recording.options().recompile;
     let has_virtual_threads = jvm.capabilities.has_virtual_threads && has_parks;
     let must_patch = has_virtual_threads && recording.registry.threads.has_carriers.load(SeqCst);
     let may_patch = is_free
@@ -246,6 +248,7 @@ fn warn_of(mechanisms: &[Mechanism]) {
 /// Leaves only idle hooks behind.
 pub fn disengage(jni: Jni<'_>, recording: &Recording) {
     gate::close();
+    recording.first_carrier.release();
     release::switch_off();
     let _ = hook_class::switch(jni, false);
     for event in WAITING.iter().chain(&CONTENTION).chain(&BOOKKEEPING) {

@@ -4,4 +4,5 @@
 pub mod hooks;
 pub mod prior_waits;
 pub mod sampler;
+pub mod virtual_threads;
 pub mod vm_events;

@@ -24,6 +24,16 @@ pub struct RawFrame {
 pub struct ThreadState(i32);
 
 impl ThreadState {
+    /// The state with these bits, which are also what a `Thread` keeps as its status.
+    pub fn from_bits(bits: i32) -> Self {
+        Self(bits)
+    }
+
+    /// Whether it runs or is ready to, as far as Java knows: it may be asleep in native code.
+    pub fn is_runnable(self) -> bool {
+        self.0 & 0x4 != 0
+    }
+
     /// Whether the thread has run and ended.
     pub fn has_ended(self) -> bool {
         self.0 & 0x2 != 0

@@ -1,5 +1,6 @@
 //! The commands that start or talk to a JVM, on JVMs that these tests start.
 
+mod carriers;
 mod container;
 mod containers;
 mod install;

@@ -11,7 +11,9 @@ use crate::jvm::JavaThread;
 pub fn start(jni: Jni<'_>, thread: JavaThread<'_>) {
     with_context(Site::Thread, |context| {
         context.begin_life();
-        context.actor(jni, Some(thread)).map(drop)
+        context.actor(jni, Some(thread));
+        let first_carrier = &context.recording.first_carrier;
+        (context.is_carrier()).then(|| context.untimed(|| first_carrier.arrive()))
     });
 }
 

@@ -1,5 +1,7 @@
 //! Finds virtual threads that no probe has seen. JVMTI lists none, and both ways here are slow.
 
+mod scheduler;
+
 use std::ffi::{CStr, c_void};
 use std::mem;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -7,6 +9,8 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use evtrace_hotspot::ThreadAddress;
 use jni_bridge::{Jni, Jvmti, Obj};
 use once_cell::sync::OnceCell;
+
+pub use scheduler::{Queues, Scheduler};
 
 use super::{Java, JavaThread};
 
