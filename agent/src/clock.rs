@@ -45,6 +45,11 @@ pub fn thread_time(os_id: i32) -> Option<u64> {
     read(thread_clock(os_id))
 }
 
+/// The processor time of the calling thread.
+pub fn own_time() -> u64 {
+    read(libc::CLOCK_THREAD_CPUTIME_ID).unwrap_or(0)
+}
+
 /// Measures the processor time of the thread that makes it.
 pub struct OwnTime(u64);
 
@@ -55,7 +60,7 @@ impl OwnTime {
 
     /// The nanoseconds used since the last call.
     pub fn lap(&mut self) -> u64 {
-        let total = read(libc::CLOCK_THREAD_CPUTIME_ID).unwrap_or(self.0);
+        let total = own_time().max(self.0);
         total - std::mem::replace(&mut self.0, total)
     }
 }

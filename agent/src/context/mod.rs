@@ -81,6 +81,7 @@ impl<'a> Context<'a> {
 
     #[inline(always)]
     pub fn record_event(&mut self, event: Event) {
+        self.note_activity(&event);
         if self.buffer.as_ref().is_none_or(|buffer| buffer.is_full()) {
             self.buffer = self.recording.outbox.pool.exchange(self.buffer.take());
         }

@@ -11,6 +11,7 @@ use jni_bridge::ThreadState;
 
 use super::Context;
 use crate::registry::locks::Lock;
+use crate::registry::threads::Phase;
 use crate::sync::Map;
 
 #[derive(Clone)]
@@ -76,6 +77,15 @@ impl PriorWaits {
         self.waits.insert(thread, wait);
         // At the very start, so that it precedes whatever the thread has recorded meanwhile.
         context.record(context.recording.start(), thread, kind);
+    }
+
+    /// What the thread is waiting in, if it has been since before the recording.
+    pub fn phase(&self, thread: ThreadId) -> Option<Phase> {
+        (self.count.load(SeqCst) > 0).then_some(())?;
+        Some(match *self.waits.get(&thread)? {
+            Wait::Park(_) => Phase::Parked,
+            _ => Phase::Waiting,
+        })
     }
 
     pub fn all(&self) -> Vec<(ThreadId, Wait)> {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
 use evtrace_control::options::Group;
-use evtrace_format::{EventKind, Nanos, ThreadId};
+use evtrace_format::{Event, EventKind, Nanos, ThreadId};
 use evtrace_hotspot::CurrentThread;
 use jni_bridge::Jni;
 
@@ -77,6 +77,7 @@ impl Context<'_> {
         }
         let me = self.announce_platform(jni, thread, None)?;
         me.has_spoken.store(true, SeqCst);
+        me.activity.note(self.now(), &EventKind::ThreadStart);
         recording.prior_waits.end(self, me.id);
         let actor = (!me.is_carrier).then_some(Actor {
             id: me.id,
@@ -107,6 +108,41 @@ impl Context<'_> {
     #[inline]
     pub fn is_carrier(&self) -> bool {
         matches!(self.local.identity, Identity::Carrier)
+    }
+
+    /// Tells the observer of an event, if it is the calling thread's own.
+    #[inline(always)]
+    pub fn note_activity(&self, event: &Event) -> Option<()> {
+        let activity = match &self.local.identity {
+            Identity::Platform(me) if event.thread == Some(me.id) => &me.activity,
+            Identity::Carrier => self
+                .recording
+                .registry
+                .threads
+                .virtual_activities
+                .get(event.thread?)?,
+            _ => return None,
+        };
+        activity.note(event.time, &event.kind);
+        Some(())
+    }
+
+    /// The calling thread has woken one that waited for something other than a lock, so others
+    /// depend on what it does. A virtual thread is also worth watching if it was the one woken.
+    #[inline]
+    pub fn note_handoff(&self, actor: Actor<'_>) {
+        let time = self.local.last_time;
+        let activity = match &self.local.identity {
+            Identity::Platform(me) => Some(&me.activity),
+            _ if actor.is_virtual => self
+                .recording
+                .registry
+                .threads
+                .virtual_activities
+                .enrol(actor.id, time),
+            _ => None,
+        };
+        activity.inspect(|activity| activity.note_handoff(time));
     }
 
     /// Keeps whatever this thread does in Java out of the trace.

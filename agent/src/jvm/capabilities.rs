@@ -19,6 +19,8 @@ pub struct Capabilities {
     pub has_interrupt_field: bool,
     /// Whether taking another thread's stack stops all threads.
     pub walks_at_safepoint: bool,
+    /// Whether taking an unmounted virtual thread's stack does.
+    pub walks_unmounted_at_safepoint: bool,
     /// Whether compiled code survives the first class that an attached agent patches.
     pub patches_cheaply: bool,
     /// Whether there is a log that can be set up while the JVM runs.
@@ -67,6 +69,7 @@ impl Capabilities {
             pins_at_monitors: release < 24,
             has_interrupt_field: release >= 14,
             walks_at_safepoint: release < 17,
+            walks_unmounted_at_safepoint: release < 25,
             patches_cheaply: release >= 23,
             has_unified_log: release >= 11,
             unsafe_class: match release {

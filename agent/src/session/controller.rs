@@ -16,6 +16,7 @@ use crate::clock::{self, OwnTime};
 use crate::context::{Recording, deferred, with_context};
 use crate::fault::{self, Site, fenced};
 use crate::registry::catalog::code_epoch;
+use crate::sources::background::Background;
 use crate::sources::hooks::{hook_class, rebind, release};
 use crate::sources::prior_waits::Finder;
 use crate::sources::sampler::signals;
@@ -88,23 +89,23 @@ impl Controller {
                 return Err(format!("the writer's thread cannot start: {error}"));
             }
         };
-        let mut prior_waits = Finder::default();
-        let mut virtual_threads = VirtualThreads::default();
-        fenced(Site::Session, || {
-            virtual_threads.start(jni, &engaged.recording);
-            prior_waits.adopt(jni, &engaged.recording, has_history);
-            record(prior_waits.sample_owners(jni, &engaged.recording, true));
-            Some(())
-        });
-        Ok(Self {
+        let mut controller = Self {
             engaged,
             writer,
-            prior_waits,
-            virtual_threads,
+            prior_waits: Finder::default(),
+            virtual_threads: VirtualThreads::default(),
             rounds: 0,
             catalog_floor: 1,
             time: OwnTime::new(),
-        })
+        };
+        fenced(Site::Session, || {
+            let recording = &controller.engaged.recording;
+            controller.virtual_threads.start(jni, recording);
+            controller.prior_waits.adopt(jni, recording, has_history);
+            record(controller.sample_all(jni));
+            Some(())
+        });
+        Ok(controller)
     }
 
     fn recording(&self) -> &Recording {
@@ -285,12 +286,21 @@ impl Controller {
             .unwrap_or_default()
     }
 
-    /// The owners of the locks that have waiters now.
+    /// The owners of the locks that have waiters now, and what the other threads do.
     fn sample_all(&mut self, jni: Jni<'_>) -> Vec<Event> {
         let recording = &self.engaged.recording;
         self.prior_waits.check(jni, recording);
-        let sampler = self.engaged.sampler.as_ref();
-        let mut samples = sampler.map_or_else(Vec::new, |sampler| sampler.dump(SAMPLER_PATIENCE));
+        let deadline = Instant::now() + SAMPLER_PATIENCE;
+        let dumps: Vec<_> = self
+            .engaged
+            .background
+            .iter()
+            .map(Background::dump)
+            .collect();
+        let dumps = dumps
+            .iter()
+            .filter_map(|dump| dump.recv_deadline(deadline).ok());
+        let mut samples: Vec<_> = dumps.flatten().collect();
         samples.extend(self.prior_waits.sample_owners(jni, recording, true));
         samples.extend(self.virtual_threads.dump(jni));
         samples
@@ -371,7 +381,7 @@ impl Controller {
 }
 
 fn shut_down(jni: Jni<'_>, engaged: &Engaged) {
-    engaged.sampler.as_ref().inspect(|sampler| sampler.stop());
+    engaged.background.iter().for_each(Background::stop);
     setup::disengage(jni, &engaged.recording);
     engaged
         .vm_events

@@ -15,9 +15,11 @@ use crate::gate;
 use crate::jvm::{Jvm, VmAccess};
 use crate::mechanisms::{BY_CHOICE, Mechanisms};
 use crate::registry::catalog::code_epoch;
+use crate::sources::background::Background;
 use crate::sources::hooks::rebind::{self, Natives};
 use crate::sources::hooks::{hook_class, release};
-use crate::sources::sampler::{SamplerHandle, signals};
+use crate::sources::observer;
+use crate::sources::sampler::{self, signals};
 use crate::sources::vm_events::VmEvents;
 
 const BOOKKEEPING: [Event; 7] = [
@@ -35,7 +37,8 @@ const WAITING: [Event; 2] = [Event::MonitorWaited, Event::MonitorWait];
 /// A recording whose probes are on.
 pub struct Engaged {
     pub recording: Arc<Recording>,
-    pub sampler: Option<SamplerHandle>,
+    /// The sampler and the observer, if they have started.
+    pub background: Vec<Background>,
     pub vm_events: Option<Arc<VmEvents>>,
     pub mechanisms: Vec<Mechanism>,
     pub has_signals: bool,
@@ -75,8 +78,27 @@ pub fn engage(
             .map_or((), |id| recording.registry.threads.add_own(id))
     };
     let sampler = mechanisms.start("sampler", "what holders do while others wait", || {
-        SamplerHandle::spawn(jni, recording.clone(), has_signals, own)
+        Background::spawn(
+            jni,
+            recording.clone(),
+            "evtrace-sampler",
+            own,
+            move |jni, recording, orders| sampler::run(jni, recording, has_signals, orders),
+        )
     });
+    let observer = mechanisms.start(
+        "observer",
+        "what threads do while others wait for their work",
+        || {
+            Background::spawn(
+                jni,
+                recording.clone(),
+                "evtrace-observer",
+                own,
+                observer::run,
+            )
+        },
+    );
     let vm_events = mechanisms.start(
         "vm-events",
         "safepoints, collections, classes and markers",
@@ -87,7 +109,7 @@ pub fn engage(
     warn_of(&mechanisms);
     Ok(Engaged {
         recording,
-        sampler,
+        background: sampler.into_iter().chain(observer).collect(),
         vm_events,
         mechanisms,
         has_signals,
@@ -148,7 +170,7 @@ fn hook_java(jni: Jni<'_>, recording: &Recording, mechanisms: &mut Mechanisms) -
     if recording.records(Group::Thread) {
         bind(
             "interrupts",
-            "interrupts, and the exact time of renames",
+            "interrupts, who starts a thread, and the exact time of renames",
             Natives::Threads,
         );
     }

@@ -4,7 +4,7 @@ use std::ffi::c_void;
 use std::mem;
 use std::ptr;
 
-use jvmti_sys::{jvmtiExtensionFunctionInfo, jvmtiThreadInfo};
+use jvmti_sys::{jvmtiExtensionFunctionInfo, jvmtiStackInfo, jvmtiThreadInfo};
 
 use super::{Jvmti, MethodRef, VmSlice, jvmti_call};
 use crate::{Arg, Error, Jni, Obj, Result};
@@ -47,6 +47,11 @@ impl ThreadState {
     /// Whether it is in `Object.wait`.
     pub fn is_in_object_wait(self) -> bool {
         self.0 & 0x100 != 0
+    }
+
+    /// Whether it runs Java code, or is ready to.
+    pub fn is_running_java(self) -> bool {
+        self.0 & 0x40_0004 == 0x4
     }
 
     /// Whether it is parked.
@@ -121,6 +126,34 @@ impl Jvmti {
         // SAFETY: the JVM wrote `count` of them.
         unsafe { frames.set_len(count as usize) };
         Ok(frames)
+    }
+
+    /// The innermost `limit` frames of each of `threads`, all taken in one safepoint. A thread that
+    /// has ended has none.
+    pub fn stack_traces(self, threads: &[Obj<'_>], limit: usize) -> Result<Vec<Vec<RawFrame>>> {
+        let (count, list) = (threads.len() as i32, threads.as_ptr());
+        let mut start: *mut jvmtiStackInfo = ptr::null_mut();
+        // SAFETY: the JVM reads that many references, and writes one pointer.
+        unsafe {
+            jvmti_call!(
+                self,
+                GetThreadListStackTraces,
+                count,
+                list,
+                limit as i32,
+                &raw mut start
+            )
+        }?;
+        // SAFETY: it is one block of ours, with an entry for each thread and then their frames.
+        let stacks = unsafe { VmSlice::from_raw(self, start, count) };
+        let frames = |stack: &jvmtiStackInfo| match usize::try_from(stack.frame_count) {
+            Ok(count @ 1..) => {
+                // SAFETY: the entry points at that many frames within the block.
+                unsafe { std::slice::from_raw_parts(stack.frame_buffer.cast(), count) }.to_vec()
+            }
+            _ => Vec::new(),
+        };
+        Ok(stacks.iter().map(frames).collect())
     }
 
     /// The address of the extension function with this id.

@@ -43,6 +43,20 @@ impl Stack {
         top.is_some_and(|(method, bci)| method.releases_at(*bci))
     }
 
+    /// Whether the innermost frame is one of the native methods whose waits are recorded.
+    pub fn is_in_wait(&self) -> bool {
+        self.frames.first().is_some_and(|(method, bci)| {
+            let name = &method.definition.name;
+            *bci < 0
+                && match &*method.class.definition.name {
+                    "sun.misc.Unsafe" | "jdk.internal.misc.Unsafe" => name == "park",
+                    "java.lang.Object" => name.starts_with("wait"),
+                    "java.lang.Thread" => name.starts_with("sleep"),
+                    _ => false,
+                }
+        })
+    }
+
     /// Whether both name the same places, whatever their ids.
     pub fn reads_like(&self, other: &Self) -> bool {
         fn places(stack: &Stack) -> impl Iterator<Item = (&str, &str, i32)> {

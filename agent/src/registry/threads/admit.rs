@@ -1,13 +1,13 @@
 //! How a thread enters the table. Whoever is told that it is new records its start.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
 
 use dashmap::Entry;
 use evtrace_format::ThreadId;
 use jni_bridge::{Global, Jni, Weak};
 
-use super::{LastPark, PlatformThread, Seat, VirtualThread};
+use super::{Activity, LastPark, PlatformThread, Seat, VirtualThread};
 use crate::jvm::{JavaThread, virtual_threads};
 use crate::registry::Registry;
 
@@ -47,6 +47,7 @@ impl Registry {
             name: Mutex::new(name.clone()),
             is_alive: AtomicBool::new(true),
             has_spoken: AtomicBool::new(false),
+            activity: Activity::default(),
         });
         let winner = threads
             .platform
@@ -69,9 +70,21 @@ impl Registry {
                     },
                 );
             }
+            threads.changes.fetch_add(1, SeqCst);
             threads.has_carriers.fetch_or(new.is_carrier, Relaxed);
         }
         Some((winner, is_new))
+    }
+
+    /// The id of a platform thread that has yet to start or has ended. It is named until the next reset.
+    pub fn name_absent(&self, jni: Jni<'_>, thread: JavaThread<'_>) -> Option<ThreadId> {
+        let id = self.vm.java.id(jni, thread)?;
+        if self.catalog.thread_of(id).is_none() {
+            self.catalog
+                .name_platform_thread(id, self.vm.java.name(jni, thread)?);
+            self.catalog.retire_thread(id);
+        }
+        Some(id)
     }
 
     /// The id of a virtual thread, and whether it is new.

@@ -6,7 +6,7 @@ use evtrace_format::ThreadId;
 use evtrace_hotspot::{HeapField, MonitorAddress, MonitorOwner, ThreadAddress};
 use jni_bridge::Jni;
 
-use super::Seat;
+use super::{PlatformThread, Seat};
 use crate::jvm::JavaThread;
 use crate::registry::Registry;
 use crate::registry::catalog::Stack;
@@ -36,6 +36,35 @@ impl Registry {
                 .stack_trace(Some(thread.object()), self.depth + 1)
                 .ok()?,
         )
+    }
+
+    /// The stacks of these platform threads. On JDK 8 and 11 many share each safepoint.
+    pub fn walk_all(&self, jni: Jni<'_>, threads: &[&PlatformThread]) -> Vec<Option<Arc<Stack>>> {
+        /// Keeps a pause to a few milliseconds.
+        const PER_SAFEPOINT: usize = 128;
+        if !self.vm.jvm.capabilities.walks_at_safepoint || self.depth == 0 {
+            return threads
+                .iter()
+                .map(|thread| self.walk(jni, thread.thread()))
+                .collect();
+        }
+        let walk = |threads: &[&PlatformThread]| {
+            let objects: Vec<_> = threads
+                .iter()
+                .map(|thread| thread.thread().object())
+                .collect();
+            let mut stacks = self
+                .vm
+                .jvmti
+                .stack_traces(&objects, self.depth + 1)
+                .unwrap_or_default();
+            stacks.resize(threads.len(), Vec::new());
+            stacks
+        };
+        let stacks = threads.chunks(PER_SAFEPOINT).flat_map(walk);
+        stacks
+            .map(|frames| self.intern_foreign(jni, &frames))
+            .collect()
     }
 
     /// The Java thread that runs on a platform thread. For a carrier, only ever a virtual one.

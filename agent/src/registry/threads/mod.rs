@@ -1,15 +1,18 @@
 //! The threads that a recording knows: all live platform threads, and the virtual threads that have
 //! had something to say since the last metadata reset.
 
+mod activity;
 mod admit;
 mod lookup;
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
 
 use evtrace_format::{LockId, ThreadId};
 use evtrace_hotspot::{ThreadAddress, ThreadFacts};
 use jni_bridge::{Global, Jni, Weak};
+
+pub use activity::{Activity, Phase};
 
 use crate::jvm::JavaThread;
 use crate::sync::Map;
@@ -25,6 +28,7 @@ pub struct PlatformThread {
     pub is_alive: AtomicBool,
     /// Whether it has run a probe, and so tells of its own waits.
     pub has_spoken: AtomicBool,
+    pub activity: Activity,
 }
 
 impl PlatformThread {
@@ -75,6 +79,9 @@ pub struct ThreadTable {
     virtuals: Map<ThreadId, VirtualThread>,
     own: Map<ThreadId, ()>,
     pub has_carriers: AtomicBool,
+    pub virtual_activities: activity::VirtualActivities,
+    /// Counts the platform threads that have come or gone.
+    changes: AtomicU64,
 }
 
 impl ThreadTable {
@@ -91,9 +98,15 @@ impl ThreadTable {
         self.platform.iter().map(|thread| thread.clone()).collect()
     }
 
+    /// While this stays the same, so does [`all_platform`](Self::all_platform).
+    pub fn changes(&self) -> u64 {
+        self.changes.load(SeqCst)
+    }
+
     pub fn remove(&self, id: ThreadId) -> Option<Arc<PlatformThread>> {
         let (_, thread) = self.platform.remove(&id)?;
         thread.is_alive.store(false, Relaxed);
+        self.changes.fetch_add(1, SeqCst);
         thread.facts.as_ref().and_then(|facts| {
             self.seats
                 .remove_if(&facts.address, |_, seat| seat.id == id)

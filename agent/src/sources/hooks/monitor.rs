@@ -200,6 +200,7 @@ pub fn waited(jni: Jni<'_>, thread: JavaThread<'_>, object: Obj<'_>, timed_out: 
             },
         );
         if actor.is_virtual {
+            context.note_handoff(actor);
             context
                 .recording
                 .registry
@@ -246,6 +247,7 @@ pub unsafe fn notified(
         let actor = context.actor(jni, None)?;
         let stack = context.stack(jni, actor);
         let time = context.now();
+        context.note_handoff(actor);
         context.record(
             time,
             actor.id,

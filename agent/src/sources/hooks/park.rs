@@ -189,8 +189,9 @@ pub fn after_virtual_park(jni: Jni<'_>) {
             .filter(|(blocker, _)| cares_for(context, Some(blocker), true))?;
         let actor = context.actor(jni, Some(thread))?;
         park_end(context, jni, actor);
-        if let Blocker::Lock(lock) = blocker {
-            lock.end_wait();
+        match blocker {
+            Blocker::Lock(lock) => lock.end_wait(),
+            _ => context.note_handoff(actor),
         }
         Some(())
     });
@@ -228,6 +229,10 @@ pub fn unpark(jni: Jni<'_>, target: JavaThread<'_>, is_virtual: bool, wake: impl
         let target = recording.vm.java.id(jni, target)?;
         // Without a blocker it may be a release whose successor has yet to park.
         if blocker.is_none() || cares_for(context, blocker.as_ref(), is_virtual) {
+            if let (Some(actor), Some(Blocker::Condition(_) | Blocker::Idle(_))) = (actor, &blocker)
+            {
+                context.note_handoff(actor);
+            }
             let stack = actor.and_then(|actor| context.stack(jni, actor));
             let kind = EventKind::Unpark {
                 target,
@@ -258,6 +263,7 @@ pub fn signalled(jni: Jni<'_>, lock: Obj<'_>, target: JavaThread<'_>) {
         let target = context.recording.vm.java.id(jni, target)?;
         let stack = context.stack(jni, actor);
         let time = context.now();
+        context.note_handoff(actor);
         context.record(
             time,
             actor.id,

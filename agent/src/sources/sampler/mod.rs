@@ -12,14 +12,15 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::time::{Duration, Instant};
 
-use crossbeam_channel::{Receiver, Select, Sender, TryRecvError, bounded, unbounded};
+use crossbeam_channel::{Receiver, Select, TryRecvError};
 use evtrace_format::{Event, EventKind, LockKind, Nanos, Owner, SampleSource, ThreadId};
-use jni_bridge::{Jni, Obj};
+use jni_bridge::Jni;
 
 use crate::clock::{self, OwnTime};
 use crate::context::{Context, Recording, with_context};
-use crate::fault::{Site, fenced};
+use crate::fault::Site;
 use crate::registry::locks::Lock;
+use crate::sources::background::Order;
 use owner::{Held, Look, Reader};
 use signals::{Coverage, Signals};
 use walks::Walker;
@@ -37,43 +38,6 @@ const LINGER: Duration = Duration::from_millis(30);
 /// However many locks and threads there are, a tick looks at this many; the others get later turns.
 const LOCKS_PER_TICK: usize = 8;
 const MOST_WATCHED: usize = 4096;
-
-enum Order {
-    Dump(Sender<Vec<Event>>),
-    Stop,
-}
-
-/// The controller's hold on the sampler.
-pub struct SamplerHandle(Sender<Order>);
-
-impl SamplerHandle {
-    /// Starts the sampler's thread. `created` sees it before it runs.
-    pub fn spawn(
-        jni: Jni<'_>,
-        recording: Arc<Recording>,
-        has_signals: bool,
-        created: impl FnOnce(Obj<'_>),
-    ) -> jni_bridge::Result<Self> {
-        let ((orders, inbox), jvmti) = (unbounded(), recording.vm.jvmti);
-        jvmti.spawn(jni, "evtrace-sampler", created, move |jni| {
-            run(jni, &recording, has_signals, &inbox)
-        })?;
-        Ok(Self(orders))
-    }
-
-    /// A sample, with a stack, of each lock that has waiters now.
-    pub fn dump(&self, patience: Duration) -> Vec<Event> {
-        let (reply, samples) = bounded(1);
-        let asked = self.0.send(Order::Dump(reply)).ok();
-        asked
-            .and_then(|()| samples.recv_timeout(patience).ok())
-            .unwrap_or_default()
-    }
-
-    pub fn stop(&self) {
-        let _ = self.0.send(Order::Stop);
-    }
-}
 
 /// A lock on the sampler's list.
 struct Watched {
@@ -103,28 +67,21 @@ struct Sampler<'a> {
     signals: Option<Signals>,
 }
 
-/// The sampler's thread.
-fn run(jni: Jni<'_>, recording: &Recording, has_signals: bool, orders: &Receiver<Order>) {
-    fenced(Site::Sampler, || {
-        with_context(Site::Sampler, |context| {
-            context.become_own();
-            Some(())
-        });
-        let signals = has_signals
-            .then(|| Signals::new(recording.vm, recording.depth()))
-            .flatten();
-        let mut sampler = Sampler {
-            recording,
-            watched: Vec::new(),
-            turn: 0,
-            ticks: 0,
-            reader: Reader::default(),
-            walker: Walker::new(recording),
-            signals,
-        };
-        sampler.serve(jni, orders);
-        Some(())
-    });
+/// The sampler's thread. Its dump is a sample, with a stack, of each lock that has waiters.
+pub fn run(jni: Jni<'_>, recording: &Recording, has_signals: bool, orders: &Receiver<Order>) {
+    let signals = has_signals
+        .then(|| Signals::new(recording.vm, recording.depth()))
+        .flatten();
+    let mut sampler = Sampler {
+        recording,
+        watched: Vec::new(),
+        turn: 0,
+        ticks: 0,
+        reader: Reader::default(),
+        walker: Walker::new(recording),
+        signals,
+    };
+    sampler.serve(jni, orders);
 }
 
 impl Sampler<'_> {

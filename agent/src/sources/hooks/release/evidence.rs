@@ -111,6 +111,7 @@ fn wait_for_initialization(context: &mut Context<'_>, me: CurrentThread<'_>) -> 
         thread: Some(thread),
         kind,
     };
+    context.note_activity(&event);
     record_with_stack(context, event, me, position, None);
     Some(sleep_unannounced(
         context,
