@@ -55,7 +55,8 @@ pub enum LockKind {
     Semaphore,
     /// Any other lock built on `AbstractQueuedSynchronizer` or its `long` twin.
     Synchronizer,
-    /// A blocker that is no lock: a latch, future, queue or pool. One id covers the whole class.
+    /// A blocker that is no lock: a latch, future, queue or pool. Each queue, pool or the like has its
+    /// own id. For what serves once, such as a future, one id covers the whole class.
     Idle,
 }
 

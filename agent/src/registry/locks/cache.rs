@@ -19,7 +19,7 @@ pub enum Blocker {
     Lock(Arc<Lock>),
     /// A condition of this lock.
     Condition(LockId),
-    /// Anything else, by its class.
+    /// Anything else: by its class, unless it is reusable.
     Idle(LockId),
 }
 
@@ -38,6 +38,8 @@ impl Blocker {
 enum Role {
     Lock(LockDef, &'static Queue),
     Condition(Field),
+    /// A queue or the like, of the class with this name.
+    Reusable(String),
     Idle(LockId),
 }
 
@@ -69,7 +71,7 @@ impl<T> Recent<T> {
 #[derive(Default)]
 pub struct LockCache {
     monitors: Recent<Arc<Lock>>,
-    /// A condition has a reference of its own, and a lock uses the lock's.
+    /// Any other blocker has a reference of its own, and a lock uses the lock's.
     blockers: Recent<(Option<Weak>, Blocker)>,
     classes: Recent<(Weak, Role)>,
 }
@@ -97,7 +99,7 @@ impl LockCache {
         object: Obj<'_>,
     ) -> Option<Blocker> {
         let is_object = |entry: &(Option<Weak>, Blocker)| match entry {
-            (Some(condition), _) => condition.is(jni, object),
+            (Some(own), _) => own.is(jni, object),
             (None, Blocker::Lock(lock)) => lock.is(jni, object),
             (None, _) => false,
         };
@@ -123,6 +125,10 @@ impl LockCache {
         let entry = match &self.classes.0.first()?.1 {
             // Futures and the like come and go by the million, so they get no identity.
             Role::Idle(id) => return Some(Blocker::Idle(*id)),
+            Role::Reusable(class) => (
+                Some(Weak::new(jni, object).ok()?),
+                Blocker::Idle(registry.instance_id(object, class)?),
+            ),
             Role::Lock(definition, queue) => {
                 let lock =
                     registry.lock(jni, object, || Some((definition.clone(), Some(*queue))))?;
@@ -172,6 +178,7 @@ fn role_of(jni: Jni<'_>, registry: &Registry, object: Obj<'_>) -> Option<Role> {
             Some((kind, queue)) if kind != LockKind::Idle => {
                 Role::Lock(LockDef { class, kind }, queue)
             }
+            _ if types::is_reusable(&names) => Role::Reusable(class),
             _ => Role::Idle(types::lock_id(
                 LockDef {
                     class,

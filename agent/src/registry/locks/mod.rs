@@ -239,6 +239,18 @@ impl Registry {
             .or_else(|| self.vm.jvmti.set_tag(object, id.get()).ok().map(|()| id))
     }
 
+    /// The id of a queue, pool or the like of this class. The object's tag remains its monitor's id.
+    pub fn instance_id(&self, object: Obj<'_>, class: &str) -> Option<LockId> {
+        let definition = |kind| LockDef {
+            class: class.to_owned(),
+            kind,
+        };
+        let monitor = self
+            .tagged(object)
+            .or_else(|| self.tag(object, definition(LockKind::Monitor)))?;
+        types::lock_id(definition(LockKind::Idle), types::serial(monitor))
+    }
+
     /// The monitor of `object`.
     pub fn monitor_lock(
         &self,

@@ -16,6 +16,30 @@ const MOST_NAMED: usize = (1 << INDEX_BITS) - 16;
 /// Parts of the names of synchronizers that signal an event, and guard nothing.
 const IDLE_NAMES: [&str; 6] = ["Latch", "Future", "Promise", "Barrier", "Gate", "Signal"];
 
+/// Parts of the names of blockers that serve one wait after another for as long as they live,
+const REUSABLE_NAMES: [&str; 8] = [
+    "Queue",
+    "Deque",
+    "Pool",
+    "Executor",
+    "Exchanger",
+    "Channel",
+    "Buffer",
+    "Bag",
+];
+/// unless the innermost name has one of these.
+const SINGLE_USE_NAMES: [&str; 9] = [
+    "Future",
+    "Promise",
+    "Task",
+    "Latch",
+    "Node",
+    "Entry",
+    "Waiter",
+    "Blocker",
+    "Signaller",
+];
+
 /// Objects keep their tags from one recording to the next, so this lasts as long as the process.
 static TYPES: Lazy<RwLock<Types>> = Lazy::new(RwLock::default);
 
@@ -39,6 +63,22 @@ pub fn lock_id(mut definition: LockDef, serial: u64) -> Option<LockId> {
         }))
     })?;
     LockId::new(serial << INDEX_BITS | (index as u64 + 1))
+}
+
+pub fn serial(id: LockId) -> u64 {
+    id.get() >> INDEX_BITS
+}
+
+/// Whether each blocker of this class, which is no lock, is worth an id of its own.
+/// `lineage` has its name and then those of its superclasses.
+pub fn is_reusable(lineage: &[String]) -> bool {
+    let has = |words: &[&str], separators: &[char]| {
+        let mut names = lineage
+            .iter()
+            .filter_map(|name| name.rsplit(separators).next());
+        names.any(|name| words.iter().any(|word| has_word(name, word)))
+    };
+    has(&REUSABLE_NAMES, &['.']) && !has(&SINGLE_USE_NAMES, &['.', '$'])
 }
 
 pub fn definition(id: LockId) -> Option<LockDef> {
@@ -84,6 +124,25 @@ mod tests {
             LockKind::Reentrant
         );
         assert_eq!(kind("shop.Gateway$Mutex"), LockKind::Synchronizer);
+    }
+
+    #[test]
+    fn queues_and_pools_are_reusable_but_not_their_nodes_or_tasks() {
+        let reusable = |name: &str| is_reusable(&[format!("java.util.concurrent.{name}")]);
+        let lasting = [
+            "SynchronousQueue$TransferQueue",
+            "SynchronousQueue$Transferer",
+            "LinkedTransferQueue",
+            "ForkJoinPool",
+        ];
+        assert_eq!(lasting.map(reusable), [true; 4]);
+        let fleeting = [
+            "SynchronousQueue$TransferStack$SNode",
+            "ScheduledThreadPoolExecutor$ScheduledFutureTask",
+            "CompletableFuture$Signaller",
+            "CountDownLatch$Sync",
+        ];
+        assert_eq!(fleeting.map(reusable), [false; 4]);
     }
 
     #[test]

@@ -1,5 +1,5 @@
-//! Puts our functions behind the JDK's native methods for parking, sleeping, notifying, interrupting
-//! and renaming. Each is bound once and stays, since every rebinding leaks code cache (JDK-8369219).
+//! Puts our functions behind the JDK's native methods for parking, sleeping, notifying, starting,
+//! interrupting and renaming. Each is bound once and stays, since every rebinding leaks code cache (JDK-8369219).
 
 use std::ffi::{CStr, c_void};
 use std::sync::Mutex;
@@ -50,6 +50,7 @@ impl<F: Copy> Original<F> {
 static PARK: Original<Park> = Original::new();
 static UNPARK: Original<WithObject> = Original::new();
 static SLEEP: Original<WithLong> = Original::new();
+static START: Original<Plain> = Original::new();
 static INTERRUPT: Original<Plain> = Original::new();
 static SET_NAME: Original<WithObject> = Original::new();
 static NOTIFY: Original<Plain> = Original::new();
@@ -98,6 +99,13 @@ extern "system" fn sleep<const NANOS_PER_UNIT: u64>(jni: Jni<'_>, class: Receive
     begun.inspect(|&begun| thread::after_sleep(begun));
 }
 
+extern "system" fn start(jni: Jni<'_>, this: Receiver<'_>) {
+    // SAFETY: the receiver of a method of `Thread`.
+    this.inspect(|&this| thread::before_start(jni, unsafe { JavaThread::new(this) }));
+    // SAFETY: as in `park`.
+    unsafe { START.get()(jni, this) };
+}
+
 extern "system" fn interrupt(jni: Jni<'_>, this: Receiver<'_>) {
     // SAFETY: the receiver of a method of `Thread`.
     this.inspect(|&this| thread::before_interrupt(jni, unsafe { JavaThread::new(this) }));
@@ -129,7 +137,7 @@ extern "system" fn notify<const ALL: bool>(jni: Jni<'_>, this: Receiver<'_>) {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Natives {
     Parks,
-    /// Interrupts and renames.
+    /// Starts, interrupts and renames.
     Threads,
     /// Sleeps and notifications.
     Idling,
@@ -261,6 +269,9 @@ fn bind_threads(jni: Jni<'_>, jvm: &Jvm) -> Result<()> {
             interrupt,
         )
     }?;
+    let original = exported(jvm, c"JVM_StartThread")?;
+    // SAFETY: as in `bind_parks`.
+    unsafe { replace(jni, class, (c"start0", c"()V"), &START, original, start) }?;
     let original = exported(jvm, c"JVM_SetNativeThreadName")?;
     // SAFETY: as in `bind_parks`.
     unsafe {

@@ -36,6 +36,20 @@ pub fn renamed(jni: Jni<'_>, thread: JavaThread<'_>) {
     });
 }
 
+pub fn before_start(jni: Jni<'_>, target: JavaThread<'_>) {
+    with_context(Site::Thread, |context| {
+        let recording = context.recording;
+        (recording.records(Group::Thread) && !recording.vm.java.is_carrier(jni, target))
+            .then_some(())?;
+        let actor = context.actor(jni, None)?;
+        // The writer may need the name before the thread runs, and the start may fail.
+        let target = recording.registry.name_absent(jni, target)?;
+        let time = context.now();
+        context.record(time, actor.id, EventKind::ThreadFork { target });
+        Some(())
+    });
+}
+
 pub fn before_interrupt(jni: Jni<'_>, target: JavaThread<'_>) {
     with_context(Site::Thread, |context| {
         let java = context.recording.vm.java;
