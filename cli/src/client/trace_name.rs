@@ -2,10 +2,12 @@
 
 use std::ffi::{OsStr, OsString};
 use std::fs;
-use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, ensure};
+use evtrace_control::files::{self, Earlier};
+
+use crate::output::note;
 
 /// The agent's own default.
 const DEFAULT: &str = "evtrace-%p.bin";
@@ -19,35 +21,81 @@ pub type Part = Option<u32>;
 pub struct TraceName(pub PathBuf);
 
 impl TraceName {
-    /// What `-o` asks for: a file, or a folder for the default name. Fails if we cannot write there.
+    /// What `-o` asks for: a file, or a folder for the default name. Fails if we cannot or must not write there.
     pub fn chosen(output: Option<&Path>) -> Result<Self> {
         let mut path = std::path::absolute(output.unwrap_or(DEFAULT.as_ref()))?;
         let shown = path.display().to_string();
         let cannot_write = || format!("cannot write the trace to {shown}");
+        ensure!(
+            !output.is_some_and(|output| output.starts_with("~")),
+            "{}: the shell has left the ~ as it is\nhelp: write $HOME",
+            cannot_write()
+        );
         if path.is_dir() || shown.ends_with('/') {
-            fs::create_dir_all(&path).with_context(cannot_write)?;
             path.push(DEFAULT);
         }
         let name = Self(path);
-        let problem = match fs::symlink_metadata(&name.0) {
-            Ok(found) if found.is_symlink() => "it is a symbolic link".to_owned(),
-            Ok(found) if !found.is_file() => "it is not a plain file".to_owned(),
-            _ => match tempfile::tempfile_in(name.folder()) {
-                Ok(_) => {
-                    return Ok(Self(
-                        fs::canonicalize(name.folder())?.join(name.file_name()),
-                    ));
-                }
-                Err(error) if error.kind() == ErrorKind::NotFound => {
-                    "its folder does not exist".to_owned()
-                }
-                Err(error) => error.kind().to_string(),
-            },
-        };
-        bail!(
-            "{}: {problem}\nhelp: choose another place with -o",
-            cannot_write()
-        )
+        name.prepare().map_err(|problem| {
+            anyhow!(
+                "{}: {problem}\nhelp: choose another place with -o",
+                cannot_write()
+            )
+        })?;
+        Ok(Self(
+            fs::canonicalize(name.folder())?.join(name.file_name()),
+        ))
+    }
+
+    /// Makes its folder, and finds out early what would stop a trace from going there.
+    fn prepare(&self) -> Result<()> {
+        if let Ok(found) = fs::symlink_metadata(&self.0) {
+            ensure!(!found.is_symlink(), "it is a symbolic link");
+            ensure!(found.is_file(), "it is not a plain file");
+        }
+        files::ensure_no_other_file(&self.0)?;
+        let made =
+            fs::create_dir_all(self.folder()).and_then(|()| tempfile::tempfile_in(self.folder()));
+        made.map(drop).map_err(|error| anyhow!(error.kind()))
+    }
+
+    /// Whether a finished trace can take this name.
+    pub fn is_available(&self) -> bool {
+        !files::is_live(&self.0)
+            && !files::parts_of(&self.0)
+                .iter()
+                .any(|(_, part)| files::is_live(part))
+            && files::ensure_no_other_file(&self.0).is_ok()
+    }
+
+    /// Gives this name to a finished trace, as the agent would have: earlier ones move aside or
+    /// keep their numbers, and go only for `maxsize`. `put` puts a part at a path.
+    pub fn receive(
+        &self,
+        parts: &[Part],
+        maxsize: Option<u64>,
+        mut put: impl FnMut(Part, &Path) -> Result<()>,
+    ) -> Result<Vec<PathBuf>> {
+        let mut numbers = files::next_part(&self.0)..=u32::MAX;
+        let mut placed = Vec::new();
+        for &part in parts {
+            let target = self.file(part.and_then(|_| numbers.next()));
+            let aside = files::vacate(&target)
+                .with_context(|| format!("cannot write {}", target.display()))?;
+            aside.inspect(|aside| note(files::describe_move(aside)));
+            put(part, &target)?;
+            placed.push(target);
+        }
+        if let Some(maxsize) = maxsize {
+            let own: u64 = placed
+                .iter()
+                .filter_map(|file| Some(file.metadata().ok()?.len()))
+                .sum();
+            Earlier::of(&self.0, &placed)
+                .shrink_to(maxsize.saturating_sub(own))
+                .iter()
+                .for_each(note);
+        }
+        Ok(placed)
     }
 
     /// The trace that a file of the agent's belongs to, and its place in it.
@@ -84,20 +132,11 @@ impl TraceName {
 
     /// With `text` before the extension.
     pub fn with(&self, text: &str) -> Self {
-        let mut name = self.0.file_stem().map(OsString::from).unwrap_or_default();
-        name.push(text);
-        if let Some(extension) = self.0.extension() {
-            name.extend([OsStr::new("."), extension]);
-        }
-        Self(self.0.with_file_name(name))
+        Self(files::before_extension(&self.0, text))
     }
 
     pub fn file(&self, part: Part) -> PathBuf {
-        part.map_or_else(
-            || self.clone(),
-            |number| self.with(&format!(".{number:0PART_DIGITS$}")),
-        )
-        .0
+        part.map_or_else(|| self.0.clone(), |number| files::part(&self.0, number))
     }
 
     /// The numbers of its rolled files among the `names` in its folder, in order.

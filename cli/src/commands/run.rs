@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, ExitStatus};
 use std::{env, fs};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use evtrace_control::options::escape;
 use rustix::process::{Pid, Signal};
 use signal_hook::iterator::SignalsInfo;
@@ -54,7 +54,10 @@ pub struct Run {
 impl Run {
     pub fn run(self) -> Result<ExitCode> {
         let settings = self.settings.check(&[])?;
-        let traces = Traces::new(TraceName::chosen(self.output.as_deref())?);
+        let traces = Traces::new(
+            TraceName::chosen(self.output.as_deref())?,
+            settings.options.maxsize,
+        );
         let mut tool_options = env::var_os(TOOL_OPTIONS).unwrap_or_default();
         if !tool_options.is_empty() {
             tool_options.push(" ");
@@ -181,14 +184,16 @@ fn run_to_end(command: &mut Command) -> Result<ExitStatus> {
 struct Traces {
     destination: TraceName,
     prefix: String,
+    maxsize: u64,
 }
 
 impl Traces {
-    fn new(destination: TraceName) -> Self {
+    fn new(destination: TraceName, maxsize: u64) -> Self {
         let prefix = format!("evtrace-run{:08x}-", RandomState::new().hash_one(()) as u32);
         Self {
             destination,
             prefix,
+            maxsize,
         }
     }
 
@@ -208,21 +213,14 @@ impl Traces {
             let numbered = (2..).map(|number| beside.with(&format!("-{number}")));
             let mut names = [plain, beside.clone()].into_iter().chain(numbered);
             let name = names
-                .find(|name| !taken.contains(name))
+                .find(|name| !taken.contains(name) && name.is_available())
                 .unwrap_or(beside.clone());
-            for part in &parts {
-                let (from, to) = (written.file(*part), name.file(*part));
-                ensure!(
-                    !to.is_dir(),
-                    "{} is a folder, so the trace stays {}",
-                    to.display(),
-                    from.display()
-                );
-                fs::rename(&from, &to).with_context(|| {
+            by_jvm.push(name.receive(&parts, Some(self.maxsize), |part, to| {
+                let from = written.file(part);
+                fs::rename(&from, to).with_context(|| {
                     format!("cannot rename {} to {}", from.display(), to.display())
-                })?;
-            }
-            by_jvm.push(parts.into_iter().map(|part| name.file(part)).collect());
+                })
+            })?);
             taken.push(name);
         }
         Ok(by_jvm)

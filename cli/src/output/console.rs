@@ -26,6 +26,11 @@ pub fn say(line: &str) {
     let _ = writeln!(io::stderr(), "{line}");
 }
 
+/// Writes a sentence that may hold a file's name to stderr.
+pub fn note(text: impl Display) {
+    say(&terminal::escape(&text.to_string()));
+}
+
 /// Writes a warning to stderr.
 pub fn warn(text: impl Display) {
     let label = Style::of(&io::stderr()).warning("warning:");

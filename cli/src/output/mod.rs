@@ -6,6 +6,6 @@ mod file;
 pub mod recording;
 pub mod stacks;
 
-pub use console::{Format, is_closed_pipe, print_json, progress_bar, say, warn};
+pub use console::{Format, is_closed_pipe, note, print_json, progress_bar, say, warn};
 
 pub use file::Output;
