@@ -54,6 +54,11 @@ impl ThreadState {
         self.0 & 0x40_0004 == 0x4
     }
 
+    /// Whether its wait or park has a timeout.
+    pub fn has_timeout(self) -> bool {
+        self.0 & 0x20 != 0
+    }
+
     /// Whether it is parked.
     pub fn is_parked(self) -> bool {
         self.0 & 0x200 != 0

@@ -1,8 +1,9 @@
 //! The agent's evidence of stalls other than locks, as `evtrace dump` shows it.
 
+mod hangs;
 mod threads;
 
-use evtrace_tests::{Dump, Trace, methods, until};
+use evtrace_tests::{Dump, Jvm, Trace, evtrace, methods, until};
 use serde_json::Value;
 
 /// Waits until a trace that is still being written has what `is_there` looks for.
@@ -26,4 +27,20 @@ fn passes(line: &Value, method: &str) -> bool {
     methods(&line["stack"])
         .iter()
         .any(|name| name.ends_with(method))
+}
+
+/// The shortest recording that an attach can make, which has only what was found at its start and end.
+#[track_caller]
+fn glimpse(jvm: &Jvm) -> Trace {
+    let (pid, path) = (jvm.pid().to_string(), jvm.folder().join("attached.bin"));
+    evtrace([
+        "attach",
+        &pid,
+        "--duration",
+        "1ms",
+        "-o",
+        path.to_str().unwrap(),
+    ])
+    .success();
+    Trace::at(path)
 }

@@ -3,6 +3,7 @@
 //! Every few milliseconds it reads who owns a few such locks, which is a fair sample of the
 //! holders. Their stacks come from [`signals`] while they run, and from [`walks`] otherwise.
 
+mod long_holds;
 mod owner;
 pub mod signals;
 mod walks;
@@ -13,7 +14,7 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, Select, TryRecvError};
-use evtrace_format::{Event, EventKind, LockKind, Nanos, Owner, SampleSource, ThreadId};
+use evtrace_format::{Event, EventKind, LockKind, Nanos, Owner, SampleSource, StackId, ThreadId};
 use jni_bridge::Jni;
 
 use crate::clock::{self, OwnTime};
@@ -55,6 +56,7 @@ struct Hold {
     handovers: u32,
     since: Nanos,
     next_walk: Nanos,
+    next_description: Nanos,
 }
 
 struct Sampler<'a> {
@@ -160,10 +162,7 @@ impl Sampler<'_> {
             }
             Some(())
         });
-        let is_long = |watched: &Watched| {
-            watched.last_waited == now
-                && watched.hold.since.0 + (LONG_HOLD.as_nanos() as u64) < now.0
-        };
+        let is_long = |watched: &Watched| watched.last_waited == now && watched.hold.is_long(now);
         if self.watched.iter().all(is_long) {
             SLOW_TICK
         } else {
@@ -190,20 +189,23 @@ impl Sampler<'_> {
             .filter(|_| look.is_placed(watched));
         watched.note(held.as_ref().and_then(Held::id), time);
         let held = held?;
+        if long_holds::is_due(watched, &held, time, &self.walker.budget) {
+            let mut events = Vec::new();
+            self.describe_hold(jni, context, index, SampleSource::Walk, &mut events);
+            events
+                .into_iter()
+                .for_each(|event| context.record_event(event));
+            return Some(());
+        }
+        (!matches!(held, Held::Ended(_))).then_some(())?;
         let owner = self.reader.describe(self.recording, &held);
-        let lock = watched.lock.id;
-        context.record_event(Event {
+        context.record_event(holder_sample(
             time,
-            thread: None,
-            kind: EventKind::HolderSample {
-                lock,
-                owner,
-                stack: None,
-                source: SampleSource::Read,
-                uncertain_frames: 0,
-                finer_stack: None,
-            },
-        });
+            &watched.lock,
+            owner,
+            None,
+            SampleSource::Read,
+        ));
 
         let coverage = match (&mut self.signals, &held, owner) {
             (Some(signals), Held::Platform(thread), Owner::Running(_)) => {
@@ -217,62 +219,60 @@ impl Sampler<'_> {
                 .walk(jni, context, &mut self.reader, watched, &held)
                 .filter(|_| look.is_placed(watched))?;
             let time = context.now();
-            context.record_event(Event {
+            context.record_event(holder_sample(
                 time,
-                thread: None,
-                kind: EventKind::HolderSample {
-                    lock,
-                    owner,
-                    stack: Some(stack),
-                    source: SampleSource::Walk,
-                    uncertain_frames: 0,
-                    finer_stack: None,
-                },
-            });
+                &watched.lock,
+                owner,
+                Some(stack.id),
+                SampleSource::Walk,
+            ));
         }
         Some(())
     }
 
     fn dump(&mut self, jni: Jni<'_>) -> Vec<Event> {
-        let Self {
-            watched,
-            reader,
-            walker,
-            recording,
-            ..
-        } = self;
-        let mut sample = |context: &mut Context<'_>, jni: Jni<'_>, watched: &mut Watched| {
-            walker.budget.grant_sample();
-            let held = reader.read(jni, context, watched, &mut walker.budget)?;
-            let (owner, stack) = (
-                reader.describe(recording, &held),
-                walker.walk(jni, context, reader, watched, &held),
-            );
-            let kind = EventKind::HolderSample {
-                lock: watched.lock.id,
-                owner,
-                stack,
-                source: SampleSource::Dump,
-                uncertain_frames: 0,
-                finer_stack: None,
-            };
-            Some(Event {
-                time: clock::now(),
-                thread: None,
-                kind,
-            })
-        };
+        let mut events = Vec::new();
         with_context(Site::Sampler, |context| {
-            let contended = watched
-                .iter_mut()
-                .filter(|watched| watched.lock.has_waiters());
-            Some(
-                contended
-                    .filter_map(|watched| jni.scope(|jni| sample(context, jni, watched)))
-                    .collect(),
-            )
-        })
-        .unwrap_or_default()
+            for index in 0..self.watched.len() {
+                if self.watched[index].lock.has_waiters() {
+                    self.walker.budget.grant_sample();
+                    jni.scope(|jni| {
+                        self.describe_hold(jni, context, index, SampleSource::Dump, &mut events)
+                    });
+                }
+            }
+            Some(())
+        });
+        events
+    }
+}
+
+fn holder_sample(
+    time: Nanos,
+    lock: &Lock,
+    owner: Owner,
+    stack: Option<StackId>,
+    source: SampleSource,
+) -> Event {
+    let kind = EventKind::HolderSample {
+        lock: lock.id,
+        owner,
+        stack,
+        source,
+        uncertain_frames: 0,
+        finer_stack: None,
+    };
+    Event {
+        time,
+        thread: None,
+        kind,
+    }
+}
+
+impl Hold {
+    /// One that has not been noted yet, as in a dump, may be long.
+    fn is_long(&self, now: Nanos) -> bool {
+        self.since.0 + (LONG_HOLD.as_nanos() as u64) < now.0
     }
 }
 
@@ -298,6 +298,7 @@ impl Watched {
                 handovers,
                 since: now,
                 next_walk: now,
+                next_description: now,
             };
         }
         self.names_owner |= owner.is_some();

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use evtrace_format::{LockKind, Nanos, Owner, ThreadId};
 use evtrace_hotspot::{Activity, MonitorOwner};
-use jni_bridge::Jni;
+use jni_bridge::{Jni, ThreadState};
 use rustc_hash::FxHashMap;
 
 use super::Watched;
@@ -23,8 +23,10 @@ pub enum Held {
     /// By readers, or by a thread that the lock does not name.
     Unnamed,
     Platform(Arc<PlatformThread>),
-    /// A virtual thread, or one that has ended.
+    /// A virtual thread, or one that is ending.
     Other(ThreadId),
+    /// A thread that ended without giving the lock back.
+    Ended(ThreadId),
 }
 
 impl Held {
@@ -32,16 +34,46 @@ impl Held {
         match self {
             Self::Free | Self::Unnamed => None,
             Self::Platform(thread) => Some(thread.id),
-            Self::Other(id) => Some(*id),
+            Self::Other(id) | Self::Ended(id) => Some(*id),
         }
     }
 
-    fn by(recording: &Recording, id: ThreadId) -> Self {
+    pub fn by(recording: &Recording, id: ThreadId) -> Self {
         recording
             .registry
             .threads
             .platform(id)
             .map_or(Self::Other(id), Self::Platform)
+    }
+
+    /// By the thread that a lock refers to, which may have ended. A virtual thread's state is dear
+    /// to ask for, so that is left until the hold `is_long`.
+    pub fn by_owner(
+        jni: Jni<'_>,
+        context: &mut Context<'_>,
+        owner: JavaThread<'_>,
+        is_long: bool,
+    ) -> Option<Self> {
+        let (recording, id) = (context.recording, context.mention(jni, owner)?);
+        let has_ended = || {
+            recording
+                .vm
+                .jvmti
+                .thread_state(owner.object())
+                .is_ok_and(ThreadState::has_ended)
+        };
+        Some(match Self::by(recording, id) {
+            Self::Other(_) if recording.vm.java.is_virtual(jni, owner) => {
+                match is_long && has_ended() {
+                    true => Self::Ended(id),
+                    false => Self::Other(id),
+                }
+            }
+            Self::Other(_) if has_ended() => {
+                Self::Ended(recording.registry.name_absent(jni, owner)?)
+            }
+            held => held,
+        })
     }
 
     /// A carrier owns monitors on behalf of its virtual thread.
@@ -121,7 +153,7 @@ impl Reader {
                 Owner::Running(thread.id)
             }
             Held::Platform(thread) => Owner::Resting(thread.id),
-            Held::Other(id) => Owner::Resting(*id),
+            Held::Other(id) | Held::Ended(id) => Owner::Resting(*id),
         }
     }
 
@@ -217,7 +249,7 @@ fn synchronizer_owner(jni: Jni<'_>, context: &mut Context<'_>, watched: &Watched
             .ok()?
             .owner_of(jni, object)
     } {
-        return Some(Held::by(recording, context.mention(jni, owner)?));
+        return Held::by_owner(jni, context, owner, watched.hold.is_long(clock::now()));
     }
     match lock.kind {
         // SAFETY: the queue is that of the object's class.

@@ -1,7 +1,9 @@
 //! Asks the JVM for a holder's stack. That stops the holder for a moment, and on JDK 8 and 11 all
 //! threads, so it is done within a budget of time, and ever more rarely as one hold goes on.
 
-use evtrace_format::{LockKind, Nanos, StackId, ThreadId};
+use std::sync::Arc;
+
+use evtrace_format::{LockKind, Nanos, ThreadId};
 use jni_bridge::Jni;
 
 use super::Watched;
@@ -10,6 +12,7 @@ use super::signals::Coverage;
 use crate::clock;
 use crate::context::{Context, Recording};
 use crate::jvm::virtual_threads;
+use crate::registry::catalog::Stack;
 
 const MILLISECOND: u64 = 1_000_000;
 const MOST_CHARGED: u64 = 2 * MILLISECOND;
@@ -43,6 +46,11 @@ impl Budget {
     /// Lowers it to what a long recording needs beside the signals' samples.
     pub fn tighten(&mut self) {
         self.per_mille = 5;
+    }
+
+    /// Whether this sample may spend.
+    pub fn is_open(&self) -> bool {
+        self.is_open
     }
 
     /// Whether nothing has been spent lately.
@@ -137,7 +145,7 @@ impl Walker {
         reader: &mut Reader,
         watched: &Watched,
         held: &Held,
-    ) -> Option<StackId> {
+    ) -> Option<Arc<Stack>> {
         let (recording, id) = (context.recording, held.id()?);
         if matches!(held, Held::Other(_))
             && recording.registry.threads.virtual_thread(jni, id).is_none()
@@ -157,7 +165,7 @@ impl Walker {
                 .read(jni, context, watched, &mut self.budget)
                 .and_then(|held| held.id())
                 == Some(id);
-        (still_holds && (!watched.is_monitor() || stack.may_hold_monitor())).then_some(stack.id)
+        (still_holds && (!watched.is_monitor() || stack.may_hold_monitor())).then_some(stack)
     }
 
     /// Announces a virtual thread that is known only by the id in a monitor.

@@ -1,0 +1,72 @@
+//! All that can be said of one hold. A dump says it of every lock with waiters, and the sampler now
+//! and then of a `java.util.concurrent` lock that does not change hands, since that may be a leak.
+
+use evtrace_format::{Event, EventKind, Nanos, SampleSource};
+use jni_bridge::Jni;
+
+use super::owner::Held;
+use super::walks::Budget;
+use super::{Sampler, Watched, holder_sample};
+use crate::context::Context;
+
+const MILLISECOND: u64 = 1_000_000;
+/// The least and the most time between two descriptions, which otherwise is half the hold's age.
+const INTERVALS: (u64, u64) = (10 * MILLISECOND, 2000 * MILLISECOND);
+/// An ended owner gets no other samples, and these cost no walk.
+const ENDED_INTERVAL: u64 = 100 * MILLISECOND;
+
+pub fn is_due(watched: &mut Watched, held: &Held, now: Nanos, budget: &Budget) -> bool {
+    let hold = &mut watched.hold;
+    let longest = match held {
+        _ if now < hold.next_description => return false,
+        Held::Ended(_) => ENDED_INTERVAL,
+        Held::Free => return false,
+        _ if watched.lock.queue.is_some() && hold.is_long(now) && budget.is_open() => INTERVALS.1,
+        _ => return false,
+    };
+    hold.next_description = Nanos(now.0 + ((now.0 - hold.since.0) / 2).clamp(INTERVALS.0, longest));
+    true
+}
+
+impl Sampler<'_> {
+    /// Appends a sample of the lock's owner with its stack, and what goes with that.
+    pub(super) fn describe_hold(
+        &mut self,
+        jni: Jni<'_>,
+        context: &mut Context<'_>,
+        index: usize,
+        source: SampleSource,
+        events: &mut Vec<Event>,
+    ) -> Option<()> {
+        let (watched, reader) = (&self.watched[index], &mut self.reader);
+        let held = reader.read(jni, context, watched, &mut self.walker.budget)?;
+        let owner = reader.describe(self.recording, &held);
+        let has_ended = matches!(held, Held::Ended(_));
+        let stack = (!has_ended)
+            .then(|| self.walker.walk(jni, context, reader, watched, &held))
+            .flatten();
+        let source = match source {
+            SampleSource::Walk if stack.is_none() => SampleSource::Read,
+            source => source,
+        };
+        let stack = stack.map(|stack| stack.id);
+        events.push(holder_sample(
+            context.now(),
+            &watched.lock,
+            owner,
+            stack,
+            source,
+        ));
+        events.extend(exit_of(context, &held));
+        Some(())
+    }
+}
+
+/// The end of a holder, said again since it may lie before the trace.
+fn exit_of(context: &mut Context<'_>, held: &Held) -> Option<Event> {
+    matches!(held, Held::Ended(_)).then(|| Event {
+        time: context.now(),
+        thread: held.id(),
+        kind: EventKind::ThreadExit,
+    })
+}
