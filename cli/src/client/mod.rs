@@ -1,6 +1,7 @@
 //! The attach client: finds a JVM, loads the agent into it, and reaches the trace that it writes.
 
 pub mod agent;
+pub mod class_dump;
 pub mod jvm;
 pub mod library;
 mod own_folder;

@@ -15,9 +15,9 @@ use signal_hook::iterator::SignalsInfo;
 use signal_hook::iterator::exfiltrator::WithRawSiginfo;
 
 use super::report;
-use crate::client::library;
 use crate::client::settings::{Checked, Settings};
 use crate::client::trace_name::{Part, TraceName, describe};
+use crate::client::{class_dump, library};
 use crate::interrupt;
 use crate::output::say;
 
@@ -54,6 +54,7 @@ pub struct Run {
 impl Run {
     pub fn run(self) -> Result<ExitCode> {
         let settings = self.settings.check(&[])?;
+        class_dump::check(&self.command)?;
         let traces = Traces::new(
             TraceName::chosen(self.output.as_deref())?,
             settings.options.maxsize,
