@@ -24,11 +24,22 @@ pub enum Site {
     Class,
     Session,
     Control,
+    Safepoint,
 }
 
-const NAMES: [&str; 11] = [
-    "monitor", "park", "thread", "release", "signal", "sampler", "writer", "gc", "class",
-    "session", "control",
+const NAMES: [&str; 12] = [
+    "monitor",
+    "park",
+    "thread",
+    "release",
+    "signal",
+    "sampler",
+    "writer",
+    "gc",
+    "class",
+    "session",
+    "control",
+    "safepoint",
 ];
 
 static INJECTED: AtomicU8 = AtomicU8::new(0);

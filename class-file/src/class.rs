@@ -57,7 +57,8 @@ impl<'a> Class<'a> {
             bytes,
             at: POOL_COUNT.start,
         };
-        let constants = input.constants()?;
+        let count = input.u16()?;
+        let constants = input.constants(count)?;
         let mut class = Self {
             constants,
             pool_end: input.at,
@@ -70,6 +71,19 @@ impl<'a> Class<'a> {
         let _fields = class.members(&mut input)?;
         class.methods = class.members(&mut input)?;
         Ok(class)
+    }
+
+    /// A class of which only the constant pool is known.
+    pub fn of_pool(count: u16, entries: &'a [u8]) -> Result<Self, ClassError> {
+        let mut input = Input {
+            bytes: entries,
+            at: 0,
+        };
+        Ok(Self {
+            constants: input.constants(count)?,
+            pool_end: input.at,
+            methods: Vec::new(),
+        })
     }
 
     pub fn pool_count(&self) -> u16 {
@@ -140,10 +154,9 @@ struct Input<'a> {
 }
 
 impl<'a> Input<'a> {
-    fn constants(&mut self) -> Result<Vec<Constant<'a>>, ClassError> {
-        let count = usize::from(self.u16()?);
+    fn constants(&mut self, count: u16) -> Result<Vec<Constant<'a>>, ClassError> {
         let mut constants = vec![Constant::Other];
-        while constants.len() < count {
+        while constants.len() < count.into() {
             let constant = match self.array::<1>()?[0] {
                 tag::UTF8 => {
                     let length = self.u16()?;

@@ -5,7 +5,7 @@
 #![forbid(unsafe_code)]
 
 mod assembler;
-pub mod binder;
+
 mod bytecode;
 mod class;
 mod constants;

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::ffi::{CStr, CString, c_char};
+use std::sync::atomic::AtomicBool;
 
 use crate::{Library, Unsupported, read};
 
@@ -136,14 +137,12 @@ impl Tables {
             .is_ok_and(|address| unsafe { read::<u8>(address) } != 0)
     }
 
-    /// Sets a boolean flag, and returns what it was.
+    /// A boolean flag that is to be changed.
     ///
     /// # Safety
     /// The flag is a boolean that the JVM tolerates changing while it runs.
-    pub unsafe fn set_flag(&self, name: &str, on: bool) -> Result<bool, Unsupported> {
-        let before = self.flag(name);
-        // SAFETY: the caller's promise.
-        unsafe { (self.flag_address(name)? as *mut bool).write_volatile(on) };
-        Ok(before)
+    pub unsafe fn switch(&self, name: &str) -> Result<&'static AtomicBool, Unsupported> {
+        // SAFETY: the caller's promise. A flag lasts as long as the process.
+        Ok(unsafe { AtomicBool::from_ptr(self.flag_address(name)? as *mut bool) })
     }
 }

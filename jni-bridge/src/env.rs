@@ -168,7 +168,10 @@ impl<'a> Jni<'a> {
     }
 
     /// Defines a class in the boot loader.
-    pub fn define_boot_class(self, bytes: &[u8]) -> Result<Obj<'a>> {
+    ///
+    /// # Safety
+    /// It is valid code. The JVM does not verify what the boot loader defines.
+    pub unsafe fn define_boot_class(self, bytes: &[u8]) -> Result<Obj<'a>> {
         let (start, length) = (bytes.as_ptr().cast(), bytes.len() as jint);
         // SAFETY: the JVM reads `length` bytes, and takes the name from them.
         let class = unsafe {
@@ -215,6 +218,20 @@ impl<'a> Jni<'a> {
     pub fn is_same(self, one: Obj<'_>, other: Obj<'_>) -> bool {
         // SAFETY: both are live.
         unsafe { jni_call!(self, IsSameObject, one.as_raw(), other.as_raw()) }
+    }
+
+    /// Runs `body` with the monitor of `object` held. A panic leaves it held.
+    pub fn synchronized<T>(self, object: Obj<'_>, body: impl FnOnce() -> T) -> Result<T> {
+        // SAFETY: `object` is live.
+        if unsafe { jni_call!(self, MonitorEnter, object.as_raw()) } != JNI_OK {
+            self.clear_exception();
+            return Err(Error::Threw("MonitorEnter"));
+        }
+        let result = body();
+        // SAFETY: this thread entered it through JNI.
+        unsafe { jni_call!(self, MonitorExit, object.as_raw()) };
+        self.clear_exception();
+        Ok(result)
     }
 
     /// A new Java string.

@@ -13,6 +13,7 @@ mod jvmti;
 mod members;
 mod natives;
 mod references;
+mod resources;
 mod vm;
 
 pub use env::{Jni, Obj};

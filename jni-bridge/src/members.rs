@@ -160,6 +160,10 @@ impl<'a> Jni<'a> {
         call_static_object, CallStaticObjectMethodA, Option<Obj<'a>>, |jni, raw| jni.adopt(raw)
     );
     caller!(
+        /// Calls a static method of the class `receiver` that returns a `boolean`.
+        call_static_bool, CallStaticBooleanMethodA, bool, |_jni, raw| raw
+    );
+    caller!(
         /// Calls a static method of the class `receiver` that returns nothing.
         call_static_void, CallStaticVoidMethodA, (), |_jni, ()| ()
     );

@@ -44,7 +44,8 @@ fn capabilities_are_the_bits_that_the_header_declares() {
         GenerateMonitorEvents,
         GenerateGarbageCollectionEvents,
         GenerateObjectFreeEvents,
-        RetransformClasses,
+        RedefineClasses,
+        GetConstantPool,
     ];
     capabilities.extend(
         header
@@ -68,7 +69,6 @@ fn events_have_the_numbers_that_the_header_declares() {
         VmDeath,
         ThreadStart,
         ThreadEnd,
-        ClassFileLoadHook,
         ClassLoad,
         ClassPrepare,
         CompiledMethodLoad,

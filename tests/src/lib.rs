@@ -5,6 +5,7 @@
 //! Everything here panics on failure, with the output that explains it.
 
 mod accuracy;
+mod archive;
 mod artifacts;
 mod cases;
 mod command;
@@ -21,6 +22,7 @@ mod trace;
 mod truth;
 
 pub use accuracy::Accuracy;
+pub use archive::{Archive, Sharing};
 pub use artifacts::{agent_library, evtrace_binary, harness_jar, repository};
 pub use cases::{CASES, Case, Contention};
 pub use command::{Output, evtrace, evtrace_command, run_to_end, until};

@@ -3,14 +3,14 @@
 use std::sync::Mutex;
 
 use evtrace_format::EndReason;
-use jni_bridge::{ClassFile, Events, Jni, Obj};
+use jni_bridge::{Events, Jni, Obj};
 
 use crate::context::{with_context, with_recording};
 use crate::fault::{self, Site, fenced};
 use crate::jvm::{JavaThread, Jvm};
 use crate::registry::catalog::code_epoch;
 use crate::session::{self, Plan};
-use crate::sources::hooks::{hook_class, monitor, thread};
+use crate::sources::hooks::{boot_caller, monitor, thread};
 use crate::sync::locked;
 
 /// The recording asked for on the command line, until the JVM is ready for it.
@@ -24,7 +24,8 @@ fn event_thread(thread: Obj<'_>) -> JavaThread<'_> {
     unsafe { JavaThread::new(thread) }
 }
 
-impl Events for Callbacks {
+// SAFETY: the collector's callbacks set a flag.
+unsafe impl Events for Callbacks {
     fn vm_init(jni: Jni<'_>) {
         fenced(Site::Control, || {
             let plan = locked(&AT_LAUNCH).take()?;
@@ -44,13 +45,6 @@ impl Events for Callbacks {
 
     fn thread_end(jni: Jni<'_>, ended: Obj<'_>) {
         thread::end(jni, event_thread(ended));
-    }
-
-    fn class_file_load(class: &ClassFile<'_>) -> Option<Vec<u8>> {
-        if class.is_redefinition {
-            code_epoch::on_redefinition();
-        }
-        fenced(Site::Class, || hook_class::patch(class))
     }
 
     fn class_prepare(jni: Jni<'_>, _: Option<Obj<'_>>, class: Obj<'_>) {
@@ -82,7 +76,9 @@ impl Events for Callbacks {
     }
 
     fn monitor_wait(jni: Jni<'_>, waiter: Obj<'_>, object: Obj<'_>, timeout_ms: i64) {
-        monitor::wait(jni, event_thread(waiter), object, timeout_ms);
+        if !boot_caller::on_wait(jni) {
+            monitor::wait(jni, event_thread(waiter), object, timeout_ms);
+        }
     }
 
     fn monitor_waited(jni: Jni<'_>, waiter: Obj<'_>, object: Obj<'_>, timed_out: bool) {

@@ -29,7 +29,7 @@ pub fn take_up_residence(vm: Vm, from_launch: bool) -> Residence {
     let enter = || {
         let jvm = Jvm::enter(vm, from_launch)?;
         jvm.jvmti.set_callbacks::<callbacks::Callbacks>()?;
-        jvm.jvmti.set_event(Event::VmDeath, true)?;
+
         if from_launch {
             jvm.jvmti.set_event(Event::VmInit, true)?;
         }

@@ -1,6 +1,7 @@
 //! The parts of HotSpot that the agent reads directly, each checked against what JNI says.
 
 use std::ptr::NonNull;
+use std::sync::atomic::AtomicBool;
 
 use evtrace_hotspot::{
     CallTracer, Frames, Heap, HeapField, Monitors, Peek, Tables, Threads, Unsupported,
@@ -8,9 +9,6 @@ use evtrace_hotspot::{
 use jni_bridge::{Jni, Weak};
 
 use super::{Java, Jvm};
-
-/// Compilations that were queued or under way may have ids beyond the newest finished one.
-const COMPILATIONS_IN_FLIGHT: u32 = 200;
 
 type Part<T> = Result<&'static T, Unsupported>;
 
@@ -22,8 +20,8 @@ pub struct Internals {
     pub monitors: Part<Monitors>,
     pub heap: Part<Heap>,
     pub tracer: Part<CallTracer>,
-    /// Compilations up to this id may lack debug information between safepoints.
-    pub last_imprecise_compilation: u32,
+    /// The flag that makes compilers keep debug information between safepoints.
+    pub debug_info: Part<AtomicBool>,
 }
 
 fn keep<T>(make: impl FnOnce() -> Result<T, Unsupported>) -> Part<T> {
@@ -69,27 +67,17 @@ impl Internals {
             Ok(heap)
         });
 
-        let mut was_exact = true;
+        let debug_info = tables().and_then(|tables| {
+            // SAFETY: each compilation reads the flag as it begins. It adds debug information only.
+            unsafe { tables.switch("DebugNonSafepoints") }
+        });
         let tracer = keep(|| {
             let tracer = CallTracer::new(library.clone()?, frames.clone()?, peek.clone()?)?;
-            // SAFETY: each compilation reads the flag as it begins. It adds debug information only.
-            was_exact = unsafe { tables()?.set_flag("DebugNonSafepoints", true) }?;
-            Ok(tracer)
+            debug_info.clone().map(|_| tracer)
         });
-        let newest = tracer
-            .as_ref()
-            .ok()
-            .filter(|_| !was_exact)
-            .map(|tracer| tracer.newest_compile_id());
         Self {
             monitors: keep(|| Monitors::new(tables()?, threads.clone()?)),
-            last_imprecise_compilation: newest.map_or(0, |id| {
-                if jvm.from_launch {
-                    id
-                } else {
-                    id + COMPILATIONS_IN_FLIGHT
-                }
-            }),
+            debug_info,
             peek,
             threads,
             frames,

@@ -202,7 +202,7 @@ impl Java {
 }
 
 /// Loads a class of the boot loader without running its static initializer, as `FindClass` would.
-pub(super) fn load_uninitialized(jni: Jni<'_>, name: &str) -> Option<Class> {
+pub fn load_uninitialized(jni: Jni<'_>, name: &str) -> Option<Class> {
     use jni_bridge::Arg;
     let class = jni.find_class(c"java/lang/Class").ok()?;
     // SAFETY: `class` is a class.

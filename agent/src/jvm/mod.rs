@@ -1,6 +1,7 @@
 //! The JVM that the agent lives in. All of this is set up once and outlives any recording.
 
 mod access;
+pub mod archive;
 mod capabilities;
 mod internals;
 mod java;
@@ -17,7 +18,7 @@ use once_cell::sync::OnceCell;
 pub use access::{Inside, VmAccess};
 pub use capabilities::Capabilities;
 pub use internals::Internals;
-pub use java::{Class, Java, JavaThread};
+pub use java::{Class, Java, JavaThread, load_uninitialized};
 pub use synchronizers::{Family, Queue, Synchronizers};
 
 use crate::fault;
@@ -52,7 +53,8 @@ impl Jvm {
                 Capability::GetSourceFileName,
                 Capability::GetLineNumbers,
                 Capability::GenerateGarbageCollectionEvents,
-                Capability::RetransformClasses,
+                Capability::RedefineClasses,
+                Capability::GetConstantPool,
                 Capability::SupportVirtualThreads,
             ] {
                 // What needs a missing capability fails later, and is then reported as off.

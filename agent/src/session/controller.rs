@@ -15,9 +15,8 @@ use super::setup::{self, Engaged};
 use crate::clock::{self, OwnTime};
 use crate::context::{Recording, deferred, with_context};
 use crate::fault::{self, Site, fenced};
-use crate::registry::catalog::code_epoch;
 use crate::sources::background::Background;
-use crate::sources::hooks::{hook_class, rebind, release};
+use crate::sources::hooks::{hook_class, rebind, redefinition, release};
 use crate::sources::prior_waits::Finder;
 use crate::sources::sampler::signals;
 use crate::sources::virtual_threads::VirtualThreads;
@@ -165,7 +164,6 @@ impl Controller {
         self.check_threads(jni, self.rounds as usize * NAMES_PER_ROUND, NAMES_PER_ROUND);
         self.meet_virtual_threads(jni);
 
-        code_epoch::settle();
         recording.outbox.slots.retire();
         recording.registry.locks.prune();
         recording.registry.classes.prune(jni);
@@ -180,6 +178,7 @@ impl Controller {
         jni.delete_dropped();
         self.rounds += 1;
         if self.rounds.is_multiple_of(ROUNDS_PER_SECOND) {
+            redefinition::allow_for_unheard();
             self.check_hooks(jni);
             self.check_disk();
             record_now(recording.outbox.cost());
@@ -236,7 +235,7 @@ impl Controller {
     fn patch_for_virtual_threads(&self, jni: Jni<'_>) {
         let patched = hook_class::VIRTUAL_PARKS
             .apply(jni, self.recording().vm.jvm)
-            .and_then(|()| hook_class::switch(jni, true));
+            .and_then(|()| hook_class::switch(jni, true).map_err(|error| error.to_string()));
         let is_in_time = self.recording().first_carrier.release();
         self.recording().notice(match patched {
             Ok(()) if is_in_time => return,
@@ -246,11 +245,22 @@ impl Controller {
     }
 
     fn check_hooks(&self, jni: Jni<'_>) {
+        let jvm = self.recording().vm.jvm;
         for (is_displaced, hook, unseen) in [
             (
                 rebind::is_park_displaced(jni),
                 "Unsafe.park",
                 "waits for java.util.concurrent locks are",
+            ),
+            (
+                hook_class::VIRTUAL_PARKS.is_undone(jni, jvm),
+                "LockSupport",
+                "virtual threads' waits for java.util.concurrent locks are",
+            ),
+            (
+                hook_class::CONDITIONS.is_undone(jni, jvm),
+                "Condition.signal",
+                "waits to retake a lock after a signal are",
             ),
             (
                 release::is_displaced(),

@@ -11,7 +11,7 @@ use crossbeam_channel::{Receiver, Sender, bounded, unbounded};
 use evtrace_control::messages::Status;
 use evtrace_control::options::Options;
 use evtrace_format::{EndReason, ThreadId};
-use jni_bridge::{Jni, Obj};
+use jni_bridge::{Event, Jni, Obj};
 use once_cell::sync::OnceCell;
 
 use crate::fault::{self, Site, fenced};
@@ -76,6 +76,9 @@ impl Plan {
         let ((orders, inbox), (finishing, finished), (report, outcome)) =
             (unbounded(), bounded(0), bounded(1));
         let java = jvm.java(jni).map_err(|error| error.to_string())?;
+        jvm.jvmti
+            .set_event(Event::VmDeath, true)
+            .map_err(|error| error.to_string())?;
         let id = Arc::new(OnceCell::new());
         let controller_id = id.clone();
         let note_id = |thread: Obj<'_>| {
@@ -94,6 +97,7 @@ impl Plan {
             };
             let ended = fenced(Site::Control, || self.record(jni, start, &inbox));
             jni.delete_dropped();
+            let _ = jvm.jvmti.set_event(Event::VmDeath, false);
             let mut state = locked(&STATE);
             if let Some((status, output)) = ended {
                 (state.last, state.last_output) = (Some(status), output);
@@ -125,7 +129,7 @@ impl Plan {
         }
         // Stopped during its delay, a recording still leaves a trace that opens.
         let has_history = start.has_history || self.options.delay.is_some();
-        let engaged = setup::engage(jni, start.jvm, self.options, start.controller);
+        let engaged = setup::engage(jni, start.jvm, self.options, has_history, start.controller);
         let controller =
             engaged.and_then(|engaged| Controller::new(jni, engaged, self.output, has_history));
         match (report, controller.as_ref()) {

@@ -17,7 +17,7 @@ use crate::mechanisms::{BY_CHOICE, Mechanisms};
 use crate::registry::catalog::code_epoch;
 use crate::sources::background::Background;
 use crate::sources::hooks::rebind::{self, Natives};
-use crate::sources::hooks::{hook_class, release};
+use crate::sources::hooks::{hook_class, redefinition, release};
 use crate::sources::observer;
 use crate::sources::sampler::{self, signals};
 use crate::sources::vm_events::VmEvents;
@@ -50,14 +50,25 @@ pub fn engage(
     jni: Jni<'_>,
     jvm: &'static Jvm,
     options: Options,
+    has_history: bool,
     controller: Option<ThreadId>,
 ) -> Result<Engaged, String> {
     let java = jvm.java(jni).map_err(|error| error.to_string())?;
     let mut mechanisms = Mechanisms::default();
-    let vm = VmAccess::choose(jni, jvm, java, options.holders, &mut mechanisms);
+    let vm = VmAccess::choose(
+        jni,
+        jvm,
+        java,
+        options.holders,
+        has_history,
+        &mut mechanisms,
+    );
     let recording = Arc::new(Recording::new(vm, options));
     controller.inspect(|&id| recording.registry.threads.add_own(id));
-    context::open(&recording).map_err(|error| error.to_string())?;
+    context::open(&recording).map_err(|error| {
+        vm.release();
+        error.to_string()
+    })?;
     with_context(Site::Session, |context| {
         context.become_own();
         Some(())
@@ -125,8 +136,7 @@ fn meet_the_jvm(jni: Jni<'_>, recording: &Recording) -> jni_bridge::Result<()> {
     BOOKKEEPING
         .iter()
         .try_for_each(|&event| jvmti.set_event(event, true))?;
-    // This stays on, or another agent's retransformation would undo our patches.
-    jvmti.set_event(Event::ClassFileLoadHook, true)?;
+    redefinition::install(&recording.vm);
     jni.scope(|jni| {
         for thread in recording.vm.java.all_threads(jni)? {
             with_context(Site::Session, |context| {
@@ -159,9 +169,7 @@ fn meet_the_jvm(jni: Jni<'_>, recording: &Recording) -> jni_bridge::Result<()> {
 fn hook_java(jni: Jni<'_>, recording: &Recording, mechanisms: &mut Mechanisms) -> bool {
     let jvm = recording.vm.jvm;
     let mut bind = |name, blind_to, natives| {
-        mechanisms.start(name, blind_to, || {
-            jni.scope(|jni| rebind::install(jni, natives))
-        })
+        mechanisms.start(name, blind_to, || rebind::install(jni, jvm, natives))
     };
     let has_parks = recording.records(Group::Park) || recording.records(Group::Idle);
     if has_parks {
@@ -199,9 +207,7 @@ fn hook_java(jni: Jni<'_>, recording: &Recording, mechanisms: &mut Mechanisms) -
                     "it would make the JVM recompile everything; recompile=on allows that",
                 )
                 .map_err(|reason| reason.0)?;
-                hook_class::CONDITIONS
-                    .apply(jni, jvm)
-                    .map_err(|error| error.to_string())
+                hook_class::CONDITIONS.apply(jni, jvm)
             },
         );
     }
@@ -267,11 +273,14 @@ fn warn_of(mechanisms: &[Mechanism]) {
     }
 }
 
-/// Leaves only idle hooks behind.
+/// Undoes all that can be undone. Rebound methods and patched classes stay, and are idle.
 pub fn disengage(jni: Jni<'_>, recording: &Recording) {
     gate::close();
     recording.first_carrier.release();
-    release::switch_off();
+    release::remove();
+    redefinition::remove();
+    signals::uninstall();
+    recording.vm.release();
     let _ = hook_class::switch(jni, false);
     for event in WAITING.iter().chain(&CONTENTION).chain(&BOOKKEEPING) {
         let _ = recording.vm.jvmti.set_event(*event, false);

@@ -18,6 +18,8 @@
 mod class;
 mod sites;
 
+use std::ops::Deref;
+
 use crate::ClassError;
 use crate::bytecode::{instructions, op};
 use crate::class::{Class, POOL_COUNT};
@@ -76,4 +78,19 @@ pub fn patch(class_name: &str, bytes: &[u8]) -> Result<Option<Vec<u8>>, ClassErr
     patched[POOL_COUNT].copy_from_slice(&count.to_be_bytes());
     patched.splice(class.pool_end..class.pool_end, appended);
     Ok(Some(patched))
+}
+
+/// Whether any of a loaded class's methods calls a hook. The pool and the code are as JVMTI gives them.
+pub fn is_patched(
+    pool_count: u16,
+    pool: &[u8],
+    methods: impl IntoIterator<Item = impl Deref<Target = [u8]>>,
+) -> Result<bool, ClassError> {
+    let class = Class::of_pool(pool_count, pool)?;
+    Ok(methods.into_iter().any(|code| {
+        instructions(&code)
+            .filter(|call| call.opcode == op::INVOKESTATIC)
+            .filter_map(|call| class.method(call.constant()?))
+            .any(|callee| callee.class == CLASS)
+    }))
 }

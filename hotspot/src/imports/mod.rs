@@ -1,6 +1,7 @@
 //! Redirects the calls that one loaded library makes to a function of another.
 //!
-//! A hook is never removed: a thread may be inside it, and another tool may have chained to it.
+//! A hook's code and its `original` must last for ever: a thread may be inside it when it is removed,
+//! and one to which another tool has chained cannot be.
 
 mod elf;
 mod slot;
@@ -8,9 +9,9 @@ mod slot;
 mod tests;
 
 use std::ffi::{CStr, c_void};
-use std::io;
 use std::sync::atomic::{AtomicPtr, Ordering};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::{io, ptr};
 
 use elf::Library;
 use slot::Slot;
@@ -35,11 +36,20 @@ pub enum ImportError {
     Protected(String, #[source] io::Error),
 }
 
-/// An import that was replaced.
+/// The hooks that are in a slot, or that another tool has chained to. The lock is held for all
+/// patching: slots share pages, whose protection one caller must not restore under another.
+static INSTALLED: Mutex<Vec<usize>> = Mutex::new(Vec::new());
+
+fn installed() -> MutexGuard<'static, Vec<usize>> {
+    INSTALLED.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// A function that was replaced. Dropping this leaves the hook in place.
 #[derive(Debug)]
 pub struct Hooked {
     slots: Vec<Slot>,
     hook: usize,
+    original: usize,
 }
 
 impl Hooked {
@@ -49,12 +59,22 @@ impl Hooked {
             .iter()
             .any(|slot| slot.target().addr() != self.hook)
     }
+
+    /// Puts back what was replaced, unless the hook is displaced or the system refuses.
+    pub fn remove(self) {
+        let mut installed = installed();
+        let original = ptr::with_exposed_provenance(self.original);
+        // SAFETY: the slots led to that function before.
+        if !self.is_displaced() && unsafe { slot::redirect_all(&self.slots, original) }.is_ok() {
+            installed.retain(|&hook| hook != self.hook);
+        }
+    }
 }
 
 /// Makes the library that contains the address `inside_library` call `hook` in place of `symbol`.
 ///
 /// `original` receives the function to chain to before any thread can reach the hook. That is an
-/// earlier hook of another tool, if there is one. When `original` is already set, nothing is
+/// earlier hook of another tool, if there is one. Until the hook is removed nothing is
 /// patched again, since a tool that came in between would then call us in a circle.
 ///
 /// # Safety
@@ -67,9 +87,6 @@ pub unsafe fn replace(
     hook: *const c_void,
     original: &AtomicPtr<c_void>,
 ) -> Result<Hooked, ImportError> {
-    // Slots share pages, whose protection one caller must not restore under another.
-    static PATCHING: Mutex<()> = Mutex::new(());
-
     if !cfg!(target_arch = "x86_64") {
         return Err(ImportError::UnsupportedCpu);
     }
@@ -77,27 +94,58 @@ pub unsafe fn replace(
     let address = inside_library.addr();
     // SAFETY: the caller keeps the library loaded.
     let library = unsafe { Library::containing(address) }.ok_or(ImportError::NoLibrary(address))?;
-    let _alone = PATCHING.lock().unwrap_or_else(PoisonError::into_inner);
     let import = library
         .import(symbol)
         .ok_or_else(|| ImportError::NotImported(name()))?;
+    // Chaining to the lazy resolver would let it overwrite the hook.
+    let next = import.bound.or_else(|| definition(symbol, import.version));
+    let next = next.ok_or_else(|| ImportError::Undefined(name()))?;
+    // SAFETY: the caller's promise.
+    unsafe { install(import.slots, next, hook, original) }
+        .map_err(|error| ImportError::Protected(name(), error))
+}
 
-    if original.load(Ordering::Acquire).is_null() {
-        // Chaining to the lazy resolver would let it overwrite the hook.
-        let next = import.bound.or_else(|| definition(symbol, import.version));
-        original.store(
-            next.ok_or_else(|| ImportError::Undefined(name()))?,
-            Ordering::SeqCst,
-        );
-        for slot in &import.slots {
-            // SAFETY: the caller vouches for `hook`, and `original` is ready for it.
-            unsafe { slot.redirect(hook) }
-                .map_err(|error| ImportError::Protected(name(), error))?;
+/// As [`replace`], for one entry of a table of functions.
+///
+/// # Safety
+///
+/// `entry` is the address of a function pointer that lasts for ever, and `hook` is fit to stand in
+/// for that function.
+pub unsafe fn replace_entry(
+    entry: *const c_void,
+    hook: *const c_void,
+    original: &AtomicPtr<c_void>,
+) -> io::Result<Hooked> {
+    // SAFETY: the caller's promise.
+    let slot = unsafe { Slot::at(entry.expose_provenance()) };
+    let next = slot.target();
+    // SAFETY: as above.
+    unsafe { install(vec![slot], next, hook, original) }
+}
+
+/// # Safety
+///
+/// `hook` is fit to stand in for `next`, to which the slots lead.
+unsafe fn install(
+    slots: Vec<Slot>,
+    next: *mut c_void,
+    hook: *const c_void,
+    original: &AtomicPtr<c_void>,
+) -> io::Result<Hooked> {
+    let mut installed = installed();
+    if !installed.contains(&hook.addr()) {
+        // Another tool may have put back a hook of ours that it remembered.
+        if next.addr() != hook.addr() {
+            original.store(next, Ordering::SeqCst);
         }
+        // SAFETY: the caller vouches for `hook`, and `original` is ready for it.
+        unsafe { slot::redirect_all(&slots, hook) }?;
+        installed.push(hook.addr());
     }
     Ok(Hooked {
-        slots: import.slots,
+        slots,
         hook: hook.addr(),
+        original: original.load(Ordering::Acquire).expose_provenance(),
     })
 }
 

@@ -7,6 +7,25 @@ use std::sync::atomic::{AtomicPtr, Ordering};
 #[derive(Debug)]
 pub(super) struct Slot(&'static AtomicPtr<c_void>);
 
+/// Redirects all of the slots or, as far as the system allows, none.
+///
+/// # Safety
+///
+/// As for [`Slot::redirect`].
+pub(super) unsafe fn redirect_all(slots: &[Slot], function: *const c_void) -> io::Result<()> {
+    let Some((slot, rest)) = slots.split_first() else {
+        return Ok(());
+    };
+    let before = slot.target();
+    // SAFETY: the caller's promise.
+    unsafe { slot.redirect(function) }?;
+    // SAFETY: as above.
+    unsafe { redirect_all(rest, function) }.inspect_err(|_| {
+        // SAFETY: that is what it held.
+        let _ = unsafe { slot.redirect(before) };
+    })
+}
+
 impl Slot {
     /// # Safety
     ///
@@ -22,30 +41,35 @@ impl Slot {
     }
 
     /// Leaves the page as it was found: read-only under RELRO, but writable if another profiler
-    /// made it so, since that one will write again without asking.
+    /// made it so, since that one will write again without asking. On failure the slot is unchanged.
     ///
     /// # Safety
     ///
     /// `function` must be fit to be called in place of the slot's target.
     pub(super) unsafe fn redirect(&self, function: *const c_void) -> io::Result<()> {
-        let was_read_only = self.is_read_only();
-        self.protect(libc::PROT_READ | libc::PROT_WRITE)?;
-        self.0.store(function.cast_mut(), Ordering::SeqCst);
-        if was_read_only {
-            self.protect(libc::PROT_READ)?;
+        if !self.is_read_only()? {
+            self.0.store(function.cast_mut(), Ordering::SeqCst);
+            return Ok(());
         }
-        Ok(())
+        self.protect(libc::PROT_READ | libc::PROT_WRITE)?;
+        let before = self.0.swap(function.cast_mut(), Ordering::SeqCst);
+        self.protect(libc::PROT_READ)
+            .inspect_err(|_| self.0.store(before, Ordering::SeqCst))
     }
 
     /// Has the kernel add 0 to the slot, which is far cheaper than reading a large JVM's mappings.
-    pub(super) fn is_read_only(&self) -> bool {
+    pub(super) fn is_read_only(&self) -> io::Result<bool> {
         let word = self.0.as_ptr();
         let add_zero = libc::FUTEX_OP(libc::FUTEX_OP_ADD, 0, libc::FUTEX_OP_CMP_EQ, 0);
         let operation = libc::FUTEX_WAKE_OP | libc::FUTEX_PRIVATE_FLAG;
         // SAFETY: the addition is atomic and changes nothing, and nobody waits on a slot.
         let result =
             unsafe { libc::syscall(libc::SYS_futex, word, operation, 0, 0usize, word, add_zero) };
-        result < 0 && io::Error::last_os_error().raw_os_error() == Some(libc::EFAULT)
+        match io::Error::last_os_error() {
+            _ if result >= 0 => Ok(false),
+            error if error.raw_os_error() == Some(libc::EFAULT) => Ok(true),
+            error => Err(error),
+        }
     }
 
     fn protect(&self, protection: c_int) -> io::Result<()> {

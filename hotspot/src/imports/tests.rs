@@ -1,6 +1,7 @@
 //! The test binary hooks its own imports. Each test takes a function that nothing else calls.
 
 use std::hint::black_box;
+use std::os::fd::AsRawFd;
 use std::ptr;
 
 use super::*;
@@ -52,7 +53,7 @@ fn hooks_chain_and_the_earlier_one_knows_that_it_is_displaced() {
         (real + 11, true, false)
     );
     assert!(
-        second.slots.iter().all(Slot::is_read_only),
+        second.slots.iter().all(|slot| slot.is_read_only().unwrap()),
         "RELRO is restored"
     );
 
@@ -62,6 +63,40 @@ fn hooks_chain_and_the_earlier_one_knows_that_it_is_displaced() {
         (real + 11, true),
         "no circle of hooks"
     );
+
+    first.remove();
+    assert_eq!(group(), real + 11, "a displaced hook stays in the chain");
+    second.remove();
+    assert_eq!(group(), real + 1);
+    again.remove();
+    assert_eq!(group(), real);
+    hook(c"getpgrp", add_10, &SECOND).unwrap();
+    assert_eq!(group(), real + 10, "a removed hook chains anew");
+}
+
+#[test]
+fn a_slot_that_cannot_be_made_writable_is_an_error_each_time() {
+    extern "C" fn unused() {}
+    // The mapping of a file that is open for reading only can never be shared and writable.
+    let file = std::fs::File::open("/proc/self/exe").unwrap();
+    // SAFETY: a new mapping, which is never removed.
+    let page = unsafe {
+        libc::mmap(
+            ptr::null_mut(),
+            8,
+            libc::PROT_READ,
+            libc::MAP_SHARED,
+            file.as_raw_fd(),
+            0,
+        )
+    };
+    assert_ne!(page, libc::MAP_FAILED);
+    let original = AtomicPtr::default();
+    for _ in 0..2 {
+        // SAFETY: nobody calls through this entry.
+        let outcome = unsafe { replace_entry(page, unused as _, &original) };
+        assert_eq!(outcome.unwrap_err().kind(), io::ErrorKind::PermissionDenied);
+    }
 }
 
 #[test]
@@ -72,7 +107,7 @@ fn a_writable_slot_stays_writable() {
     // SAFETY: nobody calls through this slot.
     unsafe { slot.redirect(here()) }.unwrap();
     assert_eq!(
-        (slot.target().cast_const(), slot.is_read_only()),
+        (slot.target().cast_const(), slot.is_read_only().unwrap()),
         (here(), false)
     );
 }

@@ -3,12 +3,13 @@
 //! The VM thread makes the polling page unreadable to stop all threads, and readable to let them
 //! go. Just before, it formats the operation's name for the event log of a crash report.
 //!
-//! The hooks run on the VM thread. They do not allocate, leave `errno` alone, and take one lock
-//! that is only ever held to copy a few records.
+//! The hooks run on the VM thread. They do not allocate, leave `errno` alone, wait for no lock,
+//! and do their work inside the fence that they are given.
 
 use std::ffi::{CStr, c_char, c_int, c_void};
-use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::atomic::{AtomicPtr, AtomicU64, AtomicUsize, Ordering};
+use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::{mem, ptr};
 
 use super::{NO_OPERATION, Record};
@@ -24,7 +25,12 @@ const EXECUTING: &[u8] = b"Executing ";
 
 /// The polling page while it is watched, and otherwise 0.
 static PAGE: AtomicUsize = AtomicUsize::new(0);
+/// The VM thread only tries this lock, which others take only to begin and to end a watch.
 static WATCH: Mutex<Option<Watch>> = Mutex::new(None);
+static FENCE: OnceLock<Fence> = OnceLock::new();
+
+/// Runs a part of a hook, and lets no panic out.
+pub type Fence = fn(&mut dyn FnMut());
 
 static MPROTECT: AtomicPtr<c_void> = AtomicPtr::new(ptr::null_mut());
 static VSNPRINTF: AtomicPtr<c_void> = AtomicPtr::new(ptr::null_mut());
@@ -46,19 +52,19 @@ struct Safepoint {
     end_ns: u64,
 }
 
-#[derive(Default)]
 struct Watch {
     /// The operation that the VM thread has announced and not finished.
     operation: Option<[u8; NAME_BYTES]>,
     open: Option<Safepoint>,
-    ended: Vec<Safepoint>,
-    lost: u64,
+    ended: SyncSender<Safepoint>,
+    lost: Arc<AtomicU64>,
 }
 
 /// Collects safepoints until it is dropped. There is one at a time.
-#[derive(Debug)]
 pub struct PollingPage {
-    mprotect: Hooked,
+    hooks: Vec<Hooked>,
+    ended: Receiver<Safepoint>,
+    lost: Arc<AtomicU64>,
 }
 
 impl PollingPage {
@@ -67,7 +73,7 @@ impl PollingPage {
     /// # Safety
     ///
     /// `inside_libjvm` must be an address in the JVM's library, and this one must stay loaded.
-    pub unsafe fn watch(inside_libjvm: *const c_void) -> Result<Self, Unsupported> {
+    pub unsafe fn watch(inside_libjvm: *const c_void, fence: Fence) -> Result<Self, Unsupported> {
         let tables = Tables::read(Library::containing(inside_libjvm)?, |name| name == "os")?;
         let page = tables.value(&["os::_polling_page"])?;
         let replace = |symbol, hook: *const c_void, original| {
@@ -75,45 +81,61 @@ impl PollingPage {
             let hooked = unsafe { imports::replace(inside_libjvm, symbol, hook, original) };
             hooked.map_err(|error| Unsupported(error.to_string()))
         };
-        let plain = replace(c"vsnprintf", vsnprintf as Vsnprintf as _, &VSNPRINTF);
-        // Distributions build with _FORTIFY_SOURCE, which renames the function.
-        let fortified = replace(
-            c"__vsnprintf_chk",
-            vsnprintf_chk as VsnprintfChk as _,
-            &VSNPRINTF_CHK,
-        );
-        plain.or(fortified)?;
-        let mprotect = replace(c"mprotect", mprotect as Mprotect as _, &MPROTECT)?;
-        let ended = Vec::with_capacity(BACKLOG);
-        *watch() = Some(Watch {
+        FENCE.get_or_init(|| fence);
+        let (sender, ended) = sync_channel(BACKLOG);
+        // Dropping it removes the hooks that went in before one failed.
+        let mut watching = Self {
+            hooks: Vec::new(),
             ended,
-            ..Watch::default()
+            lost: Arc::default(),
+        };
+        let names = [
+            replace(c"vsnprintf", vsnprintf as Vsnprintf as _, &VSNPRINTF),
+            // Distributions build with _FORTIFY_SOURCE, which renames the function.
+            replace(
+                c"__vsnprintf_chk",
+                vsnprintf_chk as VsnprintfChk as _,
+                &VSNPRINTF_CHK,
+            ),
+        ];
+        if let [Err(_), Err(refusal)] = names {
+            return Err(refusal);
+        }
+        watching.hooks.extend(names.into_iter().flatten());
+        watching
+            .hooks
+            .push(replace(c"mprotect", mprotect as Mprotect as _, &MPROTECT)?);
+        WATCH.clear_poison();
+        *watch() = Some(Watch {
+            operation: None,
+            open: None,
+            ended: sender,
+            lost: watching.lost.clone(),
         });
         PAGE.store(page, Ordering::Release);
-        Ok(Self { mprotect })
+        Ok(watching)
     }
 
     /// Reports the safepoints that have ended since the last call, and returns how many more did.
     pub fn drain(&mut self, found: impl FnMut(Record)) -> u64 {
-        let taken = watch().as_mut().map(|watch| {
-            let ended = watch.ended.clone();
-            watch.ended.clear();
-            (ended, mem::take(&mut watch.lost))
-        });
-        let (ended, lost) = taken.unwrap_or_default();
-        ended.iter().map(Safepoint::record).for_each(found);
-        lost
+        self.ended
+            .try_iter()
+            .take(BACKLOG)
+            .map(|safepoint| safepoint.record())
+            .for_each(found);
+        self.lost.swap(0, Ordering::Relaxed)
     }
 
-    /// Whether another tool has overwritten the hook.
+    /// Whether another tool has overwritten a hook.
     pub fn is_displaced(&self) -> bool {
-        self.mprotect.is_displaced()
+        self.hooks.iter().any(Hooked::is_displaced)
     }
 }
 
 impl Drop for PollingPage {
     fn drop(&mut self) {
         PAGE.store(0, Ordering::Release);
+        self.hooks.drain(..).for_each(Hooked::remove);
         watch().take();
     }
 }
@@ -153,14 +175,14 @@ impl Watch {
                 end_ns: now_ns,
             });
         } else if let Some(open) = self.open.take() {
-            if self.ended.len() < BACKLOG {
-                self.ended.push(Safepoint {
+            let is_lost = self
+                .ended
+                .try_send(Safepoint {
                     end_ns: now_ns,
                     ..open
-                });
-            } else {
-                self.lost += 1;
-            }
+                })
+                .is_err();
+            self.lost.fetch_add(is_lost.into(), Ordering::Relaxed);
         }
     }
 
@@ -186,14 +208,18 @@ fn watch() -> MutexGuard<'static, Option<Watch>> {
     WATCH.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// A contended lock makes system calls, which may set `errno`.
-fn update(change: impl FnOnce(&mut Watch)) {
+/// All that a hook does with what it has seen.
+fn update(mut change: impl FnMut(&mut Watch)) {
     // SAFETY: the function has no preconditions.
     let errno = unsafe { libc::__errno_location() };
     // SAFETY: it is this thread's `errno`.
     let saved = unsafe { errno.read() };
-    if let Some(watch) = watch().as_mut() {
-        change(watch);
+    if let Some(fence) = FENCE.get() {
+        fence(&mut || {
+            if let Ok(Some(watch)) = WATCH.try_lock().as_deref_mut() {
+                change(watch);
+            }
+        });
     }
     // SAFETY: as above.
     unsafe { errno.write(saved) };
@@ -211,8 +237,7 @@ fn now_ns() -> u64 {
 
 unsafe extern "C" fn mprotect(address: *mut c_void, length: usize, protection: c_int) -> c_int {
     if !address.is_null() && address.addr() == PAGE.load(Ordering::Acquire) {
-        let now_ns = now_ns();
-        update(|watch| watch.page_changed(protection != libc::PROT_NONE, now_ns));
+        update(|watch| watch.page_changed(protection != libc::PROT_NONE, now_ns()));
     }
     // SAFETY: the original is stored before this hook can be reached.
     let original: Mprotect = unsafe { mem::transmute(MPROTECT.load(Ordering::Acquire)) };

@@ -10,13 +10,14 @@ pub enum Capability {
     TagObjects = 0,
     GetBytecodes = 3,
     GetMonitorInfo = 7,
+    RedefineClasses = 9,
     GetSourceFileName = 11,
     GetLineNumbers = 12,
     GenerateCompiledMethodLoadEvents = 27,
     GenerateMonitorEvents = 28,
     GenerateGarbageCollectionEvents = 31,
     GenerateObjectFreeEvents = 32,
-    RetransformClasses = 37,
+    GetConstantPool = 35,
     SupportVirtualThreads = 44,
 }
 

@@ -1,7 +1,10 @@
 //! Classes and their methods.
 
-use std::ffi::c_char;
+use std::ffi::{c_char, c_void};
+use std::mem::offset_of;
 use std::ptr;
+
+use jvmti_sys::{jvmtiClassDefinition, jvmtiInterface_1};
 
 use super::{Jvmti, VmSlice, jvmti_call};
 use crate::{Jni, Obj, Result};
@@ -110,17 +113,50 @@ impl Jvmti {
         }
     }
 
-    /// Passes the classes through the class file hooks again.
-    pub fn retransform(self, classes: &[Obj<'_>]) -> Result<()> {
-        // SAFETY: the JVM reads that many references.
+    /// Replaces each class by the class file beside it, all at once or none.
+    ///
+    /// # Safety
+    /// Each is valid code. The JVM may not verify what the boot loader defines.
+    pub unsafe fn redefine(self, classes: &[(Obj<'_>, Vec<u8>)]) -> Result<()> {
+        let define = |(class, bytes): &(Obj<'_>, Vec<u8>)| jvmtiClassDefinition {
+            klass: class.as_raw().cast(),
+            class_byte_count: bytes.len() as i32,
+            class_bytes: bytes.as_ptr(),
+        };
+        let definitions: Vec<_> = classes.iter().map(define).collect();
+        // SAFETY: the caller's promise; the JVM reads that many definitions.
         unsafe {
             jvmti_call!(
                 self,
-                RetransformClasses,
-                classes.len() as i32,
-                classes.as_ptr()
+                RedefineClasses,
+                definitions.len() as i32,
+                definitions.as_ptr()
             )
         }
+    }
+
+    /// Where the function table, which HotSpot's environments share, has `RedefineClasses` and
+    /// `RetransformClasses`. Both take an environment, a `jint` and a pointer.
+    pub fn redefinition_entries(self) -> [*const c_void; 2] {
+        // SAFETY: an environment begins with the address of its table.
+        let table = unsafe { *self.as_raw() }.cast::<c_void>();
+        [
+            offset_of!(jvmtiInterface_1, RedefineClasses),
+            offset_of!(jvmtiInterface_1, RetransformClasses),
+        ]
+        .map(|offset| table.wrapping_byte_add(offset))
+    }
+
+    /// The class's `constant_pool_count` and the pool's entries, as a class file has them.
+    pub fn constant_pool(self, class: Obj<'_>) -> Result<(u16, VmSlice<u8>)> {
+        let mut entries = 0i32;
+        // SAFETY: the function writes one `jint`, and fills an array of bytes.
+        let bytes = unsafe {
+            self.take_array(|count, start| {
+                jvmti_call!(self, GetConstantPool, class, &raw mut entries, count, start)
+            })
+        }?;
+        Ok((entries as u16, bytes))
     }
 
     /// The class that declares the method.

@@ -1,13 +1,17 @@
 //! Event callbacks. Each runs on the thread that the specification names, and none lets a panic out.
 
-use std::ffi::{CStr, c_char, c_void};
+use std::ffi::c_void;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::{ptr, slice};
+use std::ptr;
 
 use super::{Jvmti, MethodRef, jvmti_call};
 use crate::{Jni, Obj, Result};
 
 /// The events that an agent of ours may enable, by their numbers in the specification.
+///
+/// `ClassFileLoadHook` is left out on purpose. While any environment has it on, HotSpot reopens the
+/// jar of each class that it takes from an archive, and crashes if the class is not where it looks:
+/// in a multi-release jar (JDK-8343427), or in a jar that has been replaced.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[allow(missing_docs)]
 pub enum Event {
@@ -15,7 +19,7 @@ pub enum Event {
     VmDeath = 51,
     ThreadStart = 52,
     ThreadEnd = 53,
-    ClassFileLoadHook = 54,
+
     ClassLoad = 55,
     ClassPrepare = 56,
     CompiledMethodLoad = 68,
@@ -30,30 +34,17 @@ pub enum Event {
     ObjectFree = 83,
 }
 
-/// A class on its way into the JVM.
-pub struct ClassFile<'a> {
-    /// Its internal name, such as `java/lang/Object`.
-    pub name: &'a CStr,
-    /// Its bytes.
-    pub bytes: &'a [u8],
-    /// Whether the boot loader defines it.
-    pub is_boot: bool,
-    /// Whether it replaces a class that is already loaded.
-    pub is_redefinition: bool,
-}
-
-/// What an environment does on each event. The callbacks without a [`Jni`] may run on a thread of
-/// the VM while all others are stopped, and must call neither JNI nor JVMTI.
+/// What an environment does on each event.
+///
+/// # Safety
+/// `gc_start`, `gc_finish` and `object_free` call nothing of JVMTI: they may run on a thread of the
+/// VM while all others are stopped.
 #[allow(missing_docs, unused_variables)]
-pub trait Events {
+pub unsafe trait Events {
     fn vm_init(jni: Jni<'_>) {}
     fn vm_death(jni: Jni<'_>) {}
     fn thread_start(jni: Jni<'_>, thread: Obj<'_>) {}
     fn thread_end(jni: Jni<'_>, thread: Obj<'_>) {}
-    /// Returns the bytes to use instead.
-    fn class_file_load(class: &ClassFile<'_>) -> Option<Vec<u8>> {
-        None
-    }
     fn class_load(jni: Jni<'_>, thread: Option<Obj<'_>>, class: Obj<'_>) {}
     fn class_prepare(jni: Jni<'_>, thread: Option<Obj<'_>>, class: Obj<'_>) {}
     /// Runs on a Java thread of the VM, which may call JVMTI, while the method's class is alive.
@@ -106,45 +97,6 @@ trampoline!(gc_start() =>);
 trampoline!(gc_finish() =>);
 trampoline!(object_free(tag: u64) => tag);
 
-unsafe extern "C" fn class_file_load<E: Events>(
-    jvmti: Jvmti,
-    _: *mut c_void,
-    redefined: MaybeObj<'_>,
-    loader: MaybeObj<'_>,
-    name: *const c_char,
-    _protection_domain: MaybeObj<'_>,
-    length: i32,
-    bytes: *const u8,
-    new_length: *mut i32,
-    new_bytes: *mut *mut u8,
-) {
-    contained(|| {
-        let patched = E::class_file_load(&ClassFile {
-            name: if name.is_null() {
-                c""
-            } else {
-                // SAFETY: a name, if there is one, is terminated.
-                unsafe { CStr::from_ptr(name) }
-            },
-            // SAFETY: the JVM lends `length` bytes for this call.
-            bytes: unsafe {
-                slice::from_raw_parts(
-                    ptr::NonNull::new(bytes.cast_mut())?.as_ptr(),
-                    length as usize,
-                )
-            },
-            is_boot: loader.is_none(),
-            is_redefinition: redefined.is_some(),
-        })?;
-        let copy = jvmti.give(&patched).ok()?;
-        // SAFETY: the JVM passes a place for the answer.
-        unsafe { new_bytes.write(copy) };
-        // SAFETY: as above.
-        unsafe { new_length.write(patched.len() as i32) };
-        Some(())
-    });
-}
-
 impl Jvmti {
     /// Sends this environment's events to `E`.
     pub fn set_callbacks<E: Events>(self) -> Result<()> {
@@ -156,7 +108,6 @@ impl Jvmti {
             (Event::VmDeath, vm_death::<E> as _),
             (Event::ThreadStart, thread_start::<E> as _),
             (Event::ThreadEnd, thread_end::<E> as _),
-            (Event::ClassFileLoadHook, class_file_load::<E> as _),
             (Event::ClassLoad, class_load::<E> as _),
             (Event::ClassPrepare, class_prepare::<E> as _),
             (Event::CompiledMethodLoad, compiled_method_load::<E> as _),
@@ -194,14 +145,19 @@ impl Jvmti {
 
     /// Turns an event on or off for all threads.
     pub fn set_event(self, event: Event, on: bool) -> Result<()> {
-        // SAFETY: a mode, an event number and no thread. The function is variadic in name only.
+        self.set_event_for(None, event, on)
+    }
+
+    /// Turns an event on or off for one thread, or for all. The two settings are independent.
+    pub fn set_event_for(self, thread: Option<Obj<'_>>, event: Event, on: bool) -> Result<()> {
+        // SAFETY: a mode, an event number and a live reference or null.
         unsafe {
             jvmti_call!(
                 self,
                 SetEventNotificationMode,
                 i32::from(on),
                 event as i32,
-                MaybeObj::None
+                thread
             )
         }
     }

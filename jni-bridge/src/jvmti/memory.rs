@@ -92,14 +92,4 @@ impl Jvmti {
         // SAFETY: the caller's promise.
         Ok(unsafe { VmSlice::from_raw(self, start, length) })
     }
-
-    /// Copies `bytes` into memory that the JVM will free.
-    pub(crate) fn give(self, bytes: &[u8]) -> Result<*mut u8> {
-        let mut copy: *mut u8 = ptr::null_mut();
-        // SAFETY: one pointer is written.
-        unsafe { jvmti_call!(self, Allocate, bytes.len().max(1) as i64, &raw mut copy) }?;
-        // SAFETY: the new block is large enough, and apart from `bytes`.
-        unsafe { ptr::copy_nonoverlapping(bytes.as_ptr(), copy, bytes.len()) };
-        Ok(copy)
-    }
 }

@@ -3,6 +3,7 @@
 //! HotSpot's JVMTI checks the references that it is given and answers a wrong one with an error, so
 //! most calls are safe. Method ids are the exception: see [`MethodRef`].
 
+mod call;
 mod capabilities;
 mod classes;
 mod events;
@@ -17,41 +18,15 @@ use jvmti_sys::{JVMTI_VERSION_1_2, jvmtiEnv};
 
 pub use capabilities::Capability;
 pub use classes::{LineEntry, MethodRef, java_name};
-pub use events::{ClassFile, Event, Events};
+pub use events::{Event, Events};
 pub use memory::VmSlice;
 pub use threads::{RawFrame, ThreadState};
 
 use crate::{Error, Result, Vm};
-
-/// Calls a function of the JVMTI table. The caller supplies the `unsafe` block and its proof, which
-/// covers the arguments' types: `jvmti-sys` declares results and event numbers as closed enums, which
-/// newer JVMs exceed, so the function is retyped to take what it is given and return an integer.
-macro_rules! jvmti_call {
-    ($jvmti:expr, $function:ident $(, $argument:expr)*) => {{
-        let env = $jvmti.as_raw();
-        let function: Option<unsafe extern "C" fn(_ $(, $crate::jvmti::inferred!($argument))*) -> u32> =
-            std::mem::transmute((**env).$function);
-        $crate::jvmti::outcome(stringify!($function), function.map(|function| function(env $(, $argument)*)))
-    }};
-}
-macro_rules! inferred {
-    ($argument:expr) => {
-        _
-    };
-}
-pub(crate) use {inferred, jvmti_call};
-
-#[inline]
-pub(crate) fn outcome(function: &'static str, code: Option<u32>) -> Result<()> {
-    const NOT_AVAILABLE: u32 = 98;
-    match code.unwrap_or(NOT_AVAILABLE) {
-        0 => Ok(()),
-        code => Err(Error::Jvmti { function, code }),
-    }
-}
+use call::jvmti_call;
 
 /// An environment, with its own capabilities, callbacks and tags. It is never disposed of.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 #[repr(transparent)]
 pub struct Jvmti(NonNull<jvmtiEnv>);
 

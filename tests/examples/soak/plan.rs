@@ -3,7 +3,7 @@
 use std::fmt;
 use std::process::Command;
 
-use evtrace_tests::{Jdk, jdks, run_to_end};
+use evtrace_tests::{Jdk, Sharing, jdks, run_to_end};
 
 /// All but Epsilon, which frees nothing and so cannot run a load that churns.
 const COLLECTORS: [&[&str]; 7] = [
@@ -37,6 +37,8 @@ pub struct Plan {
     pub checks_jni: bool,
     pub tracing: Tracing,
     pub options: String,
+    /// With a way to share class data, the load runs from a multi-release jar.
+    pub sharing: Option<Sharing>,
 }
 
 impl Plan {
@@ -82,6 +84,12 @@ impl Plan {
             dice.pick(&["", "", ",depth=2048", ",roll=256k"]),
             dice.pick(&["", ",recompile=on"]),
         ];
+        // A dynamic archive needs the JDK's own as its base, which not every collector has.
+        let ways = Sharing::of(jdk)
+            .iter()
+            .copied()
+            .filter(|&way| way != Sharing::Dynamic || !flags.contains(&"-XX:+UseZGC"));
+        let sharing: Vec<_> = [None].into_iter().chain(ways.map(Some)).collect();
         Self {
             seed,
             jdk,
@@ -89,6 +97,7 @@ impl Plan {
             checks_jni: dice.pick(&[true, false]),
             tracing: if with_agent { tracing } else { Tracing::Never },
             options: options.concat(),
+            sharing: dice.pick(&sharing),
         }
     }
 }
@@ -96,9 +105,12 @@ impl Plan {
 impl fmt::Display for Plan {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let checked = if self.checks_jni { " -Xcheck:jni" } else { "" };
+        let sharing = self
+            .sharing
+            .map_or(String::new(), |way| format!(", {way:?} archive"));
         write!(
             out,
-            "{} {}{checked}, {:?} with {}",
+            "{} {}{checked}{sharing}, {:?} with {}",
             self.jdk,
             self.flags.join(" "),
             self.tracing,

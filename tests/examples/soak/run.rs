@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use evtrace_tests::{Jvm, Scenario, Trace, evtrace, harness_jar};
+use evtrace_tests::{Archive, Jvm, Scenario, Trace, evtrace, harness_jar};
 use rustix::process::Signal;
 
 use crate::plan::{Dice, Plan, Tracing, UNLOCK};
@@ -17,6 +17,8 @@ const HEAP: [&str; 3] = ["-Xms96m", "-Xmx96m", "-XX:+AlwaysPreTouch"];
 const SMALL_STACKS: &str = "-Xss256k";
 /// JDK 25 cannot tell the agent these threads' monitors. An attach meets some by chance, and says so.
 const LIMIT_OF_ATTACH: &str = "virtual threads were blocked on a monitor when tracing began";
+/// `-javaagent` adds this module, and an archive must be made with the modules that it is used with.
+const INSTRUMENT: &str = "--add-modules=java.instrument";
 const STEP: Duration = Duration::from_millis(400);
 const STRETCHES: usize = 8;
 /// What a JVM that is still warming up may add, with the agent's caches as they fill.
@@ -33,7 +35,12 @@ enum Action {
 }
 
 pub fn run(plan: &Plan, length: Duration) -> String {
-    let mut run = Run::start(plan);
+    let mut flags = [&[UNLOCK, SMALL_STACKS][..], &HEAP, &plan.flags].concat();
+    flags.extend(plan.sharing.map(|_| INSTRUMENT));
+    let archive = plan
+        .sharing
+        .map(|way| Archive::create(plan.jdk, way, &flags));
+    let mut run = Run::start(plan, &flags, archive.as_ref());
     let mut dice = Dice(u64::from(plan.seed) << 32);
     let mut resident = Vec::new();
     let start = Instant::now();
@@ -92,16 +99,16 @@ struct Run<'a> {
 }
 
 impl<'a> Run<'a> {
-    fn start(plan: &'a Plan) -> Self {
+    fn start(plan: &'a Plan, flags: &[&str], archive: Option<&Archive>) -> Self {
         let mut scenario = Scenario::new(plan.jdk, "Chaos")
             .arg("seed", plan.seed)
-            .flag(UNLOCK)
-            .flags(&HEAP)
-            .flag(SMALL_STACKS)
-            .flags(&plan.flags)
+            .flags(flags)
             .flag(format!("-javaagent:{}", harness_jar().display()))
             // Freed memory that sits in other arenas would look like growth.
             .env("MALLOC_ARENA_MAX", "2");
+        if let Some(archive) = archive {
+            scenario = archive.apply(scenario);
+        }
         if !plan.checks_jni {
             scenario = scenario.unchecked_jni();
         }

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use evtrace_class_file::{ClassError, binder, hooks};
+use evtrace_class_file::{ClassError, hooks};
 use evtrace_tests::{Finished, Jdk, Scenario, jdk, jdks};
 
 const PATCHED: [&str; 3] = [
@@ -37,8 +37,6 @@ fn patched_locks_pass_the_verifier_and_still_work() {
             }
         }
         fs::write(file(hooks::CLASS), hooks::generate(jdk.version >= 21)).unwrap();
-        fs::create_dir_all(file(binder::CLASS).parent().unwrap()).unwrap();
-        fs::write(file(binder::CLASS), binder::generate()).unwrap();
 
         let prefix = if jdk.version == 8 {
             "-Xbootclasspath/p:"
@@ -50,7 +48,7 @@ fn patched_locks_pass_the_verifier_and_still_work() {
                 "-Xverify:all",
                 &format!("{prefix}{}", classes.path("").display()),
             ])
-            .arg("load", [hooks::CLASS, binder::CLASS].join(","))
+            .arg("load", hooks::CLASS)
             .arg("virtual", has_virtual_threads)
             .run();
         let hooked = run.facts::<String>("hooked").len();

@@ -1,6 +1,10 @@
 //! Our own faults stop tracing, or a part of it, and never the application.
 
-use evtrace_tests::{Finished, Jdk, Scenario, jdk, jdks};
+use std::process::Command;
+
+use evtrace_tests::{Finished, Jdk, Scenario, Trace, jdk, jdks, repository, run_to_end, skip};
+
+use crate::{attach, contend, scripted_waits, stop};
 
 /// The places where `EVTRACE_FAULT` can inject a panic.
 const PLACES: [&str; 9] = [
@@ -24,8 +28,13 @@ fn run_with_fault(jdk: &Jdk, fault: &str) -> Finished {
 
 #[test]
 fn a_panic_in_any_callback_or_thread_is_told_and_spares_the_application() {
-    for place in PLACES {
-        let run = run_with_fault(jdk(), &format!("panic:{place}"));
+    // Only on JDK 8 do safepoints come from hooks.
+    let oldest = jdks()
+        .iter()
+        .find(|jdk| jdk.version == 8)
+        .map(|jdk| (jdk, "safepoint"));
+    for (jdk, place) in PLACES.map(|place| (jdk(), place)).into_iter().chain(oldest) {
+        let run = run_with_fault(jdk, &format!("panic:{place}"));
         let dump = run.trace().dump();
         let notice = dump.one("notice", &[])["text"].as_str().unwrap();
         assert!(notice.contains(place), "{notice}\n{run}");
@@ -74,4 +83,53 @@ fn a_mechanism_that_fails_its_check_stays_off_and_the_rest_works() {
             "{name}: {report:#?}"
         );
     }
+}
+
+#[test]
+fn a_hook_that_the_system_refuses_is_reported_as_off_by_every_recording() {
+    let folder = tempfile::tempdir().unwrap();
+    let library = folder.path().join("refuse_mprotect.so");
+    let source = repository().join("tests/tests/host/refuse_mprotect.c");
+    run_to_end(
+        Command::new("cc")
+            .args(["-shared", "-fPIC", "-o"])
+            .args([&library, &source])
+            .arg("-ldl"),
+    )
+    .success();
+
+    // Some builds of libjvm keep their imports writable.
+    for jdk in jdks().iter().rev() {
+        let mut jvm = Scenario::new(jdk, "OnRequest")
+            .env("LD_PRELOAD", &library)
+            .start();
+        jvm.expect("ready");
+        // One more than there are imports to hook, so that a refusal forgotten for each shows.
+        let files = ["1.bin", "2.bin", "3.bin", "4.bin"];
+        for file in files {
+            attach(&jvm, file, &[]);
+            contend(&mut jvm, "lock=block waits=2");
+            stop(&jvm);
+        }
+        let run = jvm.finish();
+        if !run.stderr.contains("mprotect refused") {
+            continue;
+        }
+        for trace in files.map(|file| Trace::at(run.path(file))) {
+            let dump = trace.dump();
+            let hook = dump
+                .mechanisms()
+                .iter()
+                .find(|mechanism| mechanism["name"] == "release-hook");
+            assert!(
+                hook.unwrap()["off"]
+                    .to_string()
+                    .contains("Permission denied"),
+                "{trace:?}: {run}"
+            );
+            assert_eq!(scripted_waits(&trace), 2, "{run}");
+        }
+        return;
+    }
+    skip("a JDK whose imports are read-only");
 }

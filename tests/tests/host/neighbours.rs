@@ -1,6 +1,6 @@
 //! Other agents in the same JVM, and a second copy of ours.
 
-use evtrace_tests::{Scenario, async_profiler, harness_jar, jdk, jdks};
+use evtrace_tests::{Jdk, Jvm, Scenario, Trace, async_profiler, harness_jar, jdk, jdks, until};
 
 use crate::scripted_waits;
 
@@ -22,6 +22,73 @@ fn tracing_goes_on_while_another_agent_retransforms_the_holder_and_lock_support(
             run.trace().command("verify", &[]).success();
         }
     }
+}
+
+fn start_redefined(jdk: &Jdk, options: &str) -> Jvm {
+    let other = format!("-javaagent:{}", harness_jar().display());
+    let mut jvm = Scenario::new(jdk, "Redefined")
+        .flag(other)
+        .traced_with(options)
+        .start();
+    jvm.expect("ready");
+    jvm
+}
+
+/// Returns the line at which the scenario says that it parked.
+fn park(jvm: &mut Jvm) -> u64 {
+    jvm.send("park");
+    jvm.fact("line")
+}
+
+/// The lines at which the trace says so.
+fn parked_lines(trace: &Trace) -> Vec<u64> {
+    let dump = trace.dump();
+    let parks = dump.having("thread_park_begin", &[("class", "harness.Guard")]);
+    let frames = parks
+        .iter()
+        .flat_map(|park| park["stack"].as_array().unwrap());
+    let ours = frames
+        .map(|frame| frame.as_str().unwrap())
+        .filter(|frame| frame.contains("Former.park"));
+    ours.map(|frame| {
+        frame
+            .trim_end_matches(')')
+            .rsplit(':')
+            .next()
+            .unwrap()
+            .parse()
+            .unwrap()
+    })
+    .collect()
+}
+
+#[test]
+fn a_redefinition_moves_lines_at_once_and_one_that_undoes_our_patch_is_told() {
+    for jdk in jdks() {
+        let mut jvm = start_redefined(jdk, "depth=8");
+        let before = park(&mut jvm);
+        jvm.send("move");
+        let after = park(&mut jvm);
+        assert_ne!(before, after);
+        jvm.send("undo");
+        jvm.expect("undone");
+        let run = jvm.finish();
+        assert_eq!(parked_lines(&run.trace()), [before, after], "{run}");
+        let dump = run.trace().dump();
+        let notice = dump.one("notice", &[])["text"].as_str().unwrap();
+        assert!(notice.contains("Condition.signal"), "{notice}");
+    }
+}
+
+#[test]
+fn without_hooks_a_redefinition_moves_lines_a_little_later() {
+    let mut jvm = start_redefined(jdk(), "holders=safe");
+    park(&mut jvm);
+    jvm.send("move");
+    until("the trace has the new line", || {
+        let line = park(&mut jvm);
+        parked_lines(&jvm.trace()).contains(&line)
+    });
 }
 
 #[test]

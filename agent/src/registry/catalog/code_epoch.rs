@@ -7,17 +7,18 @@
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 use std::time::Duration;
 
-use evtrace_format::Nanos;
-
 use crate::clock;
 
-/// We hear of a redefinition before it happens, and never that it has. This is how long it may take.
-const REDEFINITION: Duration = Duration::from_secs(2);
+/// A probe that took its key before a redefinition may decode its stack this much later.
+const AFTERMATH: Duration = Duration::from_secs(2);
 
 static SEED: AtomicU64 = AtomicU64::new(1);
 static COLLECTED: AtomicBool = AtomicBool::new(true);
-static REDEFINITIONS: AtomicU64 = AtomicU64::new(0);
-static REDEFINED_AT: AtomicU64 = AtomicU64::new(0);
+static GENERATION: AtomicU64 = AtomicU64::new(0);
+static REDEFINING: AtomicU64 = AtomicU64::new(0);
+static AFTERMATH_ENDS: AtomicU64 = AtomicU64::new(0);
+/// Whether another agent has redefined a class.
+static HAS_REDEFINED: AtomicBool = AtomicBool::new(false);
 
 #[inline]
 pub fn seed() -> u64 {
@@ -25,8 +26,8 @@ pub fn seed() -> u64 {
 }
 
 /// Changes whenever a method's lines or bytecode may have.
-pub fn redefinitions() -> u64 {
-    REDEFINITIONS.load(SeqCst)
+pub fn generation() -> u64 {
+    GENERATION.load(SeqCst)
 }
 
 pub fn on_collection() {
@@ -34,30 +35,34 @@ pub fn on_collection() {
 }
 
 pub fn on_class_prepare() {
-    if COLLECTED.load(SeqCst) || redefinitions() > 0 {
+    if COLLECTED.load(SeqCst) || HAS_REDEFINED.load(SeqCst) {
         // Before the flag is cleared, so that a thread which finds it clear has the new seed.
         SEED.fetch_add(1, SeqCst);
         COLLECTED.store(false, SeqCst);
     }
 }
 
-pub fn on_redefinition() {
-    REDEFINED_AT.store(clock::now().0, SeqCst);
+/// Runs a redefinition, and drops what was learnt before it took effect.
+///
+/// Our own does not make every later class change the seed. Its old methods stop being called at
+/// once, and their callers call the same code as before.
+pub fn redefining<T>(is_own: bool, redefine: impl FnOnce() -> T) -> T {
+    REDEFINING.fetch_add(1, SeqCst);
+    let result = redefine();
+    HAS_REDEFINED.fetch_or(!is_own, SeqCst);
+    AFTERMATH_ENDS.store(clock::now().0 + AFTERMATH.as_nanos() as u64, SeqCst);
     invalidate();
+    REDEFINING.fetch_sub(1, SeqCst);
+    result
 }
 
+/// Whether a stack may rightly differ from the one that was cached under its key.
 pub fn is_redefining() -> bool {
-    redefinitions() > 0 && clock::since(Nanos(REDEFINED_AT.load(SeqCst))) < REDEFINITION
+    REDEFINING.load(SeqCst) > 0 || clock::now().0 < AFTERMATH_ENDS.load(SeqCst)
 }
 
-/// Called regularly, to drop what was learnt between hearing of a redefinition and its taking effect.
-pub fn settle() {
-    if is_redefining() {
-        invalidate();
-    }
-}
-
-fn invalidate() {
-    REDEFINITIONS.fetch_add(1, SeqCst);
+/// Has each method's code read again when it is next seen.
+pub fn invalidate() {
+    GENERATION.fetch_add(1, SeqCst);
     SEED.fetch_add(1, SeqCst);
 }

@@ -63,7 +63,7 @@ pub struct Method {
     pub class: Arc<Class>,
     pub definition: MethodDef,
     code: Code,
-    /// The count of redefinitions at which `code` was last known to be right.
+    /// The generation at which `code` was last known to be right.
     checked_at: AtomicU64,
 }
 
@@ -145,11 +145,11 @@ impl Catalog {
         method: MethodRef,
         liveness: Liveness<'_>,
     ) -> Option<Arc<Method>> {
-        let redefinitions = code_epoch::redefinitions();
+        let generation = code_epoch::generation();
         let known = self.by_method_ref.get(&method).map(|known| known.clone());
         if let Some(known) = known
             .as_ref()
-            .filter(|known| known.checked_at.load(Relaxed) == redefinitions)
+            .filter(|known| known.checked_at.load(Relaxed) == generation)
         {
             return Some(known.clone());
         }
@@ -159,10 +159,9 @@ impl Catalog {
                 None => unsafe { jvmti.declaring_class(jni, method) }.ok()?,
                 // A redefinition can delete a method, and older JVMs then leave its id dangling.
                 Some(index) => index.hold(jni, method).filter(|&class| {
-                    redefinitions == 0
-                        || jvmti
-                            .class_methods(class)
-                            .is_ok_and(|methods| methods.contains(&method))
+                    jvmti
+                        .class_methods(class)
+                        .is_ok_and(|methods| methods.contains(&method))
                 }),
             };
             // SAFETY: both ways give the declaring class.
@@ -170,11 +169,11 @@ impl Catalog {
         });
         match (description, known) {
             (Some(description), Some(known)) if description.code == known.code => {
-                known.checked_at.store(redefinitions, Relaxed);
+                known.checked_at.store(generation, Relaxed);
                 Some(known)
             }
             (Some(description), _) => {
-                let described = self.add_method(description, redefinitions)?;
+                let described = self.add_method(description, generation)?;
                 self.by_method_ref.insert(method, described.clone());
                 Some(described)
             }
@@ -215,7 +214,7 @@ impl Catalog {
         )
     }
 
-    fn add_method(&self, description: Description, redefinitions: u64) -> Option<Arc<Method>> {
+    fn add_method(&self, description: Description, generation: u64) -> Option<Arc<Method>> {
         let Description {
             class,
             name: (name, signature),
@@ -238,7 +237,7 @@ impl Catalog {
             class,
             definition,
             code,
-            checked_at: AtomicU64::new(redefinitions),
+            checked_at: AtomicU64::new(generation),
         });
         self.methods.insert(id, method.clone());
         Some(method)

@@ -162,10 +162,7 @@ impl Locks {
     /// and does not wait.
     pub fn class_init(&self, monitor: MonitorAddress, waiter: ThreadId) -> Option<Arc<Lock>> {
         let fresh = Lock::new(
-            new_id(LockDef {
-                class: String::new(),
-                kind: LockKind::ClassInit,
-            })?,
+            types::class_init_id(NEXT_SERIAL.fetch_add(1, Relaxed))?,
             LockKind::ClassInit,
             None,
             None,

@@ -41,9 +41,18 @@ const SINGLE_USE_NAMES: [&str; 9] = [
 ];
 
 /// Objects keep their tags from one recording to the next, so this lasts as long as the process.
-static TYPES: Lazy<RwLock<Types>> = Lazy::new(RwLock::default);
+static TYPES: Lazy<RwLock<Types>> = Lazy::new(|| {
+    let class_init = LockDef {
+        class: String::new(),
+        kind: LockKind::ClassInit,
+    };
+    RwLock::new(Types {
+        indexes: [(class_init.clone(), CLASS_INIT)].into_iter().collect(),
+        list: vec![class_init],
+    })
+});
+const CLASS_INIT: usize = 0;
 
-#[derive(Default)]
 struct Types {
     list: Vec<LockDef>,
     indexes: FxHashMap<LockDef, usize>,
@@ -62,6 +71,15 @@ pub fn lock_id(mut definition: LockDef, serial: u64) -> Option<LockId> {
             list.len() - 1
         }))
     })?;
+    compose(index, serial)
+}
+
+/// As [`lock_id`] for a class's initialization. It takes no lock, so a hook within the VM may call it.
+pub fn class_init_id(serial: u64) -> Option<LockId> {
+    compose(CLASS_INIT, serial)
+}
+
+fn compose(index: usize, serial: u64) -> Option<LockId> {
     LockId::new(serial << INDEX_BITS | (index as u64 + 1))
 }
 
@@ -143,6 +161,25 @@ mod tests {
             "CountDownLatch$Sync",
         ];
         assert_eq!(fleeting.map(reusable), [false; 4]);
+    }
+
+    #[test]
+    fn a_class_initialization_gets_its_lock_while_the_table_of_types_is_held() {
+        let (sender, answer) = crossbeam_channel::bounded(1);
+        let held = TYPES.write().unwrap();
+        std::thread::spawn(move || {
+            let monitor = evtrace_hotspot::MonitorAddress::new(8).unwrap();
+            let waiter = evtrace_format::ThreadId::new(1).unwrap();
+            sender.send(
+                super::super::Locks::default()
+                    .class_init(monitor, waiter)
+                    .unwrap()
+                    .id,
+            )
+        });
+        let id = answer.recv_timeout(std::time::Duration::from_secs(60));
+        drop(held);
+        assert_eq!(definition(id.unwrap()).unwrap().kind, LockKind::ClassInit);
     }
 
     #[test]

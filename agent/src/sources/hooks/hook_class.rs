@@ -2,23 +2,25 @@
 //! parks. A class is patched once and stays so; a flag in the hook class turns the hooks on and off.
 
 use std::ffi::CStr;
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 
 use evtrace_class_file::hooks;
-use jni_bridge::{ClassFile, Error, Global, Jni, Native, Obj, Result};
+use jni_bridge::{Error, Global, Jni, Jvmti, Native, Obj, Result};
 use once_cell::sync::OnceCell;
 
 use super::park;
 use super::rebind::{self, Natives};
-use crate::jvm::{JavaThread, Jvm};
+use crate::jvm::{Class, JavaThread, Jvm, archive, load_uninitialized};
+use crate::registry::catalog::code_epoch;
 
 static CLASS: OnceCell<Global> = OnceCell::new();
 
 /// Some classes that are patched together.
 pub struct Patch {
     classes: &'static [&'static str],
-    is_wanted: AtomicBool,
-    has_failed: AtomicBool,
+    is_applied: AtomicBool,
+    /// The generation of code in which it was last looked for.
+    checked_at: AtomicU64,
 }
 
 pub static CONDITIONS: Patch = Patch::of(&hooks::CONDITION_CLASSES);
@@ -28,57 +30,90 @@ impl Patch {
     const fn of(classes: &'static [&'static str]) -> Self {
         Self {
             classes,
-            is_wanted: AtomicBool::new(false),
-            has_failed: AtomicBool::new(false),
+            is_applied: AtomicBool::new(false),
+            checked_at: AtomicU64::new(0),
         }
     }
 
+    /// Whether it ever was.
     pub fn is_applied(&self) -> bool {
-        self.is_wanted.load(SeqCst)
+        self.is_applied.load(SeqCst)
     }
 
-    /// Patches the classes that are loaded now, and the others when they are.
-    pub fn apply(&self, jni: Jni<'_>, jvm: &Jvm) -> Result<()> {
-        define(jni, jvm)?;
-        if !self.is_wanted.swap(true, SeqCst) {
-            jni.scope(|jni| {
-                let names: Vec<_> = self
-                    .classes
-                    .iter()
-                    .map(|name| name.replace('/', "."))
-                    .collect();
-                let loaded = jvm.jvmti.loaded_classes(jni)?;
-                let is_ours = |class: &Obj<'_>| {
-                    jvm.jvmti
-                        .class_name(*class)
-                        .is_ok_and(|name| names.contains(&name))
-                };
-                let ours: Vec<_> = loaded.iter().copied().filter(is_ours).collect();
-                if ours.is_empty() {
-                    Ok(())
-                } else {
-                    jvm.jvmti.retransform(&ours)
-                }
-            })
-            .inspect_err(|_| self.is_wanted.store(false, SeqCst))?;
+    /// Loads the classes, and redefines those that lack the patch from their own files. Other agents'
+    /// transformers see that like any redefinition, and apply their changes on top of ours.
+    pub fn apply(&self, jni: Jni<'_>, jvm: &'static Jvm) -> std::result::Result<(), String> {
+        if archive::is_being_recorded(jni) {
+            return Err(
+                "the JVM is recording a class archive, from which it would drop a patched class"
+                    .to_owned(),
+            );
         }
-        if self.has_failed.load(SeqCst) {
-            Err(Error::Missing(format!("known form of {}", self.classes[0])))
-        } else {
-            Ok(())
+        let patched = jni.scope(|jni| define(jni, jvm).and_then(|()| self.redefine(jni, jvm)));
+        patched.map_err(|error| error.to_string())?;
+        self.is_applied.store(true, SeqCst);
+        Ok(())
+    }
+
+    fn redefine(&self, jni: Jni<'_>, jvm: &Jvm) -> Result<()> {
+        let (lacking, mut patched) = (self.lacking(jni, jvm)?, Vec::new());
+        for (name, class) in &lacking {
+            // SAFETY: it is a class.
+            let bytes = unsafe { jni.resource(class.get(), &format!("/{name}.class")) }?;
+            let bytes = hooks::patch(name, &bytes).ok().flatten();
+            patched.push((
+                class.get(),
+                bytes.ok_or_else(|| Error::Missing(format!("known form of {name}")))?,
+            ));
         }
+        match patched.is_empty() {
+            true => Ok(()),
+            // SAFETY: the JDK's own code, with some calls swapped for others of the same stack effect.
+            false => unsafe { jvm.jvmti.redefine(&patched) },
+        }
+    }
+
+    /// The classes that call no hook.
+    fn lacking(&self, jni: Jni<'_>, jvm: &Jvm) -> Result<Vec<(&'static str, Class)>> {
+        let mut lacking = Vec::new();
+        for &name in self.classes {
+            let class = load_uninitialized(jni, &name.replace('/', "."))
+                .ok_or_else(|| Error::Missing(name.to_owned()))?;
+            if !(self.is_applied() && calls_a_hook(jvm.jvmti, &class)) {
+                lacking.push((name, class));
+            }
+        }
+        Ok(lacking)
+    }
+
+    /// Whether another agent has undone the patch since the last call, by redefining a class from its
+    /// file. If so, the next `apply` patches it again.
+    pub fn is_undone(&self, jni: Jni<'_>, jvm: &Jvm) -> bool {
+        let generation = code_epoch::generation();
+        self.is_applied()
+            && self.checked_at.swap(generation, SeqCst) != generation
+            && jni
+                .scope(|jni| self.lacking(jni, jvm))
+                .is_ok_and(|lacking| !lacking.is_empty())
     }
 }
 
-/// The patched bytes, if this is one of the classes that are wanted.
-pub fn patch(class: &ClassFile<'_>) -> Option<Vec<u8>> {
-    let name = class.name.to_str().ok().filter(|_| class.is_boot)?;
-    let patch = [&CONDITIONS, &VIRTUAL_PARKS]
-        .into_iter()
-        .find(|patch| patch.classes.contains(&name) && patch.is_applied())?;
-    let patched = hooks::patch(name, class.bytes).ok().flatten();
-    patch.has_failed.store(patched.is_none(), SeqCst);
-    patched
+fn calls_a_hook(jvmti: Jvmti, class: &Class) -> bool {
+    let answer = || {
+        // A class that is not linked yet has no methods to show, and has run none.
+        let Ok(methods) = jvmti.class_methods(class.get()) else {
+            return Some(true);
+        };
+        // SAFETY: a class of the JDK is never unloaded.
+        let code: Vec<_> = methods
+            .iter()
+            .filter_map(|&method| unsafe { jvmti.bytecode(method) }.ok())
+            .collect();
+        // After the code, since a redefinition in between only adds to the pool.
+        let (count, pool) = jvmti.constant_pool(class.get()).ok()?;
+        hooks::is_patched(count, &pool, code).ok()
+    };
+    answer() == Some(true)
 }
 
 /// Turns the hooks on or off, if the class exists.
@@ -93,16 +128,15 @@ pub fn switch(jni: Jni<'_>, on: bool) -> Result<()> {
     Ok(())
 }
 
-fn define(jni: Jni<'_>, jvm: &Jvm) -> Result<()> {
+fn define(jni: Jni<'_>, jvm: &'static Jvm) -> Result<()> {
     jvm.hotspot
         .ok_or_else(|| Error::Missing("known way to watch parks".to_owned()))?;
     CLASS.get_or_try_init(|| {
-        Global::new(
-            jni,
-            jni.define_boot_class(&hooks::generate(jvm.capabilities.has_virtual_threads))?,
-        )
+        let bytes = hooks::generate(jvm.capabilities.has_virtual_threads);
+        // SAFETY: the tests pass the generated class through the verifier of each JDK.
+        Global::new(jni, unsafe { jni.define_boot_class(&bytes) }?)
     })?;
-    rebind::install(jni, Natives::HookClass)
+    rebind::install(jni, jvm, Natives::HookClass)
 }
 
 pub(super) fn bind(jni: Jni<'_>) -> Result<()> {

@@ -3,10 +3,12 @@
 //!
 //! A hook calls the function that it replaced whatever happens inside the fence.
 
+pub mod boot_caller;
 pub mod hook_class;
 pub mod monitor;
 mod park;
 pub mod rebind;
+pub mod redefinition;
 pub mod release;
 pub mod thread;
 

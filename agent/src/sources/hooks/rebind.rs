@@ -5,14 +5,13 @@ use std::ffi::{CStr, c_void};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use evtrace_class_file::binder;
 use evtrace_format::Nanos;
-use jni_bridge::{Arg, Error, Global, Jni, Native, Obj, Result};
+use jni_bridge::{Arg, Error, Jni, Native, Obj, Result};
 use once_cell::sync::OnceCell;
 
 use super::park::Timeout;
-use super::{hook_class, monitor, park, thread};
-use crate::fault::{Site, fenced};
+use super::{boot_caller, hook_class, monitor, park, thread};
+
 use crate::gate;
 use crate::jvm::{JavaThread, Jvm};
 use crate::sync::locked;
@@ -146,52 +145,21 @@ pub enum Natives {
 }
 
 static BOUND: Mutex<Vec<Natives>> = Mutex::new(Vec::new());
-/// What `bind` is to do, and then how it went.
-static JOB: Mutex<Option<(Natives, Result<()>)>> = Mutex::new(None);
 
 /// Binds the hooks, unless that has been done.
-pub fn install(jni: Jni<'_>, natives: Natives) -> Result<()> {
-    static BINDER: OnceCell<Global> = OnceCell::new();
+pub fn install(jni: Jni<'_>, jvm: &'static Jvm, natives: Natives) -> Result<()> {
     if locked(&BOUND).contains(&natives) {
         return Ok(());
     }
-    let class = BINDER
-        .get_or_try_init(|| Global::new(jni, jni.define_boot_class(&binder::generate())?))?
-        .get();
-    // SAFETY: `class` is the binder, whose native method takes and returns nothing.
-    unsafe {
-        jni.register_natives(
-            class,
-            &[Native {
-                name: c"bind",
-                signature: c"()V",
-                function: bind as _,
-            }],
-        )
-    }?;
-    // SAFETY: `class` is a class.
-    let run = unsafe { jni.static_method(class, c"run", c"()V") }?;
-    *locked(&JOB) = Some((natives, Err(Error::Threw("bind"))));
-    // SAFETY: a static method of it that takes nothing.
-    unsafe { jni.call_static_void(class, run, &[]) }?;
-    locked(&JOB).take().map_or(Ok(()), |(_, outcome)| outcome)?;
+    let bind = move |jni: Jni<'_>| match natives {
+        Natives::Parks => bind_parks(jni, jvm),
+        Natives::Threads => bind_threads(jni, jvm),
+        Natives::Idling => bind_idling(jni, jvm),
+        Natives::HookClass => hook_class::bind(jni),
+    };
+    jni.scope(|jni| boot_caller::run(jni, jvm, bind))?;
     locked(&BOUND).push(natives);
     Ok(())
-}
-
-/// Runs below two frames of the boot loader, where the JVM allows rebinding without a warning.
-extern "system" fn bind(jni: Jni<'_>, _: Receiver<'_>) {
-    fenced(Site::Session, || {
-        let (jvm, mut job) = (Jvm::get()?, locked(&JOB));
-        let (natives, outcome) = job.as_mut()?;
-        *outcome = match natives {
-            Natives::Parks => bind_parks(jni, jvm),
-            Natives::Threads => bind_threads(jni, jvm),
-            Natives::Idling => bind_idling(jni, jvm),
-            Natives::HookClass => hook_class::bind(jni),
-        };
-        Some(())
-    });
 }
 
 /// Binds `hook` to a method whose function is at `original`.

@@ -115,7 +115,8 @@ fn with_sources(site: Site, callback: impl FnOnce(&Sources)) {
 
 struct Callbacks;
 
-impl Events for Callbacks {
+// SAFETY: the collector's callbacks read the clock and fill queues.
+unsafe impl Events for Callbacks {
     fn gc_start() {
         with_sources(Site::Gc, |sources| sources.pauses.begin());
     }

@@ -10,7 +10,7 @@ use jni_bridge::{Jni, Jvmti, Vm};
 use super::diagnostic::Commands;
 use super::queue::{Queue, VmEvent};
 use super::{locked, now};
-use crate::fault;
+use crate::fault::{self, Site, fenced};
 use crate::jvm::Capabilities;
 use crate::mechanisms::Mechanisms;
 
@@ -148,9 +148,15 @@ fn watch_polling_page(holders: Holders) -> Result<Source, String> {
     if holders == Holders::Safe {
         return Err("on JDK 8 they need an import hook, which holders=safe forbids".to_owned());
     }
+    let fence = |body: &mut dyn FnMut()| {
+        fenced(Site::Safepoint, || {
+            body();
+            Some(())
+        });
+    };
     let vm = Vm::known().ok_or("the JVM is not known")?;
     // SAFETY: the address is in libjvm, and the JVM never unloads an agent that has started.
-    let page = unsafe { PollingPage::watch(vm.code_address()) };
+    let page = unsafe { PollingPage::watch(vm.code_address(), fence) };
     page.map(Source::PollingPage)
         .map_err(|error| error.to_string())
 }

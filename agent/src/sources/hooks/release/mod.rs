@@ -8,6 +8,7 @@
 mod evidence;
 
 use std::ffi::{c_int, c_void};
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize, Ordering::Relaxed};
 use std::{mem, ptr};
 
@@ -22,6 +23,7 @@ use crate::fault::{Site, keeping_errno};
 use crate::gate;
 use crate::jvm::{Jvm, virtual_threads};
 use crate::pair_table::PairTable;
+use crate::sync::locked;
 use evidence::Sleep;
 
 struct Shared {
@@ -32,7 +34,7 @@ struct Shared {
 }
 
 static SHARED: OnceCell<Shared> = OnceCell::new();
-static HOOKS: OnceCell<[Hooked; 3]> = OnceCell::new();
+static HOOKS: Mutex<Vec<Hooked>> = Mutex::new(Vec::new());
 static IS_ON: AtomicBool = AtomicBool::new(false);
 /// What JDK 25's `VirtualThread-unblocker` sleeps on. A release wakes it for an unmounted successor.
 static UNBLOCKER: AtomicUsize = AtomicUsize::new(0);
@@ -41,30 +43,32 @@ static SIGNAL: AtomicPtr<c_void> = AtomicPtr::new(ptr::null_mut());
 static WAIT: AtomicPtr<c_void> = AtomicPtr::new(ptr::null_mut());
 static TIMED_WAIT: AtomicPtr<c_void> = AtomicPtr::new(ptr::null_mut());
 
-/// Replaces the imports, unless that has been done, and turns the hooks on.
+/// Replaces the imports, and turns the hooks on.
 pub fn install(jvm: &'static Jvm, threads: &'static Threads) -> Result<(), ImportError> {
     SHARED.get_or_init(|| Shared {
         jvm,
         threads,
         sleepers: PairTable::new(256 << 10),
     });
-    HOOKS.get_or_try_init(|| {
+    let hooks = [
+        (c"pthread_cond_wait", wait as *const c_void, &WAIT),
+        (c"pthread_cond_timedwait", timed_wait as _, &TIMED_WAIT),
+        (c"pthread_cond_signal", signal_entry as _, &SIGNAL),
+    ];
+    for (symbol, hook, original) in hooks {
         // SAFETY: each hook has its symbol's signature, and neither library is ever unloaded.
-        let replace = |symbol, hook, original| unsafe {
-            imports::replace(jvm.vm.code_address(), symbol, hook, original)
-        };
-        Ok([
-            replace(c"pthread_cond_wait", wait as _, &WAIT)?,
-            replace(c"pthread_cond_timedwait", timed_wait as _, &TIMED_WAIT)?,
-            replace(c"pthread_cond_signal", signal_entry as _, &SIGNAL)?,
-        ])
-    })?;
+        let hooked = unsafe { imports::replace(jvm.vm.code_address(), symbol, hook, original) };
+        let hooked = hooked.inspect_err(|_| remove())?;
+        locked(&HOOKS).push(hooked);
+    }
     IS_ON.store(true, Relaxed);
     Ok(())
 }
 
-pub fn switch_off() {
+/// Turns the hooks off, and takes out those to which no other tool has chained.
+pub fn remove() {
     IS_ON.store(false, Relaxed);
+    locked(&HOOKS).drain(..).for_each(Hooked::remove);
 }
 
 #[inline]
@@ -73,10 +77,7 @@ pub fn is_hooked() -> bool {
 }
 
 pub fn is_displaced() -> bool {
-    is_hooked()
-        && HOOKS
-            .get()
-            .is_some_and(|hooks| hooks.iter().any(Hooked::is_displaced))
+    locked(&HOOKS).iter().any(Hooked::is_displaced)
 }
 
 #[inline]

@@ -2,7 +2,8 @@
 //! for the sampler. It allocates nothing, waits for nothing and touches no thread-local.
 
 use std::ffi::{c_int, c_void};
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::{Arc, Mutex};
 use std::{io, mem, ptr};
 
@@ -11,7 +12,6 @@ use evtrace_hotspot::{
     CallFrame, CallTracer, CurrentThread, HeapField, MonitorOwner, Registers, ThreadFacts,
     Unsupported,
 };
-use once_cell::sync::OnceCell;
 
 use super::{LOCKS_PER_THREAD, MOST_THREADS, SIGNAL};
 use crate::clock;
@@ -20,11 +20,14 @@ use crate::gate;
 use crate::jvm::{Inside, VmAccess};
 use crate::registry::locks::Lock;
 use crate::registry::threads::PlatformThread;
+use crate::sync::locked;
 
 /// Both sides only ever try these locks while a timer may fire.
 pub(super) static TARGETS: [Mutex<Option<Target>>; MOST_THREADS] =
     [const { Mutex::new(None) }; MOST_THREADS];
-static EARLIER: OnceCell<libc::sigaction> = OnceCell::new();
+/// The action that ours replaced, while ours is installed or chained to, and that action's handler.
+static EARLIER: Mutex<Option<libc::sigaction>> = Mutex::new(None);
+static EARLIER_HANDLER: AtomicUsize = AtomicUsize::new(libc::SIG_DFL);
 
 #[derive(Clone, Copy)]
 pub(super) struct Means {
@@ -71,14 +74,20 @@ fn current_action() -> libc::sigaction {
     action
 }
 
-/// Installs the handler, unless that has been done. It stays, and passes on what is not ours.
+/// Installs the handler, unless that has been done. It passes on what is not ours.
 pub fn install() -> Result<(), Unsupported> {
     Unsupported::unless(
         kernel_defers_timers(),
         "before Linux 5.10 a timer's signal can interrupt a system call",
     )?;
-    if EARLIER.get().is_none() {
-        let mut action = *EARLIER.get_or_init(current_action);
+    let mut earlier = locked(&EARLIER);
+    if earlier.is_none() {
+        let found = current_action();
+        // Another tool may have put our handler back, and it must not call itself.
+        if found.sa_sigaction != handle as *const () as usize {
+            EARLIER_HANDLER.store(found.sa_sigaction, SeqCst);
+        }
+        let mut action = found;
         action.sa_sigaction = handle as *const () as usize;
         // Go's runtime uses this signal too, and needs its handler to run on the signal stack.
         action.sa_flags =
@@ -87,12 +96,22 @@ pub fn install() -> Result<(), Unsupported> {
         if unsafe { libc::sigaction(SIGNAL, &action, ptr::null_mut()) } != 0 {
             return Err(Unsupported(io::Error::last_os_error().to_string()));
         }
+        *earlier = Some(found);
     }
     Unsupported::unless(!is_displaced(), "another handler has taken SIGURG")
 }
 
+/// Puts the earlier action back, unless another handler has taken over and may chain to ours.
+pub fn uninstall() {
+    if let Some(earlier) = locked(&EARLIER).take_if(|_| !is_displaced()) {
+        // SAFETY: it was the action before.
+        unsafe { libc::sigaction(SIGNAL, &earlier, ptr::null_mut()) };
+    }
+}
+
+/// Whether the handler is not, or no longer, ours.
 pub fn is_displaced() -> bool {
-    EARLIER.get().is_some() && current_action().sa_sigaction != handle as *const () as usize
+    current_action().sa_sigaction != handle as *const () as usize
 }
 
 unsafe extern "C" fn handle(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
@@ -118,11 +137,8 @@ unsafe extern "C" fn handle(signal: c_int, info: *mut libc::siginfo_t, context: 
 /// The arguments are those of a signal handler.
 unsafe fn pass_on(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
     type Handler = unsafe extern "C" fn(c_int, *mut libc::siginfo_t, *mut c_void);
-    if let Some(earlier) = EARLIER
-        .get()
-        .map(|action| action.sa_sigaction)
-        .filter(|&handler| handler != libc::SIG_DFL && handler != libc::SIG_IGN)
-    {
+    let earlier = EARLIER_HANDLER.load(SeqCst);
+    if earlier != libc::SIG_DFL && earlier != libc::SIG_IGN {
         // SAFETY: it was installed as a handler. One that takes only the number ignores the rest.
         unsafe { mem::transmute::<usize, Handler>(earlier)(signal, info, context) };
     }

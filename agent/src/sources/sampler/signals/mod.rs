@@ -23,7 +23,7 @@ use crate::registry::locks::Lock;
 use crate::registry::threads::PlatformThread;
 use crate::sync::locked;
 use handler::{Means, TARGETS, Target};
-pub use handler::{install, is_displaced};
+pub use handler::{install, is_displaced, uninstall};
 
 const SIGNAL: c_int = libc::SIGURG;
 const MOST_THREADS: usize = 32;
