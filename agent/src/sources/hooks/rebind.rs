@@ -1,5 +1,6 @@
 //! Puts our functions behind the JDK's native methods for parking, sleeping, notifying, starting,
-//! interrupting and renaming. Each is bound once and stays, since every rebinding leaks code cache (JDK-8369219).
+//! interrupting and renaming. Each is bound once and stays, since every rebinding leaks code cache
+//! (JDK-8369219).
 
 use std::ffi::{CStr, c_void};
 use std::sync::Mutex;
