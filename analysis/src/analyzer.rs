@@ -4,9 +4,10 @@ use std::path::PathBuf;
 
 use evtrace_format::{Definitions, Event, EventKind, Header, Progress, Recording};
 
-use crate::blame::{Output, Settler};
+use crate::blame::{Output, Settler, Stalls, Urgency};
 use crate::disturbances::Disturbances;
 use crate::filter::Filter;
+use crate::findings::{Finding, Hang, all_pinned, hangs};
 use crate::outlet::Outlet;
 use crate::summary::{AgentCost, Analysis, RecordingSummary, Summary};
 use crate::tables::Tables;
@@ -17,6 +18,8 @@ use crate::waits::Tracker;
 /// draw on, and take more memory.
 const BATCH_EVENTS: usize = 32_768;
 const BATCH_NS: u64 = 2_000_000_000;
+/// A live view gets the waits at pools and queues this late, when more of the holds behind them are known.
+const LIVE_DELAY_NS: u64 = 500_000_000;
 /// Distinct notices that are kept of one recording.
 const MOST_NOTICES: usize = 50;
 
@@ -65,6 +68,9 @@ pub fn analyze<S: Sink>(
 pub struct Analyzer<S> {
     tracker: Tracker,
     settler: Settler,
+    stalls: Stalls,
+    /// Those that stood at the end of each recording.
+    hangs: Vec<Hang>,
     outlet: Outlet<S>,
     disturbances: Disturbances,
     recording: RecordingSummary,
@@ -79,7 +85,9 @@ impl<S: Sink> Analyzer<S> {
     /// An analyzer that gives `sink` what passes `filter`.
     pub fn new(filter: Filter, sink: S) -> Self {
         Self {
-            tracker: Tracker::default(),
+            tracker: Tracker::new(Tables::with_app(&filter.app), 0, false),
+            stalls: Stalls::default(),
+            hangs: Vec::new(),
             settler: Settler::default(),
             outlet: Outlet::new(filter, sink),
             disturbances: Disturbances::default(),
@@ -105,7 +113,9 @@ impl<S: Sink> Analyzer<S> {
 
     /// Begins a recording.
     pub fn begin(&mut self, header: &Header) {
-        let tables = std::mem::take(&mut self.tracker.tables);
+        let mut tables = std::mem::take(&mut self.tracker.tables);
+        tables.begin_program(&header.program);
+        self.stalls = Stalls::default();
         self.tracker = Tracker::new(tables, header.start_ns, self.outlet.summary.idle);
         self.settler = Settler::default();
         self.disturbances = Disturbances::default();
@@ -125,7 +135,7 @@ impl<S: Sink> Analyzer<S> {
         self.tracker.track(event, definitions);
         self.events_left -= 1;
         if self.events_left == 0 || self.tracker.now >= self.batch_due {
-            self.settle(false);
+            self.settle(Urgency::Later);
         }
     }
 
@@ -133,16 +143,24 @@ impl<S: Sink> Analyzer<S> {
     /// over. Those of the last half second may have to wait for the next call.
     pub fn advance(&mut self, now_ns: u64) {
         self.tracker.advance(now_ns);
-        self.settle(false);
+        self.settle(Urgency::Until(now_ns.saturating_sub(LIVE_DELAY_NS)));
     }
 
     /// Ends the recording. The waits that are still open count up to its end.
     pub fn end(&mut self, outcome: &evtrace_format::Outcome) {
         self.tracker.advance(outcome.end.0);
         let deadlocks = self.deadlocks();
+        let queues = self.stalls.queues(&mut self.tracker);
+        self.hangs
+            .extend(hangs(&deadlocks, &queues, &mut self.tracker));
+        for wait in deadlocks.iter().flat_map(|deadlock| &deadlock.waits) {
+            if let Some(holder) = wait.holder {
+                self.tracker.hang(wait.waiter.thread.id, holder.thread);
+            }
+        }
         self.outlet.summary.deadlocks.extend(deadlocks);
         self.tracker.abandon(None, Outcome::Open);
-        self.settle(true);
+        self.settle(Urgency::FINAL);
 
         let mut recording = std::mem::take(&mut self.recording);
         let window = self.outlet.window();
@@ -163,21 +181,34 @@ impl<S: Sink> Analyzer<S> {
     /// The result, once every recording has ended.
     pub fn finish(self) -> Result<(Analysis, S), FilterError> {
         self.range.unwrap_or(Ok(()))?;
-        Ok((
-            Analysis {
-                tables: self.tracker.tables,
-                summary: self.outlet.summary,
-            },
-            self.outlet.sink,
-        ))
+        let (tables, outlet) = (self.tracker.tables, self.outlet);
+        let mut summary = outlet.summary;
+        summary.findings = (outlet.costs).findings(self.hangs, summary.duration_ns, &summary.slowdowns, &tables);
+        Ok((Analysis { tables, summary }, outlet.sink))
     }
 
-    /// The waits for locks that are open now, the oldest first. The filter does not apply.
+    /// The waits that are open now and are contention, the oldest first. The filter does not apply.
     pub fn open_waits(&mut self) -> Vec<OpenWait> {
-        self.tracker.open_waits()
+        let mut waits = self.tracker.open_waits();
+        waits.extend(
+            self.stalls
+                .queues(&mut self.tracker)
+                .into_iter()
+                .flat_map(|queue| queue.waits),
+        );
+        waits.sort_by_key(|wait| wait.since);
+        waits
     }
 
-    /// The cycles among the waits that are open now, if they formed before the filter's range ends.
+    /// The deadlocks and the stuck waits that stand now, and carriers that are all pinned.
+    pub fn hangs(&mut self) -> Vec<Finding> {
+        let (deadlocks, queues) = (self.deadlocks(), self.stalls.queues(&mut self.tracker));
+        let hangs = hangs(&deadlocks, &queues, &mut self.tracker).into_iter();
+        let pinned = all_pinned(&deadlocks, &self.tracker);
+        hangs.map(Hang::into_finding).chain(pinned).collect()
+    }
+
+    /// The deadlocks among the waits that are open now, if they formed before the filter's range ends.
     pub fn deadlocks(&mut self) -> Vec<Deadlock> {
         let mut deadlocks = self.tracker.deadlocks();
         let in_range = |wait: &OpenWait| {
@@ -237,6 +268,26 @@ impl<S: Sink> Analyzer<S> {
                 self.disturbances.lose(now, until.0, event.thread.is_none());
                 self.outlet.loss(count, now, until.0.max(now));
             }
+            EventKind::ProcessStopped { until } => {
+                self.disturbances.stop(now, until.0);
+                self.outlet.summary.slowdowns.stopped_ns += self.time_in_range(until.0);
+            }
+            EventKind::ProcessorUse {
+                until,
+                used,
+                ready,
+                throttled,
+            } => {
+                let (throttled, starved) =
+                    self.disturbances
+                        .slow_down((now, until.0), used.0, ready.0, throttled.0);
+                let (ns, slowdowns) = (
+                    self.time_in_range(until.0) as f64,
+                    &mut self.outlet.summary.slowdowns,
+                );
+                slowdowns.throttled_ns += (ns * throttled) as u64;
+                slowdowns.starved_ns += (ns * starved) as u64;
+            }
             EventKind::VmEventsLost { count } => {
                 let summary = &mut self.outlet.summary;
                 summary.lost_events = summary.lost_events.saturating_add(count);
@@ -271,6 +322,12 @@ impl<S: Sink> Analyzer<S> {
         }
     }
 
+    /// How much of the time from now to `until` the filter leaves.
+    fn time_in_range(&self, until: u64) -> u64 {
+        let range = self.outlet.window().clip(self.tracker.now, until);
+        range.map_or(0, |(from, to)| to - from)
+    }
+
     fn switch_pause(&mut self, pause: Pause, on: bool, operation: &str) {
         if let Some(start) = self.disturbances.switch(pause, on, self.tracker.now) {
             let kind = if pause == Pause::Gc {
@@ -282,10 +339,15 @@ impl<S: Sink> Analyzer<S> {
         }
     }
 
-    fn settle(&mut self, is_final: bool) {
-        let tracker = &mut self.tracker;
-        let settled_until =
-            (self.settler).settle(tracker, is_final, &self.disturbances, &mut self.outlet);
+    fn settle(&mut self, urgency: Urgency) {
+        let (tracker, is_final) = (&mut self.tracker, urgency == Urgency::FINAL);
+        let (disturbances, outlet) = (&self.disturbances, &mut self.outlet);
+        let settled_until = (self.settler.settle(tracker, is_final, disturbances, outlet))
+            .min(self.stalls.settle(tracker, urgency, disturbances, outlet))
+            .min(
+                self.stalls
+                    .settle_carriers(tracker, is_final, disturbances, outlet),
+            );
         for (wait, part) in tracker
             .idle_waits
             .iter_mut()

@@ -3,23 +3,32 @@
 
 pub mod compare;
 pub mod narrate;
+pub mod units;
 
+mod activity;
 mod analyzer;
 mod blame;
 mod completeness;
 mod disturbances;
 mod filter;
+mod findings;
 mod holds;
 mod outlet;
+mod pattern;
 mod summary;
 mod tables;
+mod tally;
 mod views;
 mod wait;
 mod waits;
 
+pub use activity::Activity;
 pub use analyzer::{Analyzer, Error, FilterError, analyze};
 pub use completeness::Undecided;
-pub use filter::{Filter, Kinds, Moment, NoMatch, Pattern, Search, Window};
+pub use disturbances::Slowdowns;
+pub use filter::{Filter, Kinds, Moment, NoMatch, Search, Window};
+pub use findings::{Finding, FindingKind};
+pub use pattern::Pattern;
 pub use summary::*;
 pub use tables::*;
 pub use views::*;

@@ -4,14 +4,16 @@ use evtrace_format::Header;
 
 use crate::blame::Output;
 use crate::filter::{Filter, Selection, Window};
+use crate::findings::Costs;
 use crate::summary::Summary;
 use crate::tables::Tables;
-use crate::wait::{Part, Sink, Span, SpanKind, Wait};
+use crate::wait::{Outcome, Part, Sink, Span, SpanKind, Wait};
 use crate::waits::Finished;
 
 pub(crate) struct Outlet<S> {
     pub summary: Summary,
     pub sink: S,
+    pub costs: Costs,
     selection: Selection,
     window: Window,
 }
@@ -25,6 +27,7 @@ impl<S: Sink> Outlet<S> {
                 ..Summary::default()
             },
             sink,
+            costs: Costs::default(),
             window: Window::new(&filter, &Header::default()),
             selection: Selection::new(filter),
         }
@@ -103,6 +106,10 @@ impl<S: Sink> Output for Outlet<S> {
         if waiter.kind.is_idle() != self.summary.idle {
             return;
         }
+        if outcome == Outcome::Acquired {
+            let longest_ns = &mut tables.lock_mut(waiter.lock).longest_ns;
+            *longest_ns = (wait.end - wait.start).max(*longest_ns);
+        }
         if let Some(stack) = waiter.stack {
             let method = tables.top(stack).method;
             tables
@@ -130,6 +137,7 @@ impl<S: Sink> Output for Outlet<S> {
                 0
             };
         }
+        tables.join_family(waiter.lock, waiter.stack);
         let lock = tables.lock_mut(waiter.lock);
         lock.blocked_ns += blocked_ns;
         lock.sampled_ns += sampled_ns;
@@ -143,6 +151,9 @@ impl<S: Sink> Output for Outlet<S> {
             parts,
         };
         self.summary.add_wait(&wait);
+        if !self.summary.idle {
+            self.costs.add(&wait, tables);
+        }
         self.sink.wait(&wait, tables);
     }
 }

@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use evtrace_format::{EndReason, Header, Shortfall};
 
 use crate::completeness::Undecided;
+use crate::disturbances::Slowdowns;
 use crate::filter::Filter;
+use crate::findings::Finding;
 use crate::tables::Tables;
 use crate::wait::{Blame, Deadlock, Evidence, Outcome, Part, Pause, Wait};
 
@@ -16,6 +18,13 @@ pub struct Analysis {
     pub tables: Tables,
     /// The totals.
     pub summary: Summary,
+}
+
+impl Analysis {
+    /// What held threads up, worst first. A healthy program has none.
+    pub fn findings(&self) -> &[Finding] {
+        &self.summary.findings
+    }
 }
 
 /// What holds for all waits together, after filtering.
@@ -37,6 +46,10 @@ pub struct Summary {
     pub blocked_ns: u64,
     /// The part in which the lock was free.
     pub handoff_ns: u64,
+    /// The part in which the process was stopped, throttled or starved.
+    pub cpu_ns: u64,
+    /// For how long it was each of those.
+    pub slowdowns: Slowdowns,
     /// The part that the trace does not explain.
     pub unknown_ns: u64,
     /// The part whose holder is known by thread only.
@@ -53,6 +66,8 @@ pub struct Summary {
     pub lost_vm_events: u64,
     /// The time that `--include` could not judge.
     pub undecided: Undecided,
+    /// See [`Analysis::findings`]. They are made when the last recording has ended.
+    pub findings: Vec<Finding>,
     /// The cycles that stood at the end.
     pub deadlocks: Vec<Deadlock>,
     /// Safepoints by the name of their VM operation.
@@ -135,6 +150,7 @@ impl Summary {
     fn add_part(&mut self, part: &Part) {
         match part.blame {
             Blame::HandOff => self.handoff_ns += part.ns,
+            Blame::Cpu => self.cpu_ns += part.ns,
             Blame::Unknown => self.unknown_ns += part.ns,
             Blame::Holder(holder) if holder.stack.is_none() => self.stackless_ns += part.ns,
             Blame::Holder(_) | Blame::Nobody => {}

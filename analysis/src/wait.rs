@@ -125,6 +125,10 @@ pub enum WaitKind {
     WriteLock,
     Semaphore,
     Synchronizer,
+    Resource,
+    Result,
+    Backpressure,
+    Carrier,
     ObjectWait,
     Condition,
     Park,
@@ -141,6 +145,10 @@ impl WaitKind {
         Self::WriteLock,
         Self::Semaphore,
         Self::Synchronizer,
+        Self::Resource,
+        Self::Result,
+        Self::Backpressure,
+        Self::Carrier,
         Self::ObjectWait,
         Self::Condition,
         Self::Park,
@@ -171,6 +179,10 @@ impl WaitKind {
             Self::WriteLock => "write-lock",
             Self::Semaphore => "semaphore",
             Self::Synchronizer => "synchronizer",
+            Self::Resource => "resource",
+            Self::Result => "result",
+            Self::Backpressure => "backpressure",
+            Self::Carrier => "carrier",
             Self::ObjectWait => "object-wait",
             Self::Condition => "condition",
             Self::Park => "park",
@@ -234,10 +246,12 @@ pub struct Part {
 /// Who or what blocked time goes to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Blame {
-    /// A thread held the lock. For an idle wait: it ended the wait.
+    /// A thread held the lock or resource, or did the work that was waited for. For an idle wait: it ended the wait.
     Holder(Holder),
     /// The lock was free, and the next owner had not woken yet.
     HandOff,
+    /// The process was stopped, throttled or starved of processors.
+    Cpu,
     /// The trace does not say.
     Unknown,
     /// Only for idle waits: it timed out, or never ended.
@@ -247,6 +261,8 @@ pub enum Blame {
 impl Blame {
     /// The key of hand-off time under a holder aspect.
     pub const HAND_OFF: &'static str = "[hand-off]";
+    /// The key of time that the machine is to blame for.
+    pub const CPU: &'static str = "[cpu]";
     /// The key of unknown time under a holder aspect.
     pub const UNKNOWN: &'static str = "[unknown]";
     /// The key of idle time that no thread ended.
@@ -269,6 +285,7 @@ impl Blame {
         match self {
             Self::Holder(holder) => holder.stack.ok_or(Self::NO_STACK),
             Self::HandOff => Err(Self::HAND_OFF),
+            Self::Cpu => Err(Self::CPU),
             Self::Unknown => Err(Self::UNKNOWN),
             Self::Nobody => Err(Self::NOBODY),
         }
@@ -378,6 +395,20 @@ pub struct OpenWait {
 /// Threads that wait for each other for ever.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Deadlock {
-    /// Each wait's holder is the thread of the next, and the last one's is the first.
+    /// What keeps them.
+    pub kind: DeadlockKind,
+    /// Unless they wait for carriers, each wait's holder is the thread of the next, and the last
+    /// one's is the first.
     pub waits: Vec<OpenWait>,
+}
+
+/// The sorts of [`Deadlock`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DeadlockKind {
+    /// Each thread has what the one before it waits for. A reader that asks to write is such a circle too.
+    Cycle,
+    /// All workers of a pool wait for tasks in its queue.
+    Pool,
+    /// All carriers are pinned by threads that wait for a thread without one.
+    Carriers,
 }

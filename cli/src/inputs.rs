@@ -51,6 +51,9 @@ pub struct FilterArgs {
     /// Leave out time for which the waiter's or the holder's stack has such a frame
     #[arg(long, value_name = "PATTERN", help_heading = "Filters")]
     exclude: Vec<Pattern>,
+    /// The application's own code, which findings name. By default that is inferred
+    #[arg(long, value_name = "PATTERN")]
+    app: Vec<Pattern>,
 }
 
 impl FilterArgs {
@@ -81,6 +84,7 @@ impl FilterArgs {
             lock_class,
             include,
             exclude,
+            app,
         } = self.clone();
         Filter {
             idle,
@@ -91,6 +95,7 @@ impl FilterArgs {
             lock_classes: lock_class,
             include,
             exclude,
+            app,
         }
     }
 }

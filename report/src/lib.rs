@@ -3,7 +3,9 @@
 
 pub mod dump;
 pub mod filters;
+pub mod findings;
 pub mod share;
 pub mod summary;
 pub mod terminal;
-pub mod units;
+
+pub use evtrace_analysis::units;

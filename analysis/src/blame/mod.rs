@@ -4,10 +4,12 @@
 //! Evidence is settled in batches, so that each decision can draw on what came a little later.
 
 mod settle;
+mod stalls;
 mod sums;
 mod timeline;
 
 pub(crate) use settle::Settler;
+pub(crate) use stalls::{Queue, Stalls, Urgency};
 
 use crate::filter::Window;
 use crate::tables::Tables;

@@ -13,6 +13,11 @@ const MOST_SINGLE_PARTS: usize = 64;
 const MOST_SLICES: usize = 16_384;
 /// The search for a stand-in goes this many holders each way.
 const NEIGHBOURS: usize = 16;
+/// In a large pool, so many of the holders share a moment, in turn, unless it is this long.
+const MOST_SHARES: usize = 16;
+const LONG_SHARED_NS: u64 = 10_000_000;
+/// A thread says that it has the lock sooner than this.
+const LONGEST_HAND_OFF_NS: u64 = 50_000_000;
 
 /// A time with one explanation.
 #[derive(Clone, Copy, Debug)]
@@ -68,10 +73,110 @@ impl Timeline {
             self.borrowed.push((hold.start, holder));
         }
         while hold.start < hold.end {
-            let (pause, until) = disturbances.pause_at(hold.start);
-            let end = hold.end.min(until);
-            self.append(Hold { end, ..hold }, pause);
+            let conditions = disturbances.at(hold.start);
+            let end = hold.end.min(conditions.until);
+            let lost_ns = match conditions.is_stopped {
+                true => end - hold.start,
+                false if hold.running => ((end - hold.start) as f64 * conditions.lost_share) as u64,
+                false => 0,
+            };
+            let own_end = end - lost_ns.min(end - hold.start);
+            if hold.start < own_end {
+                self.append(
+                    Hold {
+                        end: own_end,
+                        ..hold
+                    },
+                    conditions.pause,
+                );
+            }
+            if own_end < end {
+                let (start, blame) = (own_end, Blame::Cpu);
+                self.append(
+                    Hold {
+                        start,
+                        end,
+                        blame,
+                        ..hold
+                    },
+                    conditions.pause,
+                );
+            }
             hold.start = end;
+        }
+    }
+
+    /// Appends holds of which several may run at once, as far as they lie within `waits`. Each
+    /// moment is shared equally by its holders; a hold without one counts only where there is none.
+    pub fn share(
+        &mut self,
+        mut holds: Vec<Hold>,
+        waits: &[(u64, u64)],
+        window: &Window,
+        disturbances: &Disturbances,
+    ) {
+        // Each is a time, and by how much the number of waits changes then.
+        let mut cuts: Vec<(u64, i64)> = waits
+            .iter()
+            .flat_map(|&(start, end)| [(start, 1), (end, -1)])
+            .collect();
+        let ends = holds.iter().flat_map(|hold| [hold.start, hold.end]);
+        cuts.extend(ends.chain(window.ends()).map(|time| (time, 0)));
+        cuts.sort_unstable();
+        holds.sort_by_key(|hold| hold.start);
+        let mut later = holds.into_iter().peekable();
+        let (mut holders, mut others): (Vec<Hold>, Vec<Hold>) = Default::default();
+        let (mut waiting, mut turn) = (0, 0);
+        for pair in cuts.windows(2) {
+            let (start, end) = (pair[0].0, pair[1].0);
+            waiting += pair[0].1;
+            if waiting <= 0 || start == end {
+                continue;
+            }
+            while let Some(hold) = later.next_if(|hold| hold.start <= start) {
+                if hold.blame.holder().is_some() {
+                    &mut holders
+                } else {
+                    &mut others
+                }
+                .push(hold);
+            }
+            holders.retain(|hold| hold.end > start);
+            others.retain(|hold| hold.end > start);
+            let unknown = [Hold {
+                start,
+                end,
+                blame: Blame::Unknown,
+                evidence: Evidence::None,
+                running: false,
+                held: false,
+            }];
+            let sharing = match (&holders[..], &others[..]) {
+                ([], []) => &unknown,
+                ([], [first, ..]) => std::slice::from_ref(first),
+                (holders, _) => holders,
+            };
+            let is_long = end - start >= LONG_SHARED_NS;
+            let count = if is_long {
+                sharing.len()
+            } else {
+                sharing.len().min(MOST_SHARES)
+            };
+            let border = |share: usize| {
+                start + (u128::from(end - start) * share as u128 / count as u128) as u64
+            };
+            for share in 0..count {
+                let hold = sharing[(turn + share) % sharing.len()];
+                self.push(
+                    Hold {
+                        start: border(share),
+                        end: border(share + 1),
+                        ..hold
+                    },
+                    disturbances,
+                );
+            }
+            turn += count;
         }
     }
 
@@ -242,8 +347,8 @@ impl Timeline {
             part.blame = match part.evidence {
                 Evidence::Statistical => self.stand_in(part.start, holder),
                 // It has the lock, and has yet to say so.
-                Evidence::Sample => Blame::HandOff,
-                Evidence::Release | Evidence::Owner | Evidence::None => Blame::Unknown,
+                Evidence::Sample if part.ns < LONGEST_HAND_OFF_NS => Blame::HandOff,
+                _ => Blame::Unknown,
             };
         }
     }

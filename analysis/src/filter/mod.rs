@@ -1,18 +1,17 @@
 //! Which waits an analysis looks at.
 
 mod kind;
-mod pattern;
 mod search;
 mod selection;
 mod window;
 
 pub use kind::Kinds;
-pub use pattern::Pattern;
 pub use search::{NoMatch, Search};
 pub(crate) use selection::Selection;
 pub use window::{Moment, Window};
 
-use crate::WaitKind;
+use crate::pattern::Pattern;
+use crate::wait::WaitKind;
 
 /// Which waits, and which parts of them, count. The default is all contention.
 ///
@@ -35,6 +34,8 @@ pub struct Filter {
     pub include: Vec<Pattern>,
     /// Leave out time for which the waiter's or the holder's stack has such a frame.
     pub exclude: Vec<Pattern>,
+    /// Which methods are the application's. If it is empty, that is inferred.
+    pub app: Vec<Pattern>,
 }
 
 impl Filter {
@@ -58,6 +59,7 @@ impl Filter {
             ("lock-class", texts(&self.lock_classes)),
             ("include", texts(&self.include)),
             ("exclude", texts(&self.exclude)),
+            ("app", texts(&self.app)),
         ];
         flags.retain(|(_, values)| !values.is_empty());
         flags

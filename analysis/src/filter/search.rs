@@ -45,6 +45,7 @@ impl Search {
             ("--lock-class", Subject::LockClass, &filter.lock_classes),
             ("--include", Subject::Method, &filter.include),
             (EXCLUDE, Subject::Method, &filter.exclude),
+            ("--app", Subject::Method, &filter.app),
         ] {
             patterns
                 .iter()

@@ -4,15 +4,24 @@
 //! ([`stretch`]). A read of the owner that contradicts them wins for the time nearest to it
 //! ([`reads`]). Where the events do not show a hold's site, stack samples do ([`sites`]), once
 //! [`calibration`] has corrected those that the JIT's debug information gets wrong.
+//!
+//! Any other wait first needs a [`role`]. The holds of a [`pool`] are rebuilt from its waits and
+//! releases, and those behind a result, a full queue or the carriers are what [`partners`] did.
 
 mod calibration;
 mod lock;
+mod partners;
+mod pool;
 mod reads;
+mod role;
 mod sites;
 mod stretch;
 
 pub(crate) use calibration::Calibration;
 pub(crate) use lock::{LockHolds, Scratch, Sources};
+pub(crate) use partners::{Partner, carrier_holds, carrier_site, library_threads, wakers};
+pub(crate) use pool::{Pool, user_frame};
+pub(crate) use role::{Role, classify};
 
 use crate::wait::{Blame, Evidence};
 

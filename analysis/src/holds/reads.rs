@@ -158,12 +158,12 @@ impl Stratum {
             // Without a verdict to check, a read says nothing of other stretches.
             let border = match next {
                 Some(next)
-                    if verdict.evidence == Evidence::None && next.stretch != read.stretch =>
+                    if verdict.evidence != Evidence::None || next.stretch == read.stretch =>
                 {
-                    if read.stretch < index { 0 } else { u64::MAX }
+                    read.position.midpoint(next.position)
                 }
-                Some(next) => read.position.midpoint(next.position),
-                None => u64::MAX,
+                Some(_) if read.stretch < index => 0,
+                _ => u64::MAX,
             };
             let end = time_at(border);
             if end > start {

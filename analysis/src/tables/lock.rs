@@ -2,8 +2,10 @@
 
 use evtrace_format::LockKind;
 
+use super::libraries::library_of;
 use super::stack::without_package;
-use super::{Lock, Method, Name, Tables};
+use super::{Code, Lock, Method, Name, Stack, Tables};
+use crate::tally::vote;
 
 /// One lock of one recording.
 #[derive(Clone, Debug)]
@@ -20,6 +22,13 @@ pub struct LockInfo {
     pub blocked_ns: u64,
     /// The part of that whose blame comes from samples, not from releases.
     pub sampled_ns: u64,
+    /// Equal for locks of one class that were first waited for in one method, which count as one.
+    pub family: Option<u32>,
+    /// The longest wait in which a thread got it.
+    pub(crate) longest_ns: u64,
+    /// If it is no lock but a pool, a queue or a result: its name, and the method that waits there.
+    title: Option<Name>,
+    pub(crate) waits_in: Option<Method>,
     /// By how much blocked time `taken_in` leads.
     lead_ns: u64,
 }
@@ -43,16 +52,8 @@ impl LockInfo {
         }
     }
 
-    /// A majority vote in constant space: a method with over half of the time always wins.
     pub(crate) fn vote(&mut self, method: Method, blocked_ns: u64) {
-        if self.taken_in == Some(method) {
-            self.lead_ns = self.lead_ns.saturating_add(blocked_ns);
-        } else {
-            if blocked_ns >= self.lead_ns {
-                self.taken_in = Some(method);
-            }
-            self.lead_ns = self.lead_ns.abs_diff(blocked_ns);
-        }
+        vote(&mut self.taken_in, &mut self.lead_ns, method, blocked_ns);
     }
 }
 
@@ -84,6 +85,7 @@ impl Tables {
         let class = self.name(info.class);
         let short = without_package(class);
         let class = match info.kind {
+            LockKind::Idle if info.title.is_some() => self.name(info.title.unwrap_or(info.class)),
             LockKind::ClassMonitor | LockKind::ClassInit => return qualify(info.kind, class),
             LockKind::Monitor if class.starts_with("java.") => short,
             LockKind::Monitor => class,
@@ -108,9 +110,74 @@ impl Tables {
             samples,
             blocked_ns: 0,
             sampled_ns: 0,
+            family: None,
+            longest_ns: 0,
+            title: None,
+            waits_in: None,
             lead_ns: 0,
         });
         Lock::at(self.locks.len() - 1)
+    }
+
+    /// Adds the pool, queue or result, as `noun` says, for which a thread with the stack `full` waits.
+    pub(crate) fn add_stall(&mut self, full: Stack, noun: &str) -> Lock {
+        let caller = self.past_jdk(full).unwrap_or(full);
+        let library = self
+            .prefixes(caller)
+            .take_while(|&at| !self.is_app(self.top(at).method));
+        let name = library
+            .filter_map(|at| library_of(&self.top_method(at).class))
+            .find(|name| !name.is_empty());
+        // The application's own code is named by the JDK's class that it calls, unless that is only `wait` or `park`.
+        let called = self
+            .prefixes(full)
+            .find(|&at| self.caller(at) == Some(caller))
+            .filter(|&at| {
+                let class = &self.top_method(at).class;
+                self.code(self.top(caller).method) == Code::App
+                    && class.starts_with("java.util.concurrent.")
+                    && !class.contains(".locks.")
+                    && !class.ends_with(".TimeUnit")
+            });
+        let class = self.top_method(called.unwrap_or(caller)).class.clone();
+        let title = name.map_or_else(
+            || without_package(&class).to_owned(),
+            |name| format!("{name} {noun}"),
+        );
+        let (lock, title) = (
+            self.add_lock(LockKind::Idle, &class),
+            self.intern_name(&title),
+        );
+        let waits_in = self.top(caller).method;
+        let info = self.lock_mut(lock);
+        (info.title, info.waits_in) = (Some(title), Some(waits_in));
+        lock
+    }
+
+    /// Gives a lock its family, unless it has one. `stack` is that of a wait for it.
+    #[inline]
+    pub(crate) fn join_family(&mut self, lock: Lock, stack: Option<Stack>) {
+        let info = self.lock(lock);
+        if info.family.is_none() {
+            let key = (
+                info.class,
+                info.class_role(),
+                stack.map(|stack| self.top(stack).method),
+            );
+            self.lock_mut(lock).family = Some(self.families.intern(key) as u32);
+        }
+    }
+
+    /// The waiting for locks of this one's class that events alone give to holders in `method`, and
+    /// all the waiting for them. No filter applies.
+    pub fn by_events(&self, lock: Lock, method: Method) -> (u64, u64) {
+        let by_method = self.by_events.get(&self.lock(lock).class);
+        by_method.map_or((0, 0), |sums| {
+            (
+                sums.get(&Some(method)).copied().unwrap_or(0),
+                sums.values().sum(),
+            )
+        })
     }
 
     pub(crate) fn add_by_events(

@@ -2,9 +2,13 @@
 //!
 //! Handles are small and `Copy`. They mean something only to the [`Tables`] that issued them.
 
+mod code;
+mod libraries;
 mod lock;
+mod own_frames;
 mod stable_name;
 mod stack;
+pub(crate) mod words;
 
 use std::borrow::Cow;
 use std::hash::Hash;
@@ -13,6 +17,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+pub(crate) use code::Code;
 pub use lock::{LockInfo, SampleCounts};
 pub use stable_name::stable_class_name;
 pub use stack::{Frame, MethodInfo};
@@ -85,8 +90,11 @@ pub struct Cause {
 pub struct Tables {
     names: Interner<Arc<str>>,
     methods: Interner<Arc<MethodInfo>>,
+    authors: code::Authors,
     stacks: stack::Tree,
     locks: Vec<LockInfo>,
+    /// The class, its role and the method in which a family of locks was first waited for.
+    families: Interner<(Name, u64, Option<Method>)>,
     causes: Interner<Cause>,
     /// The waiting that events alone give to each locking method of a lock's class, or to none.
     by_events: FxHashMap<Name, FxHashMap<Option<Method>, u64>>,
@@ -129,8 +137,14 @@ impl Tables {
         })
     }
 
-    pub(crate) fn intern_method(&mut self, method: MethodInfo) -> Method {
-        Method::at(self.methods.intern(Arc::new(method)))
+    /// `origin` is the jar or the folder of its class, if that is known.
+    pub(crate) fn intern_method(&mut self, method: MethodInfo, origin: &str) -> Method {
+        let known = self.methods.values.len();
+        let method = Method::at(self.methods.intern(Arc::new(method)));
+        if method.index() == known {
+            self.add_code(method, origin);
+        }
+        method
     }
 
     pub(crate) fn intern_cause(&mut self, cause: Cause) -> CauseRef {

@@ -19,6 +19,11 @@ pub struct MethodInfo {
 }
 
 impl MethodInfo {
+    /// Its class without the package.
+    pub(crate) fn simple_class(&self) -> &str {
+        without_package(&self.class)
+    }
+
     /// `Class.method`, without the package.
     pub fn short_name(&self) -> String {
         match without_package(&self.class) {
@@ -57,6 +62,8 @@ pub struct Frame {
     pub method: Method,
     /// The source line, or 0 if it is not known.
     pub line: u32,
+    /// The bytecode index, which orders the calls on one line. It is 0 where the line stands for more.
+    pub(crate) bci: i32,
     /// The line of the enclosing `synchronized`, if there is one.
     pub(crate) synchronized: Option<u32>,
 }
@@ -105,6 +112,15 @@ impl Tables {
         frames
     }
 
+    /// The frame of `full` that is the top of `site`. A virtual thread's stacks differ at their roots,
+    /// by how they were taken.
+    pub(crate) fn find_frame(&self, site: Stack, full: Stack) -> Option<Stack> {
+        let same = self
+            .prefixes(full)
+            .filter(|&at| self.top(at).method == self.top(site).method);
+        same.max_by_key(|&at| self.path(at) == self.path(site))
+    }
+
     /// The method of the innermost frame.
     pub fn top_method(&self, stack: Stack) -> &MethodInfo {
         self.method(self.top(stack).method)
@@ -139,6 +155,7 @@ impl Tables {
         let bare = Frame {
             method: frame.method,
             line: 0,
+            bci: 0,
             synchronized: None,
         };
         let caller_path = caller.map(|caller| self.path(caller));

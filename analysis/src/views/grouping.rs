@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::Aspect;
 use crate::tables::{Stack, Tables, Thread};
+use crate::tally::vote;
 use crate::wait::{Blame, Part, Pause, Sink, Wait, Waiter};
 
 /// A sink that sums blocked time into one row for each combination of keys.
@@ -41,6 +42,10 @@ pub struct Row {
     pub waiter: Waiter,
     /// The blame of that share.
     pub blame: Blame,
+    /// The holders' whole stack, as sampled: the one that has over half of the samples' time, if any has.
+    pub doing: Option<Stack>,
+    /// By how much time `doing` leads.
+    lead_ns: u64,
     /// The last wait that it had a part in, and its share of that.
     latest: (u64, u64),
 }
@@ -69,8 +74,8 @@ type WaiterKey = (u8, u64, u64, u32);
 /// Thread and code, likewise.
 type HolderKey = (u64, u32);
 
-/// The codes below this stand for a missing stack, hand-off, unknown and nobody.
-const FIRST_CODE: u32 = 4;
+/// The codes below this stand for a missing stack, hand-off, unknown, nobody and the machine.
+const FIRST_CODE: u32 = 5;
 
 impl Code {
     #[inline]
@@ -125,6 +130,7 @@ impl By {
             Blame::HandOff => (0, 1),
             Blame::Unknown => (0, 2),
             Blame::Nobody => (0, 3),
+            Blame::Cpu => (0, 4),
         }
     }
 }
@@ -233,6 +239,8 @@ impl Row {
             pinned_ns: 0,
             waiter,
             blame,
+            doing: None,
+            lead_ns: 0,
             latest: (0, 0),
         }
     }
@@ -252,8 +260,11 @@ impl Row {
             Some(Pause::Safepoint) => self.safepoint_ns += part.ns,
             None => {}
         }
-        if part.blame.holder().is_some_and(|holder| holder.inferred) {
-            self.inferred_ns += part.ns;
+        if let Some(holder) = part.blame.holder() {
+            self.inferred_ns += if holder.inferred { part.ns } else { 0 };
+            if let Some(doing) = holder.doing {
+                vote(&mut self.doing, &mut self.lead_ns, doing, part.ns);
+            }
         }
         if waiter.pinned {
             self.pinned_ns += part.ns;

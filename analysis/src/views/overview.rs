@@ -1,27 +1,29 @@
 //! What the default report shows: the worst locks, each with its holders and its waiters.
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 
 use hdrhistogram::Histogram;
 use rustc_hash::FxHashMap;
 
-use super::activity::Activity;
-use super::tally::Tally;
+use crate::activity::Activity;
 use crate::tables::{Cause, CauseRef, Frame, Lock, Method, Name, SampleCounts, Stack, Tables};
+use crate::tally::Tally;
 use crate::wait::{Blame, Holder, Outcome, Part, Pause, Sink, Wait, WaitKind};
 
 /// A sink that sums waits by lock. Locks of one class that are first waited for in one method
 /// count as one, so that a thousand shopping carts make one finding.
 #[derive(Clone, Debug, Default)]
 pub struct Overview {
-    family_of: FxHashMap<Lock, usize>,
-    indexes: FxHashMap<(Name, u64, Option<Method>), usize>,
-    families: Vec<Family>,
+    /// By [`LockInfo::family`](crate::LockInfo::family).
+    families: FxHashMap<u32, Family>,
 }
 
 /// The waits for one lock, or for several of a kind.
 #[derive(Clone, Debug)]
 pub struct LockFinding {
+    /// The first of the locks.
+    pub lock: Lock,
     /// Such as `ReentrantLock in Cache.get`.
     pub name: String,
     /// How many locks it stands for.
@@ -79,7 +81,7 @@ pub struct HolderFinding {
 
 #[derive(Clone, Debug)]
 struct Family {
-    locks: Vec<Lock>,
+    locks: BTreeSet<Lock>,
     lengths: Histogram<u64>,
     blocked_ns: u64,
     max_ns: u64,
@@ -110,39 +112,28 @@ impl Overview {
     pub fn locks(&self, tables: &Tables) -> Vec<LockFinding> {
         let mut findings: Vec<LockFinding> = self
             .families
-            .iter()
+            .values()
             .map(|family| family.finding(tables))
             .collect();
-        findings.sort_by_key(|finding| Reverse(finding.blocked_ns));
+        findings.sort_by_key(|finding| (Reverse(finding.blocked_ns), finding.lock));
         findings
     }
 }
 
 impl Sink for Overview {
     fn wait(&mut self, wait: &Wait<'_>, tables: &Tables) {
-        let lock = wait.waiter.lock;
-        let index = *self.family_of.entry(lock).or_insert_with(|| {
-            let info = tables.lock(lock);
-            let key = (
-                info.class,
-                info.class_role(),
-                wait.waiter.stack.map(|stack| tables.top(stack).method),
-            );
-            let index = *self.indexes.entry(key).or_insert(self.families.len());
-            if index == self.families.len() {
-                self.families.push(Family::new());
-            }
-            self.families[index].locks.push(lock);
-            index
-        });
-        self.families[index].add(wait, tables);
+        let family = tables.lock(wait.waiter.lock).family.unwrap_or_default();
+        self.families
+            .entry(family)
+            .or_insert_with(Family::new)
+            .add(wait, tables);
     }
 }
 
 impl Family {
     fn new() -> Self {
         Self {
-            locks: Vec::new(),
+            locks: BTreeSet::new(),
             lengths: Histogram::new(2).expect("two digits are within the histogram's range"),
             blocked_ns: 0,
             max_ns: 0,
@@ -160,6 +151,7 @@ impl Family {
         if self.lengths.record(ns).is_err() {
             self.lengths.saturating_record(ns);
         }
+        self.locks.insert(waiter.lock);
         self.blocked_ns += ns;
         self.max_ns = self.max_ns.max(ns);
         self.open_waits += u64::from(wait.outcome == Outcome::Open);
@@ -175,6 +167,7 @@ impl Family {
                 Blame::HandOff => (1, None),
                 Blame::Unknown => (2, None),
                 Blame::Nobody => (3, None),
+                Blame::Cpu => (4, None),
             };
             self.holders
                 .entry(key)
@@ -193,8 +186,10 @@ impl Family {
         let taken_in = self.waiter_frames.regroup(|frame| Some(frame.method)).top();
         let samples = self.locks.iter().map(|&lock| tables.lock(lock).samples);
         let quantile = |quantile| self.lengths.value_at_quantile(quantile).min(self.max_ns);
+        let lock = *self.locks.first().expect("a family begins with a wait");
         LockFinding {
-            name: tables.lock_name_in(self.locks[0], taken_in.map(|(method, _)| method)),
+            lock,
+            name: tables.lock_name_in(lock, taken_in.map(|(method, _)| method)),
             instances: self.locks.len() as u64,
             blocked_ns: self.blocked_ns,
             waits: self.lengths.len(),

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 
 use evtrace_format::Header;
 
-use super::tally::Tally;
-use crate::tables::Tables;
+use crate::tables::{Stack, Tables};
+use crate::tally::{Tally, vote};
 use crate::wait::{Blame, Holder, Outcome, Sink, Wait, Waiter};
 
 /// A sink that keeps the longest waits.
@@ -67,11 +67,24 @@ impl Sink for Worst {
                 _ => return,
             };
         }
+        let mut doing: BTreeMap<_, (Option<Stack>, u64)> = BTreeMap::new();
+        for part in wait.parts {
+            if let Some((holder, stack)) = part
+                .blame
+                .holder()
+                .and_then(|holder| Some((holder, holder.doing?)))
+            {
+                let (leader, lead_ns) = doing.entry((holder.thread, holder.stack)).or_default();
+                vote(leader, lead_ns, stack, part.ns);
+            }
+        }
         let mut shares = Tally::default();
         for part in wait.parts {
             let blame = match part.blame {
                 Blame::Holder(holder) => Blame::Holder(Holder {
-                    doing: None,
+                    doing: doing
+                        .get(&(holder.thread, holder.stack))
+                        .and_then(|&(doing, _)| doing),
                     cause: None,
                     ..holder
                 }),

@@ -111,12 +111,13 @@ impl Catalog {
         let definition = definitions.stack(id)?;
         let mut stack = None;
         if definition.cut && !definition.frames.is_empty() {
-            let method = tables.intern_method(pseudo_method("[cut]"));
+            let method = tables.intern_method(pseudo_method("[cut]"), "");
             stack = Some(tables.push_frame(
                 None,
                 Frame {
                     method,
                     line: 0,
+                    bci: 0,
                     synchronized: None,
                 },
             ));
@@ -125,7 +126,7 @@ impl Catalog {
             let method = self.methods.entry(frame.method).or_insert_with(|| {
                 let method = describe_method(frame.method, definitions)
                     .unwrap_or_else(|| pseudo_method(UNDEFINED));
-                (method.class != HOOK_CLASS).then(|| tables.intern_method(method))
+                (method.class != HOOK_CLASS).then(|| tables.intern_method(method, ""))
             });
             let Some(method) = *method else { continue };
             let synchronized = match frame.monitor {
@@ -137,6 +138,7 @@ impl Catalog {
                 Frame {
                     method,
                     line: frame.line,
+                    bci: frame.bci,
                     synchronized,
                 },
             ));

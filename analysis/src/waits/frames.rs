@@ -1,5 +1,6 @@
 //! Reads from a stack's innermost frames what the thread is doing with a lock.
 
+use super::purpose::Purpose;
 use crate::tables::{Frame, MethodInfo, Stack, Tables};
 
 /// What a recorded stack says.
@@ -23,6 +24,7 @@ pub(crate) struct StackFacts {
     pub shared: bool,
     /// Whether it is within `Condition.await`.
     pub awaiting: bool,
+    pub purpose: Purpose,
 }
 
 const LOCKS_PACKAGE: &str = "java.util.concurrent.locks.";
@@ -38,6 +40,7 @@ impl StackFacts {
             caller: Some(caller),
             monitor: synchronized.map(|stack| at_synchronized_line(stack, tables)),
             caller_is_synchronized: synchronized == Some(caller),
+            purpose: Purpose::of(full, tables),
             ..Self::default()
         };
         for stack in tables.prefixes(full).take_while(|&stack| stack != caller) {
@@ -146,9 +149,14 @@ fn is_lock_operation(name: &str) -> bool {
 pub(crate) fn at_synchronized_line(stack: Stack, tables: &mut Tables) -> Stack {
     let top = tables.top(stack);
     match top.synchronized {
-        Some(line) if line != top.line => {
-            tables.push_frame(tables.caller(stack), Frame { line, ..top })
-        }
+        Some(line) if (line, 0) != (top.line, top.bci) => tables.push_frame(
+            tables.caller(stack),
+            Frame {
+                line,
+                bci: 0,
+                ..top
+            },
+        ),
         _ => stack,
     }
 }

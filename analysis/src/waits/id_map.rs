@@ -62,6 +62,10 @@ impl<V> IdMap<V> {
         self.sparse.retain(|_, value| keep(value));
     }
 
+    pub fn values(&self) -> impl Iterator<Item = &V> {
+        self.dense.iter().flatten().chain(self.sparse.values())
+    }
+
     /// The ids, in ascending order.
     pub fn ids(&self) -> Vec<u64> {
         let dense = (0..self.dense.len() as u64).filter(|&id| self.get(id).is_some());

@@ -1,11 +1,12 @@
 //! Finds the locking frame in a sample of a lock's owner, which does not show it.
 
 use evtrace_format::LockKind;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::frames::{at_synchronized_line, past_machinery};
 use super::mark::{Sighting, Source};
+use super::purpose::Purpose;
 use crate::tables::{Cause, Lock, Method, Name, Stack, Tables};
 use crate::wait::Holder;
 
@@ -46,6 +47,8 @@ pub(crate) struct LockingFrames {
     of_class: FxHashSet<(Name, Method)>,
     /// The entry of `of_lock` that was met last.
     latest: Option<(Lock, Method)>,
+    /// For the stacks whose bytecode the agent has read: up to the frame that gives something back.
+    release_sites: FxHashMap<Stack, Option<Stack>>,
 }
 
 impl LockingFrames {
@@ -58,6 +61,15 @@ impl LockingFrames {
         if self.latest.replace(site) != Some(site) && self.of_lock.insert(site) {
             self.of_class.insert((tables.lock(lock).class, method));
         }
+    }
+
+    pub fn learn_release_site(&mut self, full: Stack, site: Option<Stack>) {
+        self.release_sites.insert(full, site);
+    }
+
+    /// The frame that gives back what a thread at `full` holds or waits for, if that was looked into.
+    pub fn release_site(&self, full: Stack) -> Option<Option<Stack>> {
+        self.release_sites.get(&full).copied()
     }
 
     /// The holder that a sighting of the owner of `lock` shows.
@@ -90,9 +102,16 @@ impl LockingFrames {
                 .any(|frame| tables.path(frame) == tables.path(stack))
         };
         let doing = seen.finer.filter(is_within).unwrap_or(seen.stack);
-        // Outside any static initializer, the thread has gone on to other things.
-        let is_past = tables.lock(lock).kind == LockKind::ClassInit
-            && tables.top_method(stack).name != "<clinit>";
+        // Whether the thread has gone on to other things, whose frames are innocent.
+        let is_past = match tables.lock(lock).kind {
+            LockKind::ClassInit => tables.top_method(stack).name != "<clinit>",
+            LockKind::Monitor | LockKind::ClassMonitor => false,
+            _ => {
+                inferred
+                    && (self.release_site(seen.stack) == Some(None)
+                        || Purpose::of(seen.stack, tables).is_unemployed)
+            }
+        };
         let holder = Holder {
             thread: seen.thread,
             stack: (!is_past).then_some(stack),
@@ -140,7 +159,8 @@ impl LockingFrames {
 
     fn known_frame(&self, lock: Lock, full: Stack, tables: &Tables) -> (Stack, bool) {
         let is_known = |&stack: &Stack| self.of_lock.contains(&(lock, tables.top(stack).method));
-        match tables.prefixes(full).filter(is_known).last() {
+        let known = tables.prefixes(full).filter(is_known).last();
+        match known.or(self.release_site(full).flatten()) {
             Some(stack) => (stack, false),
             None => (past_machinery(full, tables), true),
         }

@@ -27,8 +27,11 @@ struct Log {
     /// The threads that wait now.
     waiters: u32,
     owner: Option<Ownership>,
-    /// The time of the latest release.
+    /// The threads that were found to hold it to read, since it last changed hands.
+    readers: Vec<Ownership>,
+    /// The times of the latest release, and of that or the latest acquisition.
     released: u64,
+    moved: u64,
     /// The release that woke a successor which has not arrived yet.
     handing_off: Option<(Thread, u64)>,
 }
@@ -73,8 +76,8 @@ pub(crate) struct Ownership {
     /// When it was last seen with the lock.
     pub seen: u64,
     /// Where it took the lock, if it had to wait.
-    took_at: Option<Stack>,
-    sighting: Option<Sighting>,
+    pub took_at: Option<Stack>,
+    pub sighting: Option<Sighting>,
 }
 
 impl Log {
@@ -103,11 +106,13 @@ impl Log {
                     took_at: stack,
                     sighting: None,
                 });
-                self.handing_off = None;
+                (self.handing_off, self.moved) = (None, time);
+                self.readers.clear();
             }
             Mark::Released(release) => {
                 self.owner = None;
-                self.released = time;
+                (self.released, self.moved) = (time, time);
+                self.readers.clear();
                 self.handing_off = Some((release.thread, time));
             }
             Mark::Blocked(None) | Mark::Retried(None) | Mark::Left => {}
@@ -133,6 +138,7 @@ impl Log {
         if self.waiters == 0 {
             // Nothing was seen of the lock while nobody waited.
             (self.owner, self.handing_off) = (None, None);
+            self.readers.clear();
         }
         self.waiters += 1;
         self.push(time, Mark::Blocked(owner));
@@ -279,6 +285,41 @@ impl Logs {
         }
     }
 
+    /// `thread` is one of those that hold `lock` to read.
+    pub fn add_reader(
+        &mut self,
+        lock: Lock,
+        time: u64,
+        thread: Thread,
+        sighting: Option<Sighting>,
+    ) {
+        if let Some(Some(log)) = self.by_lock.get_mut(lock.index()) {
+            log.readers.retain(|reader| reader.thread.id != thread.id);
+            log.readers.push(Ownership {
+                thread,
+                seen: time,
+                took_at: None,
+                sighting,
+            });
+            log.marks
+                .extend(sighting.map(|seen| (time, Mark::Seen(seen))));
+        }
+    }
+
+    pub fn readers(&self, lock: Lock) -> &[Ownership] {
+        self.log(lock).map_or(&[], |log| &log.readers)
+    }
+
+    /// Since when threads have waited without the lock's changing hands.
+    pub fn standing_since(&self, lock: Lock) -> Option<u64> {
+        let log = self.log(lock)?;
+        let oldest = log
+            .waits
+            .iter()
+            .find(|pending| pending.stage == Stage::Blocked)?;
+        Some(oldest.wait.start.max(log.moved))
+    }
+
     #[inline]
     pub fn waiter(&self, ticket: Ticket) -> Waiter {
         self.pending(ticket).wait.waiter
@@ -320,19 +361,25 @@ impl Logs {
         self.log(lock)?.owner
     }
 
-    /// The owner, with the best stack that is known of it.
+    /// The owner, or else a reader, with the best stack that is known of it.
     pub fn holder(&self, lock: Lock, tables: &mut Tables) -> Option<Holder> {
-        let owner = self.owner(lock)?;
+        let owner = self.owner(lock).or(self.readers(lock).first().copied())?;
+        Some(self.describe(lock, owner, tables))
+    }
+
+    pub fn describe(&self, lock: Lock, owner: Ownership, tables: &mut Tables) -> Holder {
         let sampled = owner.sighting.map(|seen| self.locate(lock, &seen, tables));
-        Some(match (sampled, owner.took_at) {
-            (Some(sampled), Some(took_at)) if sampled.inferred => Holder {
-                stack: Some(took_at),
-                inferred: false,
-                ..sampled
-            },
+        match (sampled, owner.took_at) {
+            (Some(sampled), Some(took_at)) if sampled.inferred || sampled.stack.is_none() => {
+                Holder {
+                    stack: Some(took_at),
+                    inferred: false,
+                    ..sampled
+                }
+            }
             (Some(sampled), _) => sampled,
             (None, took_at) => Holder::at(owner.thread, took_at),
-        })
+        }
     }
 
     /// The holder that a sighting of the owner shows.

@@ -96,6 +96,20 @@ pub(crate) struct Sighting {
     pub cause: Option<CauseRef>,
 }
 
+impl Sighting {
+    /// One whose frames are all precise.
+    pub fn plain(thread: Thread, stack: Stack, source: Source) -> Self {
+        Self {
+            thread,
+            stack,
+            certain: None,
+            finer: None,
+            source,
+            cause: None,
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Source {
     /// A fair sample of a running owner.

@@ -1,7 +1,11 @@
 //! Follows one recording's threads from event to event, and writes what they do with each lock
 //! into that lock's log. Who is to blame is decided later.
 
+mod carriers;
 mod catalog;
+mod channels;
+mod deadlocks;
+mod evidence;
 mod frames;
 mod id_map;
 mod locking_frame;
@@ -10,34 +14,55 @@ mod mark;
 mod monitors;
 mod owners;
 mod parks;
+mod purpose;
+mod spells;
 mod threads;
+mod wakings;
 
 use std::collections::BTreeSet;
 
 use evtrace_format::{Definitions, Event, EventKind, LockId, LockKind, StackId, ThreadId};
+use rustc_hash::FxHashSet;
 
 use crate::tables::{Lock, Tables, Thread};
 use crate::wait::Part;
+use carriers::Carriers;
+pub(crate) use carriers::Shortage;
 use catalog::Catalog;
+use channels::Channels;
+pub(crate) use channels::{Attempt, Key};
+pub(crate) use deadlocks::StalledPool;
 use frames::StackFacts;
 use id_map::IdMap;
 pub(crate) use locking_frame::{LockingFrames, Precision, Sighted};
 pub(crate) use log::Finished;
 use log::Logs;
 pub(crate) use mark::{Entry, Exit, Mark, Reading, Release, Sighting, Source, Taking};
+pub(crate) use owners::Fate;
+pub(crate) use purpose::Want;
+use spells::Spells;
+pub(crate) use spells::{Spell, State};
 use threads::ThreadState;
+pub(crate) use wakings::Waking;
 
 /// The state of one recording at the latest event.
 #[derive(Default)]
 pub(crate) struct Tracker {
     pub tables: Tables,
     pub logs: Logs,
+    pub channels: Channels,
+    pub spells: Spells,
+    pub carriers: Carriers,
+    /// When the recording began.
+    pub start: u64,
     /// The time of the latest event.
     pub now: u64,
     /// Idle waits that have ended, for the caller to take. `None` if they are not wanted.
     pub idle_waits: Option<Vec<(Finished, Part)>>,
     catalog: Catalog,
     threads: IdMap<ThreadState>,
+    /// The platform threads that have ended.
+    ended: FxHashSet<u64>,
     /// The threads in `Object.wait`, by monitor and then in the order in which `notify` picks them.
     wait_sets: BTreeSet<(Lock, u64, u64)>,
     /// The ends of the losses that are under way, and whose events they concern.
@@ -48,6 +73,7 @@ impl Tracker {
     pub fn new(tables: Tables, start: u64, wants_idle: bool) -> Self {
         Self {
             tables,
+            start,
             now: start,
             idle_waits: wants_idle.then(Vec::new),
             ..Self::default()
@@ -71,6 +97,12 @@ impl Tracker {
                 self.begin_loss(thread.map(ThreadId::get), until.0)
             }
             (EventKind::MetadataReset, _) => self.catalog.forget_stacks(),
+            (EventKind::CarrierQueue { queued, carriers }, _) => {
+                self.carriers.look(self.now, queued, carriers)
+            }
+            (EventKind::ReleaseSite { stack, frame }, _) => {
+                self.note_release_site(stack, frame, definitions)
+            }
             (kind, Some(thread)) => self.track_thread(thread, kind, definitions),
             (_, None) => {}
         }
@@ -167,6 +199,21 @@ impl Tracker {
                     self.thread(id, definitions);
                     self.rename(id.get(), name);
                 }
+            }
+            EventKind::ThreadFork { target } => {
+                let (parent, child) = (
+                    self.thread(id, definitions),
+                    self.thread(target, definitions),
+                );
+                self.fork(parent, child);
+            }
+            EventKind::ThreadSample { .. }
+            | EventKind::SharedHolder { .. }
+            | EventKind::PoolWorker { .. }
+            | EventKind::TaskRunner { .. }
+            | EventKind::CarrierUse { .. } => {
+                let thread = self.thread(id, definitions);
+                self.note_thread(thread, kind, definitions);
             }
             EventKind::ThreadExit => self.exit(id.get()),
             _ => {}

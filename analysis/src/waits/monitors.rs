@@ -119,7 +119,7 @@ impl Tracker {
         if lock_kind == LockKind::ClassInit {
             return self.block(waiter(WaitKind::ClassInit), rest, None, true);
         }
-        self.begin_idle(waiter(WaitKind::ObjectWait), rest);
+        self.begin_idle(waiter(WaitKind::ObjectWait), rest, stack, false);
         // While a successor is on its way, the lock has probably been free for most of the time
         // since it was woken, so this release must not claim that time.
         if !ongoing && self.logs.is_held_with_waiters(lock) {
@@ -202,6 +202,14 @@ impl Tracker {
             reentry: false,
             ..other
         };
-        self.begin_idle(idle, Rest::new(self.now, None, rest.stack, false));
+        let stack = rest
+            .stack
+            .map(|full| StackFacts::of(full, &mut self.tables));
+        self.begin_idle(
+            idle,
+            Rest::new(self.now, None, rest.stack, false),
+            stack.unwrap_or_default(),
+            true,
+        );
     }
 }

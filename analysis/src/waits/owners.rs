@@ -1,20 +1,25 @@
-//! Who owns a lock now: samples, chains of waiting owners, open waits and deadlocks.
+//! Who owns a lock now: samples, chains of waiting owners, and open waits.
 
 use evtrace_format::{Definitions, EventKind, LockKind, Owner, SampleSource};
-use rustc_hash::FxHashSet;
 
 use super::Tracker;
+use super::deadlocks::SHORTEST_DEADLOCK_NS;
 use super::log::Ticket;
 use super::mark::{Mark, Reading, Sighting, Source};
 use super::threads::{Activity, Rest};
 use crate::tables::{Cause, CauseRef, Lock, Stack, Thread};
-use crate::wait::{Deadlock, OpenWait};
+use crate::wait::{Holder, OpenWait};
 
 /// Chains of waiting owners are followed this far, which also ends the walk round a cycle.
 const LONGEST_CHAIN: usize = 16;
-/// An event's time and the owner that it names are not read at one instant, so a cycle among
-/// running threads can be an illusion. It has to stand this long.
-const SHORTEST_DEADLOCK_NS: u64 = 5_000_000;
+
+/// What has become of a thread that still owns a lock, and has left the code that took it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Fate {
+    MovedOn,
+    Idle,
+    Ended,
+}
 
 impl Tracker {
     pub(super) fn holder_sample(&mut self, sample: EventKind, definitions: &Definitions) {
@@ -83,12 +88,8 @@ impl Tracker {
             _ => (None, None),
         };
         Some(Sighting {
-            thread,
-            stack: stack.or(resting_at)?,
-            certain: None,
-            finer: None,
-            source,
             cause,
+            ..Sighting::plain(thread, stack.or(resting_at)?, source)
         })
     }
 
@@ -115,52 +116,53 @@ impl Tracker {
         waits
     }
 
-    /// The cycles among the open waits.
-    pub fn deadlocks(&mut self) -> Vec<Deadlock> {
-        let mut deadlocks = Vec::new();
-        let mut visited = FxHashSet::default();
-        for first in self.blocked_threads() {
-            let mut path = Vec::new();
-            let mut next = Some(first);
-            while let Some(thread) = next.filter(|&thread| visited.insert(thread)) {
-                path.push(thread);
-                next = self.stuck_behind(thread).map(|owner| owner.id);
-            }
-            let Some(start) = path.iter().position(|&thread| Some(thread) == next) else {
-                continue;
-            };
-            let cycle = &path[start..];
-            let has_stood =
-                |rest: Rest| rest.ongoing || self.now - rest.since >= SHORTEST_DEADLOCK_NS;
-            if cycle
-                .iter()
-                .filter_map(|&thread| self.blocked(thread))
-                .all(|(_, rest)| has_stood(rest))
-            {
-                let mut waits: Vec<OpenWait> = cycle
-                    .iter()
-                    .filter_map(|&thread| self.open_wait(thread))
-                    .collect();
-                let oldest = (0..waits.len()).min_by_key(|&index| waits[index].since);
-                waits.rotate_left(oldest.unwrap_or(0));
-                deadlocks.push(Deadlock { waits });
-            }
-        }
-        deadlocks
+    /// Since when threads have waited for `lock` without its changing hands, and the longest wait
+    /// in which one got it.
+    pub fn progress(&self, lock: Lock) -> (u64, u64) {
+        (
+            self.logs.standing_since(lock).unwrap_or(self.now),
+            self.tables.lock(lock).longest_ns,
+        )
     }
 
-    /// The owner that `thread` waits for without a timeout, if that owner is blocked too and was
-    /// seen with the lock since it blocked. It cannot have let go after that.
-    fn stuck_behind(&self, thread: u64) -> Option<Thread> {
-        let (ticket, _) = self.blocked(thread).filter(|(ticket, rest)| {
-            rest.deadline.is_none() && !(rest.presumed && self.logs.released_since(*ticket))
-        })?;
+    /// What has become of the owner of `lock`, unless it may still be where it took it.
+    pub fn fate(&self, lock: Lock) -> Option<Fate> {
+        let can_leak = matches!(
+            self.tables.lock(lock).kind,
+            LockKind::Reentrant | LockKind::ReadWrite | LockKind::Synchronizer
+        );
         let owner = self
             .logs
-            .owner(ticket.lock)
-            .filter(|owner| owner.thread.id != thread)?;
-        let (_, rest) = self.blocked(owner.thread.id)?;
-        (rest.ongoing || owner.seen >= rest.since).then_some(owner.thread)
+            .owner(lock)
+            .or(self.logs.readers(lock).first().copied())
+            .filter(|_| can_leak)?;
+        let state = self.threads.get(owner.thread.id);
+        let is_idle = state.is_some_and(|state| match state.activity {
+            Activity::Idle(_, rest) if state.purpose.is_unemployed => {
+                rest.ongoing || owner.seen >= rest.since + SHORTEST_DEADLOCK_NS
+            }
+            _ => false,
+        });
+        let stack = owner.sighting.map(|seen| seen.stack);
+        match stack.and_then(|stack| self.logs.frames.release_site(stack)) {
+            // Unless it was seen with the lock since it took it, it may have let go unseen.
+            _ if !self.is_alive(owner.thread) => (owner.took_at.is_none()
+                || owner.seen > self.progress(lock).0)
+                .then_some(Fate::Ended),
+            _ if is_idle => Some(Fate::Idle),
+            Some(None) => Some(Fate::MovedOn),
+            _ => None,
+        }
+    }
+
+    /// Where `thread` holds `lock` to read, if it was seen to.
+    pub(super) fn reader(&mut self, lock: Lock, thread: Thread) -> Option<Holder> {
+        let reader = *self
+            .logs
+            .readers(lock)
+            .iter()
+            .find(|each| each.thread.id == thread.id)?;
+        Some(self.logs.describe(lock, reader, &mut self.tables))
     }
 
     /// Where the chain ends that leads from the owner of `first` to `lock`, and on.
@@ -191,7 +193,7 @@ impl Tracker {
         })
     }
 
-    fn open_wait(&mut self, thread: u64) -> Option<OpenWait> {
+    pub(super) fn open_wait(&mut self, thread: u64) -> Option<OpenWait> {
         let (ticket, rest) = self.blocked(thread)?;
         let holder = self.logs.holder(ticket.lock, &mut self.tables);
         let mut holder = holder.filter(|holder| holder.thread.id != thread);
@@ -215,7 +217,7 @@ impl Tracker {
         })
     }
 
-    fn blocked(&self, thread: u64) -> Option<(Ticket, Rest)> {
+    pub(super) fn blocked(&self, thread: u64) -> Option<(Ticket, Rest)> {
         match self.activity(thread) {
             Activity::Blocked(ticket, rest) => Some((ticket, rest)),
             _ => None,

@@ -5,7 +5,8 @@ use evtrace_format::{LockKind, WaitFlags};
 use super::Tracker;
 use super::frames::StackFacts;
 use super::mark::Release;
-use super::threads::{Activity, Rest, Waking};
+use super::purpose::Want;
+use super::threads::{Activity, Rest};
 use crate::tables::{Lock, Thread};
 use crate::wait::{Outcome, WaitKind, Waiter};
 
@@ -39,7 +40,7 @@ impl Tracker {
         let Park {
             thread,
             lock,
-            stack,
+            mut stack,
             owner,
             timeout,
             flags,
@@ -60,6 +61,9 @@ impl Tracker {
         let on_condition = flags.has(WaitFlags::CONDITION) && !(again && retaking);
         let kind = if on_condition {
             WaitKind::Condition
+        } else if lock_kind == LockKind::Reentrant && stack.purpose.fetches {
+            stack.purpose.want = Want::Work;
+            WaitKind::Park
         } else {
             wait_kind(lock_kind, stack.shared)
         };
@@ -80,10 +84,18 @@ impl Tracker {
             pinned,
         };
         let rest = Rest::new(self.now, deadline, stack.full, ongoing);
-        if kind.is_idle() {
-            self.begin_idle(waiter, rest);
-        } else {
-            self.block(waiter, rest, owner, again);
+        match self
+            .threads
+            .get_mut(thread.id)
+            .map(|state| &mut state.activity)
+        {
+            // A pinned virtual thread reports one park twice.
+            Some(Activity::Idle(first, _)) if pinned && first.lock == lock => first.pinned = true,
+            // Only its stacks tell whether a semaphore is a resource or a signal.
+            _ if kind.is_idle() || kind == WaitKind::Semaphore && stack.full.is_some() => {
+                self.begin_idle(waiter, rest, stack, again)
+            }
+            _ => self.block(waiter, rest, owner, again),
         }
     }
 
@@ -105,14 +117,19 @@ impl Tracker {
             Activity::Blocked(ticket, rest) => self.wake(thread, ticket, outcome(rest), waking),
             Activity::Idle(waiter, rest) => {
                 self.end_idle(waiter, rest, outcome(rest), waking);
-                if waiter.kind == WaitKind::Condition
+                if waiter.kind != WaitKind::Semaphore
                     && waking.is_some_and(|waking| !waking.interrupt)
                 {
-                    // Its signal went unseen, but it is next in line for the lock all the same.
+                    // It did not count as waiting for the lock, but is next in line all the same.
                     self.logs.took_unqueued(waiter, now);
                 }
             }
-            Activity::Running | Activity::Woken(_) => {}
+            Activity::Running | Activity::Woken(_) => {
+                self.threads
+                    .get_mut(thread)
+                    .into_iter()
+                    .for_each(|state| state.woke = now);
+            }
         }
     }
 
@@ -124,15 +141,11 @@ impl Tracker {
         lock: Option<(Lock, LockKind)>,
         stack: StackFacts,
     ) {
+        let waking = self.waking(by, target, &stack, false);
         let Some(state) = self.threads.get_mut(target) else {
             return;
         };
-        state.waking = Some(Waking {
-            by,
-            time: self.now,
-            stack: stack.caller,
-            interrupt: false,
-        });
+        state.waking = Some(waking);
         let lock = match (lock, state.activity) {
             (Some((lock, _)), _) => lock,
             (None, Activity::Blocked(ticket, _)) => ticket.lock,
@@ -177,7 +190,12 @@ impl Tracker {
             pinned: false,
         };
         let deadline = Some(self.now.saturating_add(timeout));
-        self.begin_idle(waiter, Rest::new(self.now, deadline, stack.full, false));
+        self.begin_idle(
+            waiter,
+            Rest::new(self.now, deadline, stack.full, false),
+            stack,
+            false,
+        );
     }
 
     pub(super) fn sleep_end(&mut self, thread: u64) {

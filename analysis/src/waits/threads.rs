@@ -4,9 +4,14 @@
 //! again, the same wait goes on.
 
 use super::Tracker;
+use super::channels::Latest;
+use super::deadlocks::Awaited;
 use super::frames::StackFacts;
 use super::log::{Finished, Ticket};
 use super::mark::{Mark, Sighting, Source};
+use super::purpose::Purpose;
+use super::spells::{Spell, State};
+use super::wakings::{Job, Waking};
 use crate::tables::{Lock, Stack, Tables, Thread};
 use crate::wait::{Blame, Evidence, Holder, Outcome, Part, WaitKind, Waiter};
 
@@ -15,6 +20,17 @@ pub(super) struct ThreadState {
     pub activity: Activity,
     /// The latest unpark or interrupt that no wake-up has used yet.
     pub waking: Option<Waking>,
+    /// What its latest idle wait was for, and what ended it.
+    pub purpose: Purpose,
+    pub woken_by: Option<Waking>,
+    /// When it last came back from a wait.
+    pub woke: u64,
+    pub job: Option<Job>,
+    /// Whether it has given another thread work since it last waited.
+    pub handed_out: bool,
+    pub latest: Option<Box<Latest>>,
+    /// What is known of the future that it waits for now.
+    pub awaited: Option<Box<Awaited>>,
     renamed: bool,
 }
 
@@ -53,22 +69,37 @@ impl Rest {
     }
 }
 
-#[derive(Clone, Copy)]
-pub(super) struct Waking {
-    pub by: Thread,
-    pub time: u64,
-    pub stack: Option<Stack>,
-    pub interrupt: bool,
-}
-
 impl ThreadState {
     pub fn new(thread: Thread) -> Self {
         Self {
             thread,
             activity: Activity::Running,
             waking: None,
+            purpose: Purpose::default(),
+            woken_by: None,
+            woke: 0,
+            job: None,
+            handed_out: false,
+            latest: None,
+            awaited: None,
             renamed: false,
         }
+    }
+
+    /// The rest that it is in, up to `now`.
+    #[inline]
+    pub fn spell(&self, now: u64) -> Option<Spell> {
+        let (rest, state) = match &self.activity {
+            Activity::Idle(_, rest) if self.purpose.is_unemployed => (rest, State::Unemployed),
+            Activity::Idle(_, rest) | Activity::Blocked(_, rest) => (rest, State::Resting),
+            Activity::Running | Activity::Woken(_) => return None,
+        };
+        Some(Spell {
+            start: rest.since,
+            end: now,
+            stack: rest.stack,
+            state,
+        })
     }
 }
 
@@ -95,17 +126,27 @@ impl Tracker {
         }
     }
 
-    #[inline]
-    pub(super) fn take_waking(&mut self, thread: u64) -> Option<Waking> {
-        self.threads.get_mut(thread)?.waking.take()
+    /// The stop that a thread is in.
+    pub(super) fn rest(&self, thread: u64) -> Option<Rest> {
+        match self.activity(thread) {
+            Activity::Idle(_, rest) | Activity::Blocked(_, rest) => Some(rest),
+            Activity::Running | Activity::Woken(_) => None,
+        }
     }
 
-    /// An unpark ends neither a sleep nor an `Object.wait`, and stays for the next park.
-    pub(super) fn take_interrupt(&mut self, thread: u64) -> Option<Waking> {
-        self.threads
-            .get_mut(thread)?
-            .waking
-            .take_if(|waking| waking.interrupt)
+    /// Ends the stop that a thread is in.
+    #[inline]
+    fn end_rest(&mut self, thread: u64, next: Activity) {
+        if let Some(state) = self.threads.get_mut(thread) {
+            if let Some(spell) = state.spell(self.now) {
+                self.spells.add(state.thread, spell);
+            }
+            (state.activity, state.woke) = (next, self.now);
+        }
+    }
+
+    pub fn is_alive(&self, thread: Thread) -> bool {
+        !self.ended.contains(&thread.id)
     }
 
     /// Begins a wait for a lock, or goes on with the last one if `again`.
@@ -150,16 +191,27 @@ impl Tracker {
             outcome,
             waking.map(|waking| (waking.by, waking.time)),
         );
-        self.set_activity(thread, Activity::Woken(ticket));
+        self.end_rest(thread, Activity::Woken(ticket));
     }
 
-    pub(super) fn begin_idle(&mut self, waiter: Waiter, rest: Rest) {
+    /// Begins a wait that is for no lock. `again` says that it is known to go on with the last one.
+    pub(super) fn begin_idle(
+        &mut self,
+        waiter: Waiter,
+        rest: Rest,
+        stack: StackFacts,
+        again: bool,
+    ) {
         let id = waiter.thread.id;
         self.leave(id, self.activity(id), Outcome::Lost);
         if waiter.kind == WaitKind::ObjectWait {
             self.wait_sets.insert((waiter.lock, rest.since, id));
         }
-        self.set_activity(id, Activity::Idle(waiter, rest));
+        self.begin_attempt(waiter, stack, rest.deadline.is_some(), again);
+        if let Some(state) = self.threads.get_mut(id) {
+            (state.activity, state.purpose, state.awaited) =
+                (Activity::Idle(waiter, rest), stack.purpose, None);
+        }
     }
 
     pub(super) fn end_idle(
@@ -173,11 +225,30 @@ impl Tracker {
             self.wait_sets
                 .remove(&(waiter.lock, rest.since, waiter.thread.id));
         }
-        self.set_activity(waiter.thread.id, Activity::Running);
+        self.end_rest(waiter.thread.id, Activity::Running);
+        let wait = Finished {
+            waiter,
+            start: rest.since,
+            end: self.now,
+            outcome,
+            woken_by: waking.map(|waking| (waking.by, waking.time)),
+        };
+        if !self.end_attempt(wait, waking) {
+            self.add_idle(wait, waking);
+        }
+        self.note_woken(waiter.thread.id, waking);
+    }
+
+    /// Keeps a wait that is no contention, if those are wanted.
+    #[inline]
+    pub fn add_idle(&mut self, mut wait: Finished, waking: Option<Waking>) {
         let Some(idle_waits) = &mut self.idle_waits else {
             return;
         };
-        let (blame, evidence) = match (waking, outcome) {
+        if !wait.waiter.kind.is_idle() {
+            wait.waiter.kind = WaitKind::Park;
+        }
+        let (blame, evidence) = match (waking, wait.outcome) {
             (Some(waking), _) => (
                 Blame::Holder(Holder::at(waking.by, waking.stack)),
                 Evidence::Release,
@@ -185,26 +256,15 @@ impl Tracker {
             (None, Outcome::GaveUp | Outcome::Open) => (Blame::Nobody, Evidence::None),
             (None, Outcome::Acquired | Outcome::Lost) => (Blame::Unknown, Evidence::None),
         };
-        let (start, end) = (rest.since, self.now);
-        let woken_by = waking.map(|waking| (waking.by, waking.time));
         let part = Part {
-            start,
-            end,
-            ns: end - start,
+            start: wait.start,
+            end: wait.end,
+            ns: wait.end - wait.start,
             blame,
             evidence,
             pause: None,
         };
-        idle_waits.push((
-            Finished {
-                waiter,
-                start,
-                end,
-                outcome,
-                woken_by,
-            },
-            part,
-        ));
+        idle_waits.push((wait, part));
     }
 
     /// A `notify` or `signal` turns idle waiting into a wait for the lock, which `by` holds.
@@ -216,13 +276,16 @@ impl Tracker {
         by: Thread,
         stack: StackFacts,
     ) {
-        let waking = Waking {
-            by,
-            time: self.now,
-            stack: stack.caller,
-            interrupt: false,
-        };
+        let waking = self.waking(by, waiter.thread.id, &stack, true);
         self.end_idle(waiter, rest, Outcome::Acquired, Some(waking));
+        if self
+            .threads
+            .get(waiter.thread.id)
+            .is_some_and(|state| state.purpose.fetches)
+            && kind != WaitKind::Monitor
+        {
+            return;
+        }
         let rest = Rest {
             since: self.now,
             deadline: None,
@@ -240,29 +303,8 @@ impl Tracker {
             false,
         );
         if let Some(stack) = stack.full {
-            let sighting = Sighting {
-                thread: by,
-                stack,
-                certain: None,
-                finer: None,
-                source: Source::Notify,
-                cause: None,
-            };
+            let sighting = Sighting::plain(by, stack, Source::Notify);
             self.logs.note(waiter.lock, self.now, Mark::Seen(sighting));
-        }
-    }
-
-    pub(super) fn interrupt(&mut self, by: Thread, target: u64) {
-        if self.is_waiting(target) {
-            let waking = Waking {
-                by,
-                time: self.now,
-                stack: None,
-                interrupt: true,
-            };
-            if let Some(state) = self.threads.get_mut(target) {
-                state.waking = Some(waking);
-            }
         }
     }
 
@@ -276,6 +318,7 @@ impl Tracker {
     pub(super) fn exit(&mut self, thread: u64) {
         self.leave(thread, self.activity(thread), Outcome::Lost);
         self.threads.remove(thread);
+        self.ended.insert(thread);
     }
 
     /// The end of an open wait may be among the lost events, so it must not run on for ever.
@@ -350,7 +393,7 @@ impl Tracker {
                     self.logs.void(ticket);
                 }
                 self.take_waking(thread);
-                self.logs.wake(ticket, self.now, outcome, None);
+                self.wake(thread, ticket, outcome, None);
                 self.logs.close(ticket);
             }
         }

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::io::{self, Write};
 
-use evtrace_analysis::{Analysis, Aspect, Blame, Grouping, Worst};
+use evtrace_analysis::{Analysis, Aspect, Blame, Grouping, Stack, Worst};
 
 use super::worst::when;
 
@@ -18,6 +18,7 @@ pub fn write_csv(out: &mut dyn Write, analysis: &Analysis, grouping: &Grouping) 
         "gc_ns",
         "safepoint_ns",
         "inferred",
+        "doing",
     ]))?;
     for row in grouping.rows(&analysis.tables) {
         let numbers = [
@@ -33,7 +34,7 @@ pub fn write_csv(out: &mut dyn Write, analysis: &Analysis, grouping: &Grouping) 
             row.key
                 .iter()
                 .chain(&numbers)
-                .chain([&inferred])
+                .chain([&inferred, &doing(row.doing, analysis)])
                 .map(String::as_str),
         )?;
     }
@@ -53,7 +54,7 @@ pub fn write_worst_csv(out: &mut dyn Write, analysis: &Analysis, worst: &Worst) 
     table.line(
         ["blocked_ns", "offset_ns", "time", "outcome"]
             .into_iter()
-            .chain(ASPECTS.map(Aspect::as_str)),
+            .chain(ASPECTS.map(Aspect::as_str)).chain(["doing"]),
     )?;
     for wait in worst.waits() {
         let (offset, wall) = when(wait, analysis);
@@ -68,9 +69,14 @@ pub fn write_worst_csv(out: &mut dyn Write, analysis: &Analysis, worst: &Worst) 
             wait.outcome.as_str().to_owned(),
         ];
         let keys = ASPECTS.map(|aspect| aspect.key(&wait.waiter, &blame, &analysis.tables));
-        table.line(facts.iter().chain(&keys).map(String::as_str))?;
+        let doing = doing(blame.holder().and_then(|holder| holder.doing), analysis);
+        table.line(facts.iter().chain(&keys).chain([&doing]).map(String::as_str))?;
     }
     Ok(())
+}
+
+fn doing(stack: Option<Stack>, analysis: &Analysis) -> String {
+    stack.map(|stack| analysis.tables.stack_key(stack)).unwrap_or_default()
 }
 
 /// A filtered table has one more column, which states the filters.

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use evtrace_analysis::{OpenWait, Stack};
+use evtrace_analysis::{DeadlockKind, OpenWait, Stack};
 
 use super::Text;
 use crate::terminal;
@@ -19,16 +19,15 @@ impl Text<'_> {
                 .iter()
                 .map(|wait| self.thread(wait.waiter.thread))
                 .collect();
-            writeln!(
-                out,
-                "{}",
-                self.style.bad(format!(
-                    "Deadlock: {} wait for each other.",
-                    threads.join(" and ")
-                ))
-            )?;
+            let what = match (deadlock.kind, threads.len()) {
+                (DeadlockKind::Cycle, 1) => "waits for itself",
+                (DeadlockKind::Cycle, _) => "wait for each other",
+                (DeadlockKind::Pool, _) => "will never run the tasks queued behind them",
+                (DeadlockKind::Carriers, _) => "will never give up their carriers",
+            };
+            writeln!(out, "{}", self.style.bad(format!("Deadlock: {} {what}.", threads.join(" and "))))?;
             for wait in &deadlock.waits {
-                self.write_stuck(out, wait)?;
+                self.write_stuck(out, wait, deadlock.kind)?;
             }
             writeln!(out)?;
         }
@@ -43,7 +42,7 @@ impl Text<'_> {
         Ok(())
     }
 
-    fn write_stuck(&self, out: &mut dyn Write, wait: &OpenWait) -> io::Result<()> {
+    fn write_stuck(&self, out: &mut dyn Write, wait: &OpenWait, kind: DeadlockKind) -> io::Result<()> {
         let lock = terminal::name(&self.tables().lock_name(wait.waiter.lock));
         writeln!(
             out,
@@ -53,7 +52,7 @@ impl Text<'_> {
         if let Some(stack) = wait.waiter.stack {
             self.write_frames(out, Some(stack), "      ", FRAMES_SHOWN)?;
         }
-        let Some(holder) = wait.holder else {
+        let Some(holder) = wait.holder.filter(|_| kind != DeadlockKind::Pool) else {
             return Ok(());
         };
         let place = holder.stack.map(|stack| {
@@ -71,7 +70,8 @@ impl Text<'_> {
         )
     }
 
-    /// Writes up to `most` frames as a Java stack trace does, the innermost first.
+    /// Writes frames as a Java stack trace does, the innermost first. Past `most`, only as many of
+    /// the application's own are left.
     pub(super) fn write_frames(
         &self,
         out: &mut dyn Write,
@@ -79,21 +79,10 @@ impl Text<'_> {
         indent: &str,
         most: usize,
     ) -> io::Result<()> {
-        let tables = self.tables();
-        let mut frames = stack
-            .into_iter()
-            .flat_map(|stack| tables.prefixes(stack))
-            .map(|stack| tables.top(stack));
-        for frame in frames.by_ref().take(self.limit(most)) {
-            writeln!(
-                out,
-                "{indent}{}",
-                self.style.dim(format!("at {}", self.frame(frame)))
-            )?;
+        for line in self.tables().shortened(stack, self.limit(most)) {
+            let line = line.map_or_else(|more| format!("… {more} more"), |frame| format!("at {}", self.frame(frame)));
+            writeln!(out, "{indent}{}", self.style.dim(line))?;
         }
-        match frames.count() {
-            0 => Ok(()),
-            more => writeln!(out, "{indent}{}", self.style.dim(format!("… {more} more"))),
-        }
+        Ok(())
     }
 }

@@ -10,17 +10,20 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::worst::when;
+use crate::findings::Described;
 
 /// `locks` tells of this many at most; `--by lock` has them all.
 const MOST_LOCKS: usize = 100;
 
 #[derive(Serialize)]
 struct Report<'a> {
+    findings: Vec<Described>,
     duration_ns: u64,
     waits: u64,
     blocked_ns: u64,
     handoff_ns: u64,
     unknown_ns: u64,
+    cpu_ns: u64,
     lost_events: u64,
     complete: bool,
     idle: bool,
@@ -52,6 +55,7 @@ struct JsonRow<'a> {
     safepoint_ns: u64,
     pinned_ns: u64,
     inferred: bool,
+    doing: Option<String>,
 }
 
 /// Writes the totals and all rows as one object.
@@ -64,6 +68,8 @@ pub fn write_json(
     let Analysis { tables, summary } = analysis;
     let rows = grouping.rows(tables);
     let report = Report {
+        findings: Described::all(analysis.findings(), tables),
+        cpu_ns: summary.cpu_ns,
         duration_ns: summary.duration_ns,
         waits: summary.waits,
         blocked_ns: summary.blocked_ns,
@@ -110,13 +116,13 @@ pub fn write_json(
             .iter()
             .map(|aspect| aspect.as_str())
             .collect(),
-        rows: rows.iter().map(row).collect(),
+        rows: rows.iter().map(|each| row(each, tables)).collect(),
     };
     serde_json::to_writer_pretty(&mut *out, &report)?;
     writeln!(out)
 }
 
-fn row(row: &Row) -> JsonRow<'_> {
+fn row<'a>(row: &'a Row, tables: &Tables) -> JsonRow<'a> {
     JsonRow {
         key: &row.key,
         blocked_ns: row.blocked_ns,
@@ -126,6 +132,7 @@ fn row(row: &Row) -> JsonRow<'_> {
         safepoint_ns: row.safepoint_ns,
         pinned_ns: row.pinned_ns,
         inferred: row.is_inferred(),
+        doing: stack(row.doing, tables),
     }
 }
 
@@ -192,6 +199,7 @@ fn worst_wait(wait: &WorstWait, analysis: &Analysis) -> Value {
             "thread": Aspect::HolderThread.key(waiter, blame, tables),
             "stack": Aspect::HolderStack.key(waiter, blame, tables),
             "inferred": blame.holder().is_some_and(|holder| holder.inferred),
+            "doing": stack(blame.holder().and_then(|holder| holder.doing), tables),
             "blocked_ns": ns,
         })
     });

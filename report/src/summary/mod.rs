@@ -17,7 +17,7 @@ pub use json::write_json;
 
 use crate::terminal::{self, Style};
 
-/// A report as text. Deadlocks come first and the reasons for doubt last, whatever is between.
+/// A report as text. Findings come first and the reasons for doubt last, whatever is between.
 #[derive(Clone, Copy)]
 pub struct Text<'a> {
     /// The totals and tables.
@@ -41,8 +41,9 @@ impl Text<'_> {
             .map(|overview| overview.locks(self.tables()))
             .unwrap_or_default();
         self.write_title(out)?;
+        self.write_findings(out)?;
         self.write_deadlocks(out)?;
-        self.write_headline(out, &locks)?;
+        self.write_total(out)?;
         if self.analysis.summary.waits > 0 {
             self.write_locks(out, &locks)?;
             if let Some(grouping) = grouping {

@@ -96,7 +96,11 @@ impl Text<'_> {
             .take_while(matters)
             .count()
             .max(1);
-        let mut label = if summary.idle { "ended by" } else { "held by" };
+        let mut label = match lock.kinds.first() {
+            _ if summary.idle => "ended by",
+            Some((WaitKind::Result | WaitKind::Backpressure, _)) => "busy in",
+            _ => "held by",
+        };
         for (index, holder) in lock.holders.iter().take(shown).enumerate() {
             let share = percent(holder.blocked_ns, lock.blocked_ns);
             writeln!(
@@ -106,7 +110,7 @@ impl Text<'_> {
                 self.holder_line(holder)
             )?;
             if self.all || (index < 2 && reaches(holder.blocked_ns, 10, summary.blocked_ns)) {
-                for note in self.holder_notes(holder) {
+                for note in self.holder_notes(holder).into_iter().chain(self.disagreement(lock, holder)) {
                     writeln!(out, "{NOTE_INDENT}{note}")?;
                 }
             }
@@ -128,7 +132,7 @@ impl Text<'_> {
         }
         writeln!(out, "   {:<9} {}", "waiters", self.waiters_line(lock))?;
         writeln!(out, "   {:<9} {}", "waits", waits_line(lock))?;
-        if !summary.idle {
+        if lock.kinds.iter().any(|(kind, _)| kind.is_lock() && *kind != WaitKind::Semaphore) {
             writeln!(
                 out,
                 "   {}",
@@ -145,6 +149,7 @@ impl Text<'_> {
             Err(Blame::HAND_OFF) => {
                 "hand-off: the lock was free, and the next owner not yet awake".to_owned()
             }
+            Err(Blame::CPU) => "the machine: the process was stopped, throttled or starved".to_owned(),
             Err(Blame::NOBODY) => "nobody: it timed out, or was still waiting".to_owned(),
             Err(Blame::NO_STACK) => "code whose stack was not seen".to_owned(),
             Err(_) => "unknown".to_owned(),
@@ -210,6 +215,18 @@ impl Text<'_> {
             }
         }
         notes
+    }
+
+    /// Gives both figures where samples have overruled the events by ten points or more.
+    fn disagreement(&self, lock: &LockFinding, holder: &HolderFinding) -> Option<String> {
+        let tables = self.tables();
+        let (said, all) = tables.by_events(lock.lock, tables.top(holder.stack.ok()?).method);
+        // The events' figure is for all waits on locks of this class.
+        let is_comparable = all.abs_diff(lock.blocked_ns) <= all / 100;
+        (is_comparable && reaches(said.abs_diff(holder.blocked_ns), 10, all)).then(|| {
+            let found = percent(holder.blocked_ns, lock.blocked_ns);
+            format!("events said {}, samples found {found}", percent(said, all))
+        })
     }
 
     fn waiter_name(&self, name: Option<Name>) -> String {

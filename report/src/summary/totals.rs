@@ -1,15 +1,17 @@
-//! What every text report begins and ends with: what was traced, the answer in a sentence, and how
+//! What every text report begins and ends with: what was traced, the findings, and how
 //! far to trust it.
 
 use std::cmp::Reverse;
 use std::io::{self, Write};
 
-use evtrace_analysis::{AgentCost, LockFinding};
+use evtrace_analysis::AgentCost;
 
 use super::Text;
+use crate::findings::Described;
 use crate::units::{count, counted, duration, percent};
 use crate::{filters, terminal};
 
+const FINDINGS_SHOWN: usize = 5;
 const OPERATIONS_SHOWN: usize = 2;
 
 impl Text<'_> {
@@ -35,11 +37,28 @@ impl Text<'_> {
         filters::line(&summary.filter).map_or(Ok(()), |line| writeln!(out, "{line}"))
     }
 
-    pub(super) fn write_headline(
-        &self,
-        out: &mut dyn Write,
-        locks: &[LockFinding],
-    ) -> io::Result<()> {
+    pub(super) fn write_findings(&self, out: &mut dyn Write) -> io::Result<()> {
+        let (summary, findings) = (&self.analysis.summary, self.analysis.findings());
+        if findings.is_empty() && !summary.idle {
+            let sentence = match summary.defects().is_empty() {
+                true => self.style.good("No findings: nothing held threads up for long."),
+                false => self.style.warning("No findings in what the trace shows, but see below for what it lacks."),
+            };
+            return writeln!(out, "{sentence}");
+        }
+        let (shown, others) = findings.split_at(findings.len().min(self.limit(FINDINGS_SHOWN)));
+        for finding in Described::all(shown, self.tables()) {
+            writeln!(out)?;
+            finding.write(out, self.style)?;
+        }
+        if !others.is_empty() {
+            let more = counted(others.len() as u64, "more finding");
+            writeln!(out, "\n{}", self.style.dim(format!("… and {more}; --all shows them")))?;
+        }
+        if findings.is_empty() { Ok(()) } else { writeln!(out) }
+    }
+
+    pub(super) fn write_total(&self, out: &mut dyn Write) -> io::Result<()> {
         let summary = &self.analysis.summary;
         let (total, waits) = (duration(summary.blocked_ns), counted(summary.waits, "wait"));
         let sentence = match (summary.waits, summary.idle) {
@@ -48,7 +67,7 @@ impl Text<'_> {
                 "No contention within these filters.".to_owned()
             }
             (0, false) if summary.caveats().is_empty() => {
-                "No contention: no thread waited for a lock.".to_owned()
+                "No contention: no thread waited for another.".to_owned()
             }
             (0, false) => {
                 "No contention was seen, but see below for what may be missing.".to_owned()
@@ -56,26 +75,7 @@ impl Text<'_> {
             (_, true) => format!("Threads were idle for {total} in {waits}."),
             (_, false) => format!("Threads were blocked for {total} in {waits}."),
         };
-        writeln!(out, "{}", self.style.bold(sentence))?;
-        let holders = locks
-            .iter()
-            .flat_map(|lock| &lock.holders)
-            .filter(|_| !summary.idle);
-        let named = holders.filter_map(|holder| Some((holder.stack.ok()?, holder)));
-        if let Some((stack, holder)) = named.max_by_key(|(_, holder)| holder.blocked_ns) {
-            let likely = if holder.inferred_ns > holder.blocked_ns / 2 {
-                "Probably "
-            } else {
-                ""
-            };
-            let place = self.style.code(self.frame(self.tables().top(stack)));
-            writeln!(
-                out,
-                "{likely}{place} caused {} of it.",
-                percent(holder.blocked_ns, summary.blocked_ns)
-            )?;
-        }
-        Ok(())
+        writeln!(out, "{}", self.style.bold(sentence))
     }
 
     pub(super) fn write_footer(&self, out: &mut dyn Write) -> io::Result<()> {

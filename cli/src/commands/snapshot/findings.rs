@@ -3,7 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use evtrace_analysis::{self as analysis, Analysis, OpenWait, Tables};
+use evtrace_analysis::{self as analysis, Analysis, Finding, OpenWait, Tables};
+use evtrace_report::findings::Described;
 use serde::Serialize;
 
 use crate::output::stacks::{HolderStack, describe};
@@ -11,6 +12,7 @@ use crate::output::stacks::{HolderStack, describe};
 #[derive(Serialize)]
 pub struct Findings {
     pub pid: u32,
+    pub findings: Vec<Described>,
     pub deadlocks: Vec<Deadlock>,
     /// The lock with the most waiters first.
     pub locks: Vec<Lock>,
@@ -52,6 +54,7 @@ impl Findings {
         pid: u32,
         waits: &[OpenWait],
         deadlocks: &[analysis::Deadlock],
+        hangs: &[Finding],
         analysis: &Analysis,
     ) -> Self {
         let tables = &analysis.tables;
@@ -78,6 +81,7 @@ impl Findings {
         };
         Self {
             pid,
+            findings: Described::all(hangs, tables),
             deadlocks: deadlocks.iter().map(cycle).collect(),
             locks,
             caveats: analysis.summary.caveats(),

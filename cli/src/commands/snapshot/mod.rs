@@ -51,9 +51,10 @@ impl Snapshot {
             analyzer.feed(&event, recording.definitions());
         }
         let (waits, deadlocks) = (analyzer.open_waits(), analyzer.deadlocks());
+        let hangs = analyzer.hangs();
         analyzer.end(&recording.outcome());
         let (analysis, ()) = analyzer.finish()?;
-        let findings = Findings::new(agent.jvm.pid(), &waits, &deadlocks, &analysis);
+        let findings = Findings::new(agent.jvm.pid(), &waits, &deadlocks, &hangs, &analysis);
         match self.format {
             Format::Json => print_json(&findings),
             Format::Text => {

@@ -1,4 +1,4 @@
-//! A snapshot for people: deadlocks first, then each lock with its holder and its waiters.
+//! A snapshot for people: hangs first, then each lock with its holder and its waiters.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -32,6 +32,10 @@ pub fn write(
         "{}",
         style.bold(format!("JVM {}: {headline}.", findings.pid))
     )?;
+    for finding in &findings.findings {
+        writeln!(out)?;
+        finding.write(out, style)?;
+    }
     let mut page = Page { out, frames, style };
     for deadlock in &findings.deadlocks {
         page.deadlock(deadlock)?;
@@ -162,6 +166,7 @@ mod tests {
         };
         let findings = Findings {
             pid: 7,
+            findings: vec![],
             deadlocks: vec![],
             locks: vec![lock],
             caveats: vec![],

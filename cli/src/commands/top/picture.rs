@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use evtrace_analysis::{Analyzer, Blame, Lock, RecordingSummary, Summary, Tables};
 use evtrace_format::Header;
-use evtrace_report::terminal::name;
+use evtrace_report::terminal::{escape, name};
 use evtrace_report::units::{count, counted, duration, percent};
 
 use super::recent::{Recent, Site, Tallies, Tally};
@@ -28,7 +28,7 @@ pub enum State {
 pub struct Picture {
     pub state: State,
     pub totals: String,
-    pub deadlocks: Vec<String>,
+    pub hangs: Vec<String>,
     pub caveats: Vec<String>,
     /// Each lock, followed by its holders.
     pub rows: Vec<Row>,
@@ -59,6 +59,7 @@ pub const HEADING: &str = " BLOCKED SHARE     WAITS   NOW  LOCK, AND WHERE IT WA
 impl Picture {
     pub fn take(analyzer: &mut Analyzer<Recent>, header: &Header, state: State) -> Self {
         let (open, cycles, now) = (analyzer.open_waits(), analyzer.deadlocks(), analyzer.now());
+        let hangs = analyzer.hangs();
         let (recent, tables) = (analyzer.sink(), analyzer.tables());
         let sum = recent.sum(now, &open, tables);
         let total: u64 = sum.by_site.values().map(|tally| tally.blocked_ns).sum();
@@ -80,7 +81,7 @@ impl Picture {
         Self {
             state,
             totals,
-            deadlocks: deadlocks.collect(),
+            hangs: deadlocks.chain(hangs.iter().map(|hang| escape(&hang.text).into_owned())).collect(),
             caveats: caveats(analyzer.recording(), analyzer.summary()),
             rows: rows(&sum, total, tables),
         }
@@ -99,7 +100,7 @@ impl Picture {
     /// For a pipe.
     pub fn plain(&self, title: &str) -> String {
         let mut lines = vec![self.headline(title), self.totals.clone()];
-        lines.extend(self.deadlocks.iter().chain(&self.caveats).cloned());
+        lines.extend(self.hangs.iter().chain(&self.caveats).cloned());
         lines.extend((!self.rows.is_empty()).then(|| HEADING.to_owned()));
         lines.extend(self.rows.iter().map(|row| row.line.clone()));
         lines.join("\n") + "\n"
@@ -213,6 +214,7 @@ impl Detail {
                 format!("Held by {}", name(&tables.thread_name(holder.thread)))
             }
             Blame::HandOff => "The lock was free, and its next owner had not woken yet".to_owned(),
+            Blame::Cpu => "The process was stopped, throttled or starved".to_owned(),
             Blame::Unknown | Blame::Nobody => "The holder is not known".to_owned(),
         };
         let stack = blame

@@ -161,15 +161,15 @@ impl<'a> Screen<'a> {
             Line::from(picture.headline(self.title) + paused).bold(),
             Line::from(picture.totals.clone()),
         ];
-        let deadlocks = picture
-            .deadlocks
+        let hangs = picture
+            .hangs
             .iter()
             .map(|text| Line::styled(text.clone(), self.colour(Color::Red).bold()));
         let caveats = picture
             .caveats
             .iter()
             .map(|text| Line::styled(text.clone(), self.colour(Color::Yellow)));
-        top.extend(deadlocks.chain(caveats).take(MAX_NOTES));
+        top.extend(hangs.chain(caveats).take(MAX_NOTES));
         let width = usize::from(frame.area().width).max(1);
         let lines: usize = top.iter().map(|line| line.width().div_ceil(width)).sum();
         let heights = [

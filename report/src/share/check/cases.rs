@@ -1,7 +1,7 @@
 //! Puts a verdict into words, as a list of cases that each passed or failed.
 
 use evtrace_analysis::compare::{Culprit, Limit, Measurement, Scope};
-use evtrace_analysis::{Analysis, Summary, Tables};
+use evtrace_analysis::{Analysis, FindingKind, Frame, Stack, Summary, Tables};
 
 use super::Verdict;
 use crate::share::wording;
@@ -32,11 +32,16 @@ pub struct Reason {
 }
 
 impl Reason {
-    fn new(text: String, mut stack: Vec<String>) -> Self {
-        if stack.len() > FRAMES + 1 {
-            let rest = stack.split_off(FRAMES).len();
-            stack.push(format!("… {rest} more frames"));
-        }
+    fn plain(text: String) -> Self {
+        Self { text, stack: Vec::new() }
+    }
+
+    fn new(text: String, stack: Option<Stack>, tables: &Tables) -> Self {
+        let line = |line: Result<Frame, usize>| match line {
+            Ok(frame) => terminal::name(&tables.describe_frame(frame)),
+            Err(skipped) => format!("… {}", counted(skipped as u64, "more frame")),
+        };
+        let stack = tables.shortened(stack, FRAMES).into_iter().map(line).collect();
         Self { text, stack }
     }
 }
@@ -62,6 +67,7 @@ impl Verdict<'_> {
             deadlock_case(analysis, quote),
             wholeness_case("trace", &analysis.summary, quote),
         ];
+        cases.extend(stuck_case(analysis, quote));
         cases.extend(
             self.baseline
                 .map(|old| wholeness_case("baseline", &old.analysis.summary, quote)),
@@ -102,18 +108,33 @@ pub fn failures(cases: &[Case]) -> usize {
     cases.iter().filter(|case| !case.passed).count()
 }
 
-fn deadlock_case(Analysis { tables, summary }: &Analysis, quote: Quote<'_>) -> Case {
-    let links = summary
-        .deadlocks
-        .iter()
-        .flat_map(|deadlock| wording::links(deadlock, tables));
-    let reasons = links.map(|link| {
-        let [thread, lock, holder] = [link.thread, link.lock, link.holder].map(|name| quote(&name));
-        Reason::new(
-            format!("{thread} waits for {lock}, which {holder} holds"),
-            link.stack,
-        )
+fn finding_reasons(analysis: &Analysis, kind: FindingKind, quote: Quote<'_>) -> Vec<Reason> {
+    let findings = analysis.findings().iter().filter(|finding| finding.kind == kind);
+    findings.map(|finding| Reason::plain(quote(&terminal::escape(&finding.text)))).collect()
+}
+
+/// There is such a case only if it fails.
+fn stuck_case(analysis: &Analysis, quote: Quote<'_>) -> Option<Case> {
+    let reasons = finding_reasons(analysis, FindingKind::Stuck, quote);
+    (!reasons.is_empty()).then(|| Case {
+        title: "stuck threads".to_owned(),
+        passed: false,
+        result: format!("at {}", counted(reasons.len() as u64, "place")),
+        reasons,
+    })
+}
+
+fn deadlock_case(analysis: &Analysis, quote: Quote<'_>) -> Case {
+    let Analysis { tables, summary } = analysis;
+    let links = summary.deadlocks.iter().flat_map(|deadlock| {
+        wording::links(deadlock, tables).into_iter().zip(&deadlock.waits)
     });
+    let links = links.map(|(link, wait)| {
+        let [thread, lock, holder] = [link.thread, link.lock, link.holder].map(|name| quote(&name));
+        let text = format!("{thread} waits for {lock}, which {holder} holds");
+        Reason::new(text, wait.waiter.stack, tables)
+    });
+    let reasons = finding_reasons(analysis, FindingKind::Deadlock, quote).into_iter().chain(links);
     Case {
         title: "deadlocks".to_owned(),
         passed: summary.deadlocks.is_empty(),
@@ -139,7 +160,7 @@ fn wholeness_case(title: &str, summary: &Summary, quote: Quote<'_>) -> Case {
         result: format!("{state}, {} events lost", count(summary.lost_events)),
         // A defect may name a file, or give a reason from the trace.
         reasons: (summary.defects().iter())
-            .map(|defect| Reason::new(quote(&terminal::escape(defect)), Vec::new()))
+            .map(|defect| Reason::plain(quote(&terminal::escape(defect))))
             .collect(),
     }
 }
@@ -223,7 +244,7 @@ fn blame(measured: &Measurement, tables: &Tables, quote: Quote<'_>) -> Vec<Reaso
             }
         };
         let stack = blame.stack().ok().filter(|_| Some(index) == with_stack);
-        Reason::new(text, wording::stack_lines(stack, tables))
+        Reason::new(text, stack, tables)
     };
     culprits.iter().enumerate().map(reason).collect()
 }

@@ -94,8 +94,8 @@ impl Ids {
             ),
             Blame::HandOff => (HANDOFF, HANDOFF),
             Blame::Unknown => (UNKNOWN, UNKNOWN),
-            Blame::Nobody => {
-                let nobody = Site::StandIn(Blame::NOBODY);
+            Blame::Nobody | Blame::Cpu => {
+                let nobody = Site::StandIn(blame.stack().err().unwrap_or(Blame::NOBODY));
                 (self.sites.id(nobody, nobody), self.threads.id(None, None))
             }
         };

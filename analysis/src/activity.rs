@@ -1,6 +1,6 @@
 //! Puts what a holder was doing into one or two methods.
 
-use crate::tables::{Method, Stack, Tables};
+use crate::tables::{Code, Method, Stack, Tables};
 
 /// What a holder was doing above its locking frame.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -15,16 +15,9 @@ pub struct Activity {
 impl Activity {
     /// `None` if the holder ran the locking frame's own code, or `full` does not contain that frame.
     pub fn of(locking: Stack, full: Stack, tables: &Tables) -> Option<Self> {
-        let (depth, frames) = (tables.prefixes(locking).count(), tables.frames(full));
-        let above = frames
-            .get(depth..)
-            .filter(|_| frames[depth - 1].method == tables.top(locking).method)?;
-        let is_jdk = |method: Method| {
-            let class = &tables.method(method).class;
-            ["java.", "javax.", "jdk.", "sun.", "com.sun."]
-                .iter()
-                .any(|package| class.starts_with(package))
-        };
+        let depth = tables.prefixes(tables.find_frame(locking, full)?).count();
+        let above = &tables.frames(full)[depth..];
+        let is_jdk = |method: Method| tables.code(method) == Code::Jdk;
         let in_jdk = above
             .iter()
             .rev()

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 /// Time by key.
 #[derive(Clone, Debug)]
-pub(super) struct Tally<K>(FxHashMap<K, u64>);
+pub(crate) struct Tally<K>(FxHashMap<K, u64>);
 
 impl<K> Default for Tally<K> {
     fn default() -> Self {
@@ -38,6 +38,16 @@ impl<K: Copy + Eq + Hash> Tally<K> {
         ranked
     }
 
+    pub fn get(&self, key: K) -> u64 {
+        self.0.get(&key).copied().unwrap_or(0)
+    }
+
+    pub fn scale(&mut self, factor: f64) {
+        self.0
+            .values_mut()
+            .for_each(|ns| *ns = (*ns as f64 * factor) as u64);
+    }
+
     pub fn total(&self) -> u64 {
         self.0.values().sum()
     }
@@ -47,5 +57,18 @@ impl<K: Copy + Eq + Hash> Tally<K> {
             .iter()
             .map(|(&key, &ns)| (key, ns))
             .max_by_key(|&(_, ns)| ns)
+    }
+}
+
+/// A majority vote in constant space: a `candidate` with over half of the time always ends as `leader`.
+#[inline]
+pub(crate) fn vote<K: PartialEq>(leader: &mut Option<K>, lead_ns: &mut u64, candidate: K, ns: u64) {
+    if leader.as_ref() == Some(&candidate) {
+        *lead_ns = lead_ns.saturating_add(ns);
+    } else {
+        if ns >= *lead_ns {
+            *leader = Some(candidate);
+        }
+        *lead_ns = lead_ns.abs_diff(ns);
     }
 }
