@@ -183,7 +183,8 @@ impl<S: Sink> Analyzer<S> {
         self.range.unwrap_or(Ok(()))?;
         let (tables, outlet) = (self.tracker.tables, self.outlet);
         let mut summary = outlet.summary;
-        summary.findings = (outlet.costs).findings(self.hangs, summary.duration_ns, &summary.slowdowns, &tables);
+        summary.findings =
+            (outlet.costs).findings(self.hangs, summary.duration_ns, &summary.slowdowns, &tables);
         Ok((Analysis { tables, summary }, outlet.sink))
     }
 

@@ -34,7 +34,9 @@ impl Described {
     pub fn all(findings: &[Finding], tables: &Tables) -> Vec<Self> {
         let describe = |finding: &Finding| Self {
             kind: finding.kind.as_str(),
-            cause: finding.cause.map(|stack| tables.top_method(stack).to_string()),
+            cause: finding
+                .cause
+                .map(|stack| tables.top_method(stack).to_string()),
             stack: finding.cause.map(|stack| tables.stack_key(stack)),
             doing: finding.doing.map(|stack| tables.stack_key(stack)),
             blocked_ns: finding.blocked_ns,
@@ -47,10 +49,22 @@ impl Described {
     /// Writes the kind, and beside it a line for each sentence.
     pub fn write(&self, out: &mut dyn Write, style: Style) -> io::Result<()> {
         let label = format!("{:<13}", self.kind);
-        let mut label = if self.is_hang { style.bad(label) } else { style.bold(label) };
-        for sentence in self.text.split_inclusive(". ").flat_map(|text| text.split_inclusive("; ")) {
+        let mut label = if self.is_hang {
+            style.bad(label)
+        } else {
+            style.bold(label)
+        };
+        for sentence in self
+            .text
+            .split_inclusive(". ")
+            .flat_map(|text| text.split_inclusive("; "))
+        {
             let sentence = terminal::escape(sentence.trim_end_matches(' '));
-            writeln!(out, "{label}{}", terminal::shorten(&sentence, LONGEST_SENTENCE))?;
+            writeln!(
+                out,
+                "{label}{}",
+                terminal::shorten(&sentence, LONGEST_SENTENCE)
+            )?;
             label = " ".repeat(13);
         }
         Ok(())

@@ -329,7 +329,8 @@ impl Known {
         for attempt in due {
             let waker = attempt.hung_on.or(attempt
                 .waking
-                .filter(|each| each.stack.is_some()).map(|each| each.by));
+                .filter(|each| each.stack.is_some())
+                .map(|each| each.by));
             groups
                 .entry(waker.filter(|_| self.role == Role::Result))
                 .or_default()

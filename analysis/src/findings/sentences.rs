@@ -44,8 +44,14 @@ pub(super) fn kind_of(cost: &Cost) -> FindingKind {
 pub(super) fn contention(cost: &Cost, culprit: Option<Culprit>, tables: &Tables) -> Finding {
     let kind = kind_of(cost);
     let (did, advice) = match kind {
-        FindingKind::Resource => ("had it in use", "Give it back before slow calls, or make the pool larger."),
-        FindingKind::Result => ("was computing it", "Compute it ahead of need, or use the last value meanwhile."),
+        FindingKind::Resource => (
+            "had it in use",
+            "Give it back before slow calls, or make the pool larger.",
+        ),
+        FindingKind::Result => (
+            "was computing it",
+            "Compute it ahead of need, or use the last value meanwhile.",
+        ),
         FindingKind::Backpressure => (
             "kept its consumer busy",
             "Speed up the consumer or add another, since a larger queue only helps with bursts.",
@@ -54,12 +60,18 @@ pub(super) fn contention(cost: &Cost, culprit: Option<Culprit>, tables: &Tables)
             "kept the carriers",
             "Do not block within `synchronized` before JDK 24, and run long computations on platform threads.",
         ),
-        _ if cost.kind == Some(WaitKind::ClassInit) => ("was running", "Do less in the static initializer, or run it at start-up."),
+        _ if cost.kind == Some(WaitKind::ClassInit) => (
+            "was running",
+            "Do less in the static initializer, or run it at start-up.",
+        ),
         _ if cost.handoff_ns > cost.blocked_ns / 2 => (
             "held it",
             "Mostly it was free and the next owner not yet awake, so take it less often, or split it.",
         ),
-        _ => ("held it", "Move slow work out of the lock, or split the lock."),
+        _ => (
+            "held it",
+            "Move slow work out of the lock, or split the lock.",
+        ),
     };
     let time = duration(cost.blocked_ns);
     let waits_in = cost

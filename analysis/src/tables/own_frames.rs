@@ -34,7 +34,11 @@ impl Tables {
     /// shown. Each run of frames that is left out appears as its length.
     pub fn shortened(&self, stack: Option<Stack>, most: usize) -> Vec<Result<Frame, usize>> {
         let (mut lines, mut own) = (Vec::new(), 0);
-        for (index, at) in stack.into_iter().flat_map(|stack| self.prefixes(stack)).enumerate() {
+        for (index, at) in stack
+            .into_iter()
+            .flat_map(|stack| self.prefixes(stack))
+            .enumerate()
+        {
             let is_own = own < most && self.is_own(at);
             own += usize::from(is_own);
             match lines.last_mut() {

@@ -130,7 +130,10 @@ fn called(method: &MethodInfo) -> (Want, Option<End>) {
         "Semaphore" => Want::Permit,
         // A waiter that wakes may help to wake the others.
         "CompletableFuture" | "FutureTask" => {
-            return (Want::Value, matches!(name, "get" | "join").then_some(End::Taking));
+            return (
+                Want::Value,
+                matches!(name, "get" | "join").then_some(End::Taking),
+            );
         }
         "CountDownLatch" => Want::Latch,
         "Object" | "TimeUnit" | "Unsafe" => Want::Unclear,

@@ -47,10 +47,13 @@ impl Tracker {
             passed_on: false,
             job: None,
         };
-        let idle = self.threads.get(target).and_then(|state| match &state.activity {
-            Activity::Idle(_, rest) => Some((state.purpose, rest.since)),
-            _ => None,
-        });
+        let idle = self
+            .threads
+            .get(target)
+            .and_then(|state| match &state.activity {
+                Activity::Idle(_, rest) => Some((state.purpose, rest.since)),
+                _ => None,
+            });
         let Some(((wanted, since), waker)) = idle.zip(self.threads.get_mut(by.id)) else {
             return waking;
         };
@@ -59,7 +62,10 @@ impl Tracker {
             let first = waker.woken_by.filter(|first| first.time >= since);
             return Waking {
                 passed_on: true,
-                ..first.unwrap_or(Waking { stack: None, ..waking })
+                ..first.unwrap_or(Waking {
+                    stack: None,
+                    ..waking
+                })
             };
         }
         waking.job = waker.job;

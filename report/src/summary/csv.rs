@@ -54,7 +54,8 @@ pub fn write_worst_csv(out: &mut dyn Write, analysis: &Analysis, worst: &Worst) 
     table.line(
         ["blocked_ns", "offset_ns", "time", "outcome"]
             .into_iter()
-            .chain(ASPECTS.map(Aspect::as_str)).chain(["doing"]),
+            .chain(ASPECTS.map(Aspect::as_str))
+            .chain(["doing"]),
     )?;
     for wait in worst.waits() {
         let (offset, wall) = when(wait, analysis);
@@ -70,13 +71,21 @@ pub fn write_worst_csv(out: &mut dyn Write, analysis: &Analysis, worst: &Worst) 
         ];
         let keys = ASPECTS.map(|aspect| aspect.key(&wait.waiter, &blame, &analysis.tables));
         let doing = doing(blame.holder().and_then(|holder| holder.doing), analysis);
-        table.line(facts.iter().chain(&keys).chain([&doing]).map(String::as_str))?;
+        table.line(
+            facts
+                .iter()
+                .chain(&keys)
+                .chain([&doing])
+                .map(String::as_str),
+        )?;
     }
     Ok(())
 }
 
 fn doing(stack: Option<Stack>, analysis: &Analysis) -> String {
-    stack.map(|stack| analysis.tables.stack_key(stack)).unwrap_or_default()
+    stack
+        .map(|stack| analysis.tables.stack_key(stack))
+        .unwrap_or_default()
 }
 
 /// A filtered table has one more column, which states the filters.

@@ -25,7 +25,12 @@ impl Text<'_> {
                 (DeadlockKind::Pool, _) => "will never run the tasks queued behind them",
                 (DeadlockKind::Carriers, _) => "will never give up their carriers",
             };
-            writeln!(out, "{}", self.style.bad(format!("Deadlock: {} {what}.", threads.join(" and "))))?;
+            writeln!(
+                out,
+                "{}",
+                self.style
+                    .bad(format!("Deadlock: {} {what}.", threads.join(" and ")))
+            )?;
             for wait in &deadlock.waits {
                 self.write_stuck(out, wait, deadlock.kind)?;
             }
@@ -42,7 +47,12 @@ impl Text<'_> {
         Ok(())
     }
 
-    fn write_stuck(&self, out: &mut dyn Write, wait: &OpenWait, kind: DeadlockKind) -> io::Result<()> {
+    fn write_stuck(
+        &self,
+        out: &mut dyn Write,
+        wait: &OpenWait,
+        kind: DeadlockKind,
+    ) -> io::Result<()> {
         let lock = terminal::name(&self.tables().lock_name(wait.waiter.lock));
         writeln!(
             out,
@@ -80,7 +90,10 @@ impl Text<'_> {
         most: usize,
     ) -> io::Result<()> {
         for line in self.tables().shortened(stack, self.limit(most)) {
-            let line = line.map_or_else(|more| format!("… {more} more"), |frame| format!("at {}", self.frame(frame)));
+            let line = line.map_or_else(
+                |more| format!("… {more} more"),
+                |frame| format!("at {}", self.frame(frame)),
+            );
             writeln!(out, "{indent}{}", self.style.dim(line))?;
         }
         Ok(())

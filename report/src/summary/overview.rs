@@ -110,7 +110,11 @@ impl Text<'_> {
                 self.holder_line(holder)
             )?;
             if self.all || (index < 2 && reaches(holder.blocked_ns, 10, summary.blocked_ns)) {
-                for note in self.holder_notes(holder).into_iter().chain(self.disagreement(lock, holder)) {
+                for note in self
+                    .holder_notes(holder)
+                    .into_iter()
+                    .chain(self.disagreement(lock, holder))
+                {
                     writeln!(out, "{NOTE_INDENT}{note}")?;
                 }
             }
@@ -132,7 +136,11 @@ impl Text<'_> {
         }
         writeln!(out, "   {:<9} {}", "waiters", self.waiters_line(lock))?;
         writeln!(out, "   {:<9} {}", "waits", waits_line(lock))?;
-        if lock.kinds.iter().any(|(kind, _)| kind.is_lock() && *kind != WaitKind::Semaphore) {
+        if lock
+            .kinds
+            .iter()
+            .any(|(kind, _)| kind.is_lock() && *kind != WaitKind::Semaphore)
+        {
             writeln!(
                 out,
                 "   {}",
@@ -149,7 +157,9 @@ impl Text<'_> {
             Err(Blame::HAND_OFF) => {
                 "hand-off: the lock was free, and the next owner not yet awake".to_owned()
             }
-            Err(Blame::CPU) => "the machine: the process was stopped, throttled or starved".to_owned(),
+            Err(Blame::CPU) => {
+                "the machine: the process was stopped, throttled or starved".to_owned()
+            }
             Err(Blame::NOBODY) => "nobody: it timed out, or was still waiting".to_owned(),
             Err(Blame::NO_STACK) => "code whose stack was not seen".to_owned(),
             Err(_) => "unknown".to_owned(),

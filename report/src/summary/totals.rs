@@ -41,8 +41,12 @@ impl Text<'_> {
         let (summary, findings) = (&self.analysis.summary, self.analysis.findings());
         if findings.is_empty() && !summary.idle {
             let sentence = match summary.defects().is_empty() {
-                true => self.style.good("No findings: nothing held threads up for long."),
-                false => self.style.warning("No findings in what the trace shows, but see below for what it lacks."),
+                true => self
+                    .style
+                    .good("No findings: nothing held threads up for long."),
+                false => self.style.warning(
+                    "No findings in what the trace shows, but see below for what it lacks.",
+                ),
             };
             return writeln!(out, "{sentence}");
         }
@@ -53,9 +57,17 @@ impl Text<'_> {
         }
         if !others.is_empty() {
             let more = counted(others.len() as u64, "more finding");
-            writeln!(out, "\n{}", self.style.dim(format!("… and {more}; --all shows them")))?;
+            writeln!(
+                out,
+                "\n{}",
+                self.style.dim(format!("… and {more}; --all shows them"))
+            )?;
         }
-        if findings.is_empty() { Ok(()) } else { writeln!(out) }
+        if findings.is_empty() {
+            Ok(())
+        } else {
+            writeln!(out)
+        }
     }
 
     pub(super) fn write_total(&self, out: &mut dyn Write) -> io::Result<()> {

@@ -81,7 +81,9 @@ impl Picture {
         Self {
             state,
             totals,
-            hangs: deadlocks.chain(hangs.iter().map(|hang| escape(&hang.text).into_owned())).collect(),
+            hangs: deadlocks
+                .chain(hangs.iter().map(|hang| escape(&hang.text).into_owned()))
+                .collect(),
             caveats: caveats(analyzer.recording(), analyzer.summary()),
             rows: rows(&sum, total, tables),
         }

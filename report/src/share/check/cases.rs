@@ -33,7 +33,10 @@ pub struct Reason {
 
 impl Reason {
     fn plain(text: String) -> Self {
-        Self { text, stack: Vec::new() }
+        Self {
+            text,
+            stack: Vec::new(),
+        }
     }
 
     fn new(text: String, stack: Option<Stack>, tables: &Tables) -> Self {
@@ -41,7 +44,11 @@ impl Reason {
             Ok(frame) => terminal::name(&tables.describe_frame(frame)),
             Err(skipped) => format!("… {}", counted(skipped as u64, "more frame")),
         };
-        let stack = tables.shortened(stack, FRAMES).into_iter().map(line).collect();
+        let stack = tables
+            .shortened(stack, FRAMES)
+            .into_iter()
+            .map(line)
+            .collect();
         Self { text, stack }
     }
 }
@@ -109,8 +116,13 @@ pub fn failures(cases: &[Case]) -> usize {
 }
 
 fn finding_reasons(analysis: &Analysis, kind: FindingKind, quote: Quote<'_>) -> Vec<Reason> {
-    let findings = analysis.findings().iter().filter(|finding| finding.kind == kind);
-    findings.map(|finding| Reason::plain(quote(&terminal::escape(&finding.text)))).collect()
+    let findings = analysis
+        .findings()
+        .iter()
+        .filter(|finding| finding.kind == kind);
+    findings
+        .map(|finding| Reason::plain(quote(&terminal::escape(&finding.text))))
+        .collect()
 }
 
 /// There is such a case only if it fails.
@@ -127,14 +139,18 @@ fn stuck_case(analysis: &Analysis, quote: Quote<'_>) -> Option<Case> {
 fn deadlock_case(analysis: &Analysis, quote: Quote<'_>) -> Case {
     let Analysis { tables, summary } = analysis;
     let links = summary.deadlocks.iter().flat_map(|deadlock| {
-        wording::links(deadlock, tables).into_iter().zip(&deadlock.waits)
+        wording::links(deadlock, tables)
+            .into_iter()
+            .zip(&deadlock.waits)
     });
     let links = links.map(|(link, wait)| {
         let [thread, lock, holder] = [link.thread, link.lock, link.holder].map(|name| quote(&name));
         let text = format!("{thread} waits for {lock}, which {holder} holds");
         Reason::new(text, wait.waiter.stack, tables)
     });
-    let reasons = finding_reasons(analysis, FindingKind::Deadlock, quote).into_iter().chain(links);
+    let reasons = finding_reasons(analysis, FindingKind::Deadlock, quote)
+        .into_iter()
+        .chain(links);
     Case {
         title: "deadlocks".to_owned(),
         passed: summary.deadlocks.is_empty(),
