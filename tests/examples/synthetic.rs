@@ -3,15 +3,16 @@
 use std::path::PathBuf;
 
 use clap::Parser;
-use evtrace_tests::synthetic::{self, Shop};
+use evtrace_format::EndReason;
+use evtrace_tests::synthetic::{self, Script, Shop};
 
-/// Writes shop.bin, slower-shop.bin, deadlock.bin, hostile.bin and storm.bin.
+/// Writes a trace for each story of `evtrace_tests::synthetic`.
 #[derive(Parser)]
 struct Args {
     /// The folder for them
     folder: PathBuf,
     /// The number of waits in storm.bin
-    #[arg(long, default_value_t = 100_000)]
+    #[arg(long, default_value_t = 250_000)]
     storm_waits: u64,
 }
 
@@ -30,5 +31,9 @@ fn main() {
     .write(&folder.join("slower-shop.bin"));
     synthetic::deadlock(&folder.join("deadlock.bin"));
     synthetic::hostile(&folder.join("hostile.bin"));
+    synthetic::service(&folder.join("service.bin"));
+    synthetic::many_locks(&folder.join("many-locks.bin"));
+    synthetic::queue(&folder.join("queue.bin"), 1000, 20_000);
+    Script::new(&folder.join("calm.bin"), "Calm").finish(EndReason::VmExit);
     synthetic::storm(&folder.join("storm.bin"), storm_waits);
 }

@@ -14,6 +14,7 @@ const EXAMPLES: &str = "\
 Examples:
   evtrace export trace.bin --format collapsed -o holders.txt     For speedscope or flamegraph.pl
   evtrace export trace.bin --format collapsed --by waiter-stack
+  evtrace export trace.bin --format collapsed --by holder-doing  With what the holders were doing
   evtrace export trace.bin --format pprof -o locks.pb.gz         For go tool pprof
   evtrace export trace.bin --format chrome -o timeline.json      For Perfetto";
 
@@ -45,7 +46,11 @@ enum Format {
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum By {
+    /// The code that held the lock, up to the locking frame
     HolderStack,
+    /// The same, and above it what the holder was doing
+    HolderDoing,
+    /// The code that waited
     WaiterStack,
 }
 
@@ -54,6 +59,7 @@ impl Export {
         let mut output = Output::open(self.output.as_deref(), &self.inputs.traces)?;
         let asked = self.by.map(|by| match by {
             By::HolderStack => Side::Holder,
+            By::HolderDoing => Side::Doing,
             By::WaiterStack => Side::Waiter,
         });
         let side = asked.unwrap_or(Side::Holder);

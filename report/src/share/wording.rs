@@ -4,6 +4,9 @@ use evtrace_analysis::{Blame, Deadlock, Frame, OpenWait, SpanKind, Stack, Tables
 
 use crate::terminal;
 
+/// The key of what is merged to keep an output small.
+pub const OTHER_KEY: &str = "[other]";
+
 /// `Cart.java:12`, or as much of that as is known.
 pub fn place(frame: Frame, tables: &Tables) -> String {
     match (tables.method(frame.method).file.as_str(), frame.line) {

@@ -91,20 +91,30 @@ impl Script {
 
     /// Defines a stack of classes and methods from the root. All its frames are at `line`.
     pub fn stack(&mut self, methods: &[(&str, &str)], line: u32) -> StackId {
-        let frames = methods
-            .iter()
-            .rev()
-            .enumerate()
-            .map(|(depth, &(class, name))| Frame {
-                method: self.method(class, name),
-                bci: 0,
-                line,
-                monitor: if depth == 0 {
-                    MonitorUse::Inside { line }
-                } else {
-                    MonitorUse::None
-                },
-            });
+        self.stack_beyond(methods, &[], line)
+    }
+
+    /// The same for a thread that has gone on from its locking frame into `doing`.
+    pub fn stack_beyond(
+        &mut self,
+        methods: &[(&str, &str)],
+        doing: &[(&str, &str)],
+        line: u32,
+    ) -> StackId {
+        let frames =
+            (methods.iter().chain(doing))
+                .rev()
+                .enumerate()
+                .map(|(depth, &(class, name))| Frame {
+                    method: self.method(class, name),
+                    bci: 0,
+                    line,
+                    monitor: if depth == doing.len() {
+                        MonitorUse::Inside { line }
+                    } else {
+                        MonitorUse::None
+                    },
+                });
         let stack = StackDef {
             frames: frames.collect(),
             cut: false,
@@ -147,6 +157,11 @@ impl Script {
     ) {
         self.block(lock, holder, waiter);
         self.now += hold_ns;
+        self.hand_over(lock, holder, waiter, handoff_ns);
+    }
+
+    /// `holder` lets go, and `waiter` wakes `handoff_ns` later.
+    pub fn hand_over(&mut self, lock: LockId, holder: Party, waiter: Party, handoff_ns: u64) {
         self.event(
             Some(holder.thread),
             EventKind::MonitorExit {

@@ -7,7 +7,7 @@ use evtrace_format::EndReason;
 use super::{MS, Party, Script};
 use crate::Trace;
 
-const RUN: (&str, &str) = ("java.lang.Thread", "run");
+pub(super) const RUN: (&str, &str) = ("java.lang.Thread", "run");
 
 /// Two locks, one in each half of the trace. Each wait ends with 1 ms of hand-off.
 ///
@@ -153,65 +153,4 @@ pub fn hostile(path: &Path) -> Trace {
     }
     deadlock_between(&mut script, holders[0], holders[1]);
     script.finish(EndReason::Stopped)
-}
-
-/// `waits` waits that are hard to sum up: 200 threads, 2,000 locks and 4,000 stacks of 40 frames meet
-/// at random, some far more often than others. Returns the blocked time.
-pub fn storm(path: &Path, waits: u64) -> u64 {
-    let mut script = Script::new(path, "storm.Main");
-    let threads: Vec<_> = (0..200)
-        .map(|index| script.thread(&format!("worker-{index}")))
-        .collect();
-    let locks: Vec<_> = (0..2000)
-        .map(|index| script.lock(&format!("storm.Table{}", index % 40)))
-        .collect();
-    let stacks: Vec<_> = (0..4000)
-        .map(|index| {
-            let class = |depth: u32| {
-                format!(
-                    "storm.layer{depth}.Service{}",
-                    index % (1 + depth * depth * 3)
-                )
-            };
-            let classes: Vec<_> = (0..40).map(class).collect();
-            let methods: Vec<_> = classes
-                .iter()
-                .map(|class| (class.as_str(), "call"))
-                .collect();
-            script.stack(&methods, 10 + index)
-        })
-        .collect();
-
-    let mut state = 1_u64;
-    // The higher the skew, the more the first of `count` are favoured.
-    let mut pick = |count: usize, skew: i32| {
-        state = state
-            .wrapping_mul(6_364_136_223_846_793_005)
-            .wrapping_add(1_442_695_040_888_963_407);
-        (((state >> 11) as f64 / (1_u64 << 53) as f64).powi(skew) * count as f64) as usize
-    };
-    let mut blocked_ns = 0;
-    for _ in 0..waits {
-        let first = pick(threads.len(), 1);
-        let second = (first + 1 + pick(threads.len() - 1, 1)) % threads.len();
-        let [holder, waiter] = [first, second].map(|index| Party {
-            thread: threads[index],
-            stack: stacks[pick(stacks.len(), 8)],
-        });
-        let (hold_ns, handoff_ns) = (
-            20_000 + pick(3_000_000, 8) as u64,
-            1000 + pick(9000, 1) as u64,
-        );
-        script.wait(
-            locks[pick(locks.len(), 8)],
-            holder,
-            waiter,
-            hold_ns,
-            handoff_ns,
-        );
-        script.pass(1000);
-        blocked_ns += hold_ns + handoff_ns;
-    }
-    script.finish(EndReason::VmExit);
-    blocked_ns
 }

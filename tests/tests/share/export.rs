@@ -57,8 +57,9 @@ struct Label {
     text: i64,
 }
 
-/// Contentions and milliseconds of delay by the label `thread`.
-fn pprof_by_thread(
+/// Contentions and milliseconds of delay by a label.
+fn pprof_by_label(
+    key: &str,
     scratch: &Scratch,
     trace: &Trace,
     args: &[&str],
@@ -79,7 +80,7 @@ fn pprof_by_thread(
         let thread = sample
             .labels
             .iter()
-            .find(|label| strings[label.key as usize] == "thread");
+            .find(|label| strings[label.key as usize] == key);
         let sum = sums
             .entry(strings[thread.map_or(0, |label| label.text as usize)].clone())
             .or_default();
@@ -152,10 +153,13 @@ fn pprof_counts_each_wait_once_and_labels_the_threads() {
         ("batch".into(), (5, 50)),
         ("billing".into(), (10, 200)),
     ];
-    assert_eq!(pprof_by_thread(&scratch, &trace, &[]), holders.into());
+    assert_eq!(
+        pprof_by_label("thread", &scratch, &trace, &[]),
+        holders.into()
+    );
     let waiters = [("web-1".into(), (10, 210)), ("web-2".into(), (5, 55))];
     assert_eq!(
-        pprof_by_thread(&scratch, &trace, &["--by", "waiter-stack"]),
+        pprof_by_label("thread", &scratch, &trace, &["--by", "waiter-stack"]),
         waiters.into()
     );
 }
@@ -223,6 +227,79 @@ fn chrome_keeps_names_as_they_are() {
         assert!(
             events.iter().any(|event| event["args"]["name"] == name),
             "{name:?}"
+        );
+    }
+}
+
+#[test]
+fn every_export_can_say_what_the_holder_was_doing() {
+    let scratch = Scratch::new();
+    let trace = synthetic::service(&scratch.path("service.bin"));
+    let locking = "java.lang.Thread.run;com.example.shop.pricing.PriceCache.reload";
+    let under_lock = |args| -> BTreeMap<_, _> {
+        let stacks = collapsed(&trace, args).into_iter();
+        stacks
+            .filter_map(|(stack, ns)| Some((stack.strip_prefix(locking)?.to_owned(), ns)))
+            .collect()
+    };
+    let (plain, doing) = (under_lock(&[]), under_lock(&["--by", "holder-doing"]));
+    assert_eq!(plain, [(String::new(), doing.values().sum())].into());
+    let reading = doing[";com.example.shop.pricing.PriceClient.fetchAll;java.io.BufferedInputStream.read;\
+        java.net.Socket$SocketInputStream.read;sun.nio.ch.Net.poll"];
+    assert!(reading > plain[""] / 2);
+
+    let labelled = pprof_by_label("doing", &scratch, &trace, &[]);
+    assert_eq!(
+        labelled["java.io.BufferedInputStream.read"].1 as u64,
+        reading / MS
+    );
+
+    let events = chrome(&trace, &["--lock-class", "PriceCache", "--to", "100ms"]);
+    let doings: Vec<_> = events
+        .iter()
+        .filter_map(|event| event["args"]["doing"].as_str())
+        .collect();
+    assert!(
+        !doings.is_empty()
+            && doings
+                .iter()
+                .all(|&doing| doing == "BufferedInputStream.read")
+    );
+}
+
+#[test]
+fn chrome_takes_a_kilobyte_a_wait_behind_a_long_queue_and_keeps_the_blame() {
+    let scratch = Scratch::new();
+    let trace = synthetic::queue(&scratch.path("queue.bin"), 100, 4000);
+    trace
+        .command(
+            "export",
+            &["--format", "chrome", "-o", &scratch.arg("json")],
+        )
+        .success();
+    let text = scratch.read("json");
+    assert!(text.len() <= 4000 * 1000, "{} bytes", text.len());
+
+    let mut found = BTreeMap::<String, u64>::new();
+    for event in serde_json::from_str::<Value>(&text).unwrap()["traceEvents"]
+        .as_array()
+        .unwrap()
+    {
+        if event["cat"] == "blame" {
+            let name = event["name"]
+                .as_str()
+                .unwrap()
+                .replace("held in ", "queue.");
+            *found.entry(name).or_default() += (event["dur"].as_f64().unwrap() * 1000.0) as u64;
+        }
+    }
+    let rows = trace.report("holder-method").rows;
+    assert_eq!(found.len(), rows.len(), "{found:?}");
+    for row in rows {
+        // Each slice's ends are rounded.
+        assert!(
+            found[&row.key[0]].abs_diff(row.blocked_ns) <= 4000 * 125,
+            "{found:?}"
         );
     }
 }

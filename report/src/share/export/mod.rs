@@ -5,7 +5,7 @@ mod collapsed;
 mod pprof;
 mod pprof_proto;
 
-use evtrace_analysis::{Blame, Stack, Waiter};
+use evtrace_analysis::{Activity, Blame, Method, Stack, Tables, Waiter};
 
 pub use chrome::Chrome;
 pub use collapsed::Collapsed;
@@ -16,6 +16,8 @@ pub use pprof::Pprof;
 pub enum Side {
     /// The code that held the lock.
     Holder,
+    /// The same up to what it was doing with the lock, where a sample shows that.
+    Doing,
     /// The code that waited for it.
     Waiter,
 }
@@ -25,7 +27,17 @@ impl Side {
     fn stack(self, waiter: &Waiter, blame: &Blame) -> Result<Stack, &'static str> {
         match self {
             Self::Holder => blame.stack(),
+            Self::Doing => blame
+                .holder()
+                .and_then(|holder| holder.doing)
+                .map_or_else(|| blame.stack(), Ok),
             Self::Waiter => waiter.stack.ok_or(Blame::NO_STACK),
         }
     }
+}
+
+/// What a holder was doing, as the one method that a report names.
+fn activity(blame: &Blame, tables: &Tables) -> Option<Method> {
+    let holder = blame.holder()?;
+    Some(Activity::of(holder.stack?, holder.doing?, tables)?.method)
 }

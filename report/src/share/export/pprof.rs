@@ -11,8 +11,8 @@ use flate2::write::GzEncoder;
 use prost::Message;
 use rustc_hash::FxHashMap;
 
-use super::Side;
 use super::pprof_proto::{Function, Label, Line, Location, Profile, Sample, ValueType};
+use super::{Side, activity};
 use crate::terminal;
 
 /// Sums blocked time by stack, thread and lock.
@@ -25,6 +25,7 @@ pub struct Pprof {
 struct SampleKey {
     stack: Result<Stack, &'static str>,
     thread: Option<ThreadLabel>,
+    doing: Option<Method>,
     lock: Lock,
     kind: WaitKind,
 }
@@ -87,12 +88,12 @@ impl Pprof {
 }
 
 impl Sink for Pprof {
-    fn wait(&mut self, wait: &Wait<'_>, _: &Tables) {
+    fn wait(&mut self, wait: &Wait<'_>, tables: &Tables) {
         // Readers add counts up, so a wait counts once: for its largest part.
         let largest = (0..wait.parts.len()).max_by_key(|&index| wait.parts[index].ns);
         for (index, part) in wait.parts.iter().enumerate() {
             let thread = match self.side {
-                Side::Holder => part.blame.holder().map(|holder| holder.thread),
+                Side::Holder | Side::Doing => part.blame.holder().map(|holder| holder.thread),
                 Side::Waiter => Some(wait.waiter.thread),
             };
             let key = SampleKey {
@@ -100,6 +101,7 @@ impl Sink for Pprof {
                 thread: thread.map(|Thread { name, .. }| {
                     name.map_or(ThreadLabel::Unnamed, ThreadLabel::Named)
                 }),
+                doing: activity(&part.blame, tables),
                 lock: wait.waiter.lock,
                 kind: wait.waiter.kind,
             };
@@ -156,6 +158,10 @@ impl<'a> Builder<'a> {
             ThreadLabel::Named(name) => self.label("thread", tables.name(name)),
             ThreadLabel::Unnamed => self.label("thread", "[unnamed]"),
         }));
+        label.extend(
+            key.doing
+                .map(|method| self.label("doing", &tables.method(method).to_string())),
+        );
         let value = vec![values.contentions, values.delay_ns];
         self.profile.sample.push(Sample {
             location_id,
