@@ -4,21 +4,21 @@ import { holdersAt } from "#page/chart.js";
 import { data } from "#page/data.js";
 import { byId, el, onKey } from "#page/dom.js";
 import { lanesAt } from "#page/lanes.js";
-import { follow, selectRange, selection } from "#page/selection.js";
 import { across, rangeLabel, sliceAt, sliceStart } from "#page/slices.js";
 import { hideTooltip, showTooltip } from "#page/tooltip.js";
+import { follow, selectRange, view } from "#page/view.js";
 
 /** A press that moves fewer pixels is a click, which clears the range. */
 const DRAG_PIXELS = 3;
 const KEY_STEPS = 20;
 
-/** @param {Slices | null} range */
+/** @param {Times | null} range */
 function drawBrush(range) {
   const brush = byId("brush");
   brush.hidden = range === null;
   if (!range) return;
-  brush.style.left = across(sliceStart(range.from));
-  brush.style.width = across(sliceStart(range.to) - sliceStart(range.from));
+  brush.style.left = across(range.from);
+  brush.style.width = across(range.to - range.from);
 }
 
 /** @param {number} x */
@@ -32,7 +32,10 @@ function sliceUnder(x) {
  * @param {number} otherX
  */
 function rangeBetween(x, otherX) {
-  return { from: sliceUnder(Math.min(x, otherX)), to: sliceUnder(Math.max(x, otherX)) + 1 };
+  return {
+    from: sliceStart(sliceUnder(Math.min(x, otherX))),
+    to: sliceStart(sliceUnder(Math.max(x, otherX)) + 1),
+  };
 }
 
 /**
@@ -50,7 +53,7 @@ function describeSlice(event) {
   const slice = sliceUnder(event.clientX);
   const thread = under.parentElement?.dataset.thread;
   showTooltip(event.clientX, event.clientY, [
-    el("b", {}, rangeLabel({ from: slice, to: slice + 1 })),
+    el("b", {}, rangeLabel(rangeBetween(event.clientX, event.clientX))),
     ...(thread ? lanesAt(slice, Number(thread)) : [...holdersAt(slice), ...lanesAt(slice)]),
   ]);
 }
@@ -75,7 +78,7 @@ function listenToPointer(area) {
   });
   area.addEventListener("lostpointercapture", () => {
     pressedAt = null;
-    drawBrush(selection.range);
+    drawBrush(view.range);
   });
   area.addEventListener("pointerleave", hideTooltip);
 }
@@ -86,11 +89,12 @@ function listenToPointer(area) {
  * @param {boolean} resize
  */
 function nudge(direction, resize) {
-  const step = Math.ceil(data.slices / KEY_STEPS);
-  if (!selection.range) return selectRange({ from: 0, to: step });
-  const { from, to } = selection.range;
-  const shift = Math.min(data.slices - to, Math.max(resize ? from + 1 - to : -from, direction * step));
-  selectRange({ from: resize ? from : from + shift, to: to + shift });
+  const step = sliceStart(Math.ceil(data.slices / KEY_STEPS));
+  if (!view.range) return selectRange({ from: 0, to: step });
+  const { from, to } = view.range;
+  const least = resize ? Math.min(0, from + data.sliceLength - to) : -from;
+  const shift = Math.min(data.duration - to, Math.max(least, direction * step));
+  selectRange({ from: resize ? from : from + shift, to: to + shift }, true);
 }
 
 export function mountBrush() {
@@ -101,5 +105,5 @@ export function mountBrush() {
       ArrowRight: () => nudge(1, event.shiftKey),
     }),
   );
-  follow(() => drawBrush(selection.range));
+  follow(() => drawBrush(view.range));
 }

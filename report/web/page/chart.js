@@ -1,38 +1,37 @@
 // Blocked time over time, stacked by holder.
 
-import { OTHER, data, shortFrame } from "#page/data.js";
-import { button, byId, el, refill } from "#page/dom.js";
-import { count, duration, offset, roundStep } from "#page/format.js";
-import { LAYERS, layerOf, swatch, toneOf } from "#page/palette.js";
-import { seriesBy } from "#page/query.js";
-import { follow, isChosen, selection, selectionBesides, toggle } from "#page/selection.js";
+import { CAUSE, LESSER_HOLDERS } from "#page/aspects.js";
+import { data, shortFrame } from "#page/data.js";
+import { breakable, button, byId, el, refill } from "#page/dom.js";
+import { blockedTime, count, offset, roundStep } from "#page/format.js";
+import { LAYERS, OTHER_LAYER, layerOfSite, swatch } from "#page/palette.js";
+import { blockedBy, seriesBy } from "#page/query.js";
 import { across, perSlice, plot, stepArea } from "#page/slices.js";
+import { follow, isChosen, selection, toggle } from "#page/view.js";
 
-const TICKS = 10;
+/** The room that a label of the axis needs. */
+const TICK_PIXELS = 80;
 
-/** @type {Map<number, number[]>} */
-let shownLayers = new Map();
+/** @type {{series: number[][], exact: boolean}} By layer. */
+let shown = { series: [], exact: true };
 
 /** @param {number} layer */
 function layerName(layer) {
-  return layer === OTHER ? "other holders" : shortFrame(layer);
+  return layer === OTHER_LAYER ? LESSER_HOLDERS.describe("") : shortFrame(LAYERS[layer].frame);
 }
 
 function drawChart() {
-  shownLayers = seriesBy("holder", selection, layerOf);
+  shown = seriesBy("holder", selection(), LAYERS.length, (site) => layerOfSite[site]);
   let reached = new Array(data.slices).fill(0);
-  const stacked = LAYERS.flatMap((layer) => {
-    const series = shownLayers.get(layer);
-    if (!series) return [];
-    reached = perSlice(series).map((threads, slice) => reached[slice] + threads);
-    return [{ layer, tops: reached }];
-  });
+  const tops = shown.series.map(
+    (series) => (reached = perSlice(series).map((threads, slice) => reached[slice] + threads)),
+  );
   const step = roundStep(Math.max(...reached, 0.001) / 4);
   const steps = Math.max(1, Math.ceil(Math.max(...reached) / step - 1e-9));
   // Each area reaches down to the axis, and the lower layers are painted over it.
-  const areas = stacked.reverse().map(({ layer, tops }) => {
-    const levels = tops.map((threads) => 1 - threads / (steps * step));
-    return stepArea(toneOf(layer), 1, levels);
+  const areas = tops.map((top, layer) => {
+    const levels = top.map((threads) => 1 - threads / (steps * step));
+    return stepArea(LAYERS[layer].tone, 1, levels);
   });
   const grid = Array.from({ length: steps + 1 }, (_, line) =>
     el(
@@ -41,25 +40,30 @@ function drawChart() {
       el("span", {}, count(line * step)),
     ),
   );
-  byId("chart").replaceChildren(...grid, plot(areas));
+  byId("chart").replaceChildren(...grid, plot(areas.reverse()));
 }
 
 function drawLegend() {
-  const present = seriesBy("holder", selectionBesides("holder"), layerOf);
-  const entries = LAYERS.filter((layer) => present.has(layer)).map((layer) => {
-    const ids = new Set([...data.sites.keys()].filter((site) => layerOf(site) === layer));
-    return button(
-      { "data-key": layer, "aria-pressed": isChosen("holder", ids), title: data.frames[layer] },
-      () => toggle("holder", { label: layerName(layer), ids }),
-      swatch(layer),
-      el("span", { class: "clip" }, layerName(layer)),
-    );
-  });
+  const layers = blockedBy("holder", selection("holder"), (site) => layerOfSite[site]);
+  const entries = layers
+    .sort((a, b) => a.key - b.key)
+    .map((amount) => {
+      const layer = amount.key;
+      const name = data.frames[LAYERS[layer].frame];
+      const [chooser, key] = layer === OTHER_LAYER ? [LESSER_HOLDERS, "yes"] : [CAUSE, name];
+      return button(
+        { "data-key": layer, "data-ns": Math.round(amount.sum), "aria-pressed": isChosen(chooser, key) },
+        () => toggle(chooser, key),
+        swatch(layer),
+        breakable(layerName(layer), { title: name }),
+        el("span", { class: "sum muted" }, blockedTime(amount)),
+      );
+    });
   refill(byId("legend"), entries);
 }
 
 function drawAxis() {
-  const step = roundStep(data.duration / TICKS);
+  const step = roundStep((data.duration * TICK_PIXELS) / Math.max(TICK_PIXELS, byId("axis").clientWidth));
   const ticks = [];
   // The last label needs room to the right of its tick.
   for (let time = (step - (data.start % step)) % step; time < data.duration - step / 2; time += step) {
@@ -73,14 +77,14 @@ function drawAxis() {
  * @param {number} slice
  */
 export function holdersAt(slice) {
-  return LAYERS.flatMap((layer) => {
-    const time = shownLayers.get(layer)?.[slice];
-    return time ? [el("div", {}, swatch(layer), `${layerName(layer)}: `, el("b", {}, duration(time)))] : [];
+  return shown.series.flatMap((series, layer) => {
+    const time = el("b", {}, blockedTime({ sum: series[slice], exact: shown.exact }));
+    return series[slice] > 0 ? [el("div", {}, swatch(layer), `${layerName(layer)}: `, time)] : [];
   });
 }
 
 export function mountChart() {
-  drawAxis();
+  new ResizeObserver(drawAxis).observe(byId("axis"));
   follow(drawChart);
   follow(drawLegend);
 }

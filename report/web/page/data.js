@@ -2,36 +2,67 @@
 
 import { byId } from "#page/dom.js";
 
-/** @type {PageData} */
-export const data = JSON.parse(byId("data").textContent ?? "");
+/** @param {string} text Gzipped JSON in base64. */
+function decode(text) {
+  const binary = atob(text);
+  const bytes = new Uint8Array(binary.length);
+  for (let index = 0; index < bytes.length; index++) bytes[index] = binary.charCodeAt(index);
+  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
+}
 
-// Every table starts with these three entries.
+/** @type {PageData} */
+export const data = await decode(byId("data").textContent ?? "");
+
+/** The first entry of every table. */
 export const OTHER = 0;
-export const HANDOFF = 1;
-export const UNKNOWN = 2;
+
+/** @type {Record<Dimension, number>} */
+export const ID_COUNTS = {
+  group: data.groups.length,
+  lock: data.locks.length,
+  holder: data.sites.length,
+  waiter: data.sites.length,
+  holderThread: data.threads.length,
+  waiterThread: data.threads.length,
+  bin: data.bins.length,
+};
+
+export const appFrames = new Set(data.appFrames);
+export const holderlessThreads = new Set(data.holderlessThreads);
 
 /**
- * Whether an id stands for something in the program, rather than for a remainder.
- * @param {number} id
+ * The frames of a stack, from the root.
+ * @param {number} node
  */
-export function isNamed(id) {
-  return id > UNKNOWN;
+export function framesOf(node) {
+  const frames = [data.callees[node]];
+  while (data.callers[node] > 0) frames.push(data.callees[(node -= data.callers[node])]);
+  return frames.reverse();
 }
 
 /**
- * The index in `frames` of a site's locking method.
+ * The frame of a site's locking method.
  * @param {number} site
  */
 export function methodOf(site) {
-  return data.sites[site].frames.at(-1) ?? OTHER;
+  return data.callees[data.sites[site].locking];
 }
 
+const causes = data.sites.map(
+  ({ locking }) => framesOf(locking).findLast((frame) => appFrames.has(frame)) ?? data.callees[locking],
+);
+
 /**
- * Every site that locks in a method.
- * @param {number} method
+ * The frame of the application's method that answers for a site, or else of its locking method.
+ * @param {number} site
  */
-export function sitesOf(method) {
-  return new Set([...data.sites.keys()].filter((site) => methodOf(site) === method));
+export function causeOf(site) {
+  return causes[site];
+}
+
+/** @param {number} site */
+export function isHandOff(site) {
+  return data.sites[site].holderless && data.frames[methodOf(site)] === data.handOff;
 }
 
 /**
@@ -45,8 +76,13 @@ export function placeOf(site) {
 
 /**
  * `Cart.add` for `shop.Cart.add`.
- * @param {number} frame
+ * @param {string} method
  */
+export function shortName(method) {
+  return method.split(".").slice(-2).join(".");
+}
+
+/** @param {number} frame */
 export function shortFrame(frame) {
-  return data.frames[frame].split(".").slice(-2).join(".");
+  return shortName(data.frames[frame] ?? "?");
 }

@@ -53,17 +53,30 @@ export function button(attributes, action, ...children) {
 }
 
 /**
+ * A name that is never cut. Where it is too long for its line, it wraps between its words.
+ * @param {string} name
+ * @param {Attributes} attributes
+ */
+export function breakable(name, attributes = {}) {
+  const words = name.split(/(?<=[.$/_])(?=\D)/).flatMap((word) => [el("wbr"), word]);
+  return el("span", { class: "breakable", ...attributes }, ...words.slice(1));
+}
+
+/**
  * Replaces a container's content. Focus goes to the new element with the same `data-key` as the
- * one that had it, so that redrawing never throws a keyboard user back to the top of the page.
+ * one that had it, or else to the first, so that redrawing never throws a keyboard user back to the
+ * top of the page.
  * @param {HTMLElement} container
  * @param {(Node | string)[]} children
  */
 export function refill(container, children) {
   const active = document.activeElement;
-  const key = container.contains(active) ? active?.getAttribute("data-key") : null;
+  const key = container.contains(active) ? active?.closest("[data-key]")?.getAttribute("data-key") : null;
   container.replaceChildren(...children);
   if (key) {
-    const successor = container.querySelector(`[data-key="${CSS.escape(key)}"]`);
+    const successor =
+      container.querySelector(`[data-key="${CSS.escape(key)}"]`) ??
+      container.querySelector("[data-key]:not(:disabled)");
     if (successor instanceof HTMLElement) successor.focus({ preventScroll: true });
   }
 }
@@ -74,7 +87,7 @@ export function refill(container, children) {
  */
 export function keepOneTabStop(container) {
   container.addEventListener("focusin", ({ target }) => {
-    if (!(target instanceof HTMLElement) || !target.hasAttribute("tabindex")) return;
+    if (!(target instanceof HTMLElement) || target === container) return;
     container.querySelector('[tabindex="0"]')?.setAttribute("tabindex", "-1");
     target.tabIndex = 0;
   });

@@ -1,217 +1,195 @@
 // One flame graph, of holders or of waiters. Choosing a frame in one filters the other.
 
-import { data, methodOf, placeOf, shortFrame } from "#page/data.js";
+import { BOXES } from "#page/aspects.js";
+import { appFrames, data, placeOf, shortFrame } from "#page/data.js";
 import { button, byId, el, emptyNote, keepOneTabStop, onKey, refill } from "#page/dom.js";
-import { descend, flameTree, pathTo, sitesThrough } from "#page/flame-tree.js";
-import { count, duration, share } from "#page/format.js";
-import { toneOf } from "#page/palette.js";
-import { blockedBy, totalOf } from "#page/query.js";
-import { choose, follow, isChosen, selection, selectionBesides } from "#page/selection.js";
+import { boxesOf, siteMatcher } from "#page/flame-tree.js";
+import { blockedTime, count, counted, share } from "#page/format.js";
+import { LAYERS, layerOfSite } from "#page/palette.js";
+import { blockedBy, sumOf } from "#page/query.js";
+import { boxKey } from "#page/stacks.js";
 import { hideTooltip, withTooltip } from "#page/tooltip.js";
+import { change, choosing, isChosen, selection, toggle, view } from "#page/view.js";
 
-/** @import { FlameNode } from "#page/flame-tree.js" */
+/** @import { Box } from "#page/flame-tree.js" */
 
-/** Shares of the graph's width. Narrower frames appear on zooming in. */
-const LEAST_WIDTH = 0.004;
-const LEAST_LABELLED = 0.05;
+/** The rows above the locking frames that show without scrolling. */
+const ROWS_ABOVE = 7;
+/** The frames of a folded box that its tooltip lists. */
+const LISTED_FRAMES = 12;
 
-/** What the controls above both graphs say. */
-const flameOptions = { lockingFirst: true, search: "" };
+export class Flame {
+  /** @type {Map<Box, HTMLElement>} The boxes that are frames, from the top left. */
+  drawn = new Map();
+  /** The blocked time of the whole graph, before any zoom. */
+  whole = { sum: 0, exact: true };
+  /** The layout and zoom that the graph was last scrolled for. */
+  scrolledFor = "";
 
-/** @param {number} frame */
-function isSought(frame) {
-  return flameOptions.search !== "" && data.frames[frame].toLowerCase().includes(flameOptions.search);
-}
-
-/**
- * @param {number} depth
- * @param {number} left
- * @param {number} width
- */
-function boxStyle(depth, left, width) {
-  return `left:${100 * left}%;width:${100 * width}%;--level:${depth}`;
-}
-
-class Flame {
-  /** @type {HTMLElement[]} Stand-ins for runs of frames that are too narrow to draw. */
-  fillers = [];
-  /** @type {number[]} */
-  zoom = [];
-  /** @type {Map<FlameNode, HTMLElement>[]} The drawn frames by depth, from the left. */
-  levels = [];
-  /** @type {number[]} The path last clicked, which a button offers to zoom to. */
-  clicked = [];
-
-  /** @param {"holder" | "waiter"} role */
+  /** @param {Role} role */
   constructor(role) {
     this.role = role;
+    this.chooser = BOXES[role];
     this.graph = byId(`${role}-flame`);
     keepOneTabStop(this.graph);
   }
 
-  draw() {
-    const sites = blockedBy(this.role, selectionBesides(this.role));
-    const root = flameTree(sites, flameOptions.lockingFirst);
-    this.drawCaption(sites, root);
-    this.levels = [];
-    this.fillers = [];
-    if (root.sum === 0) return refill(this.graph, [emptyNote("No blocked time matches the selection.")]);
+  /** @param {Uint8Array} sought By frame. */
+  draw(sought) {
+    const all = blockedBy(this.role, selection(this.role), (site) => site);
+    this.whole = { sum: sumOf(all.map(({ sum }) => sum)), exact: all.every(({ exact }) => exact) };
+    const zoom = view.zoom[this.role];
+    const isInZoom = zoom === null ? () => true : this.chooser.admits(zoom);
+    const sites = all.filter(({ id }) => isInZoom(id));
+    const matches = siteMatcher(sought);
+    const found = sites.filter(({ id }) => matches(id));
+    this.drawCaption(sumOf(found.map(({ sum }) => sum)));
 
-    const zoomed = descend(root, this.zoom);
-    const path = pathTo(zoomed);
-    path.forEach((_, depth) => this.place(descend(root, path.slice(0, depth)), depth, 0, 1));
-    this.placeFrom(zoomed, path.length, 0, 1);
-    const frames = this.levels.flatMap((level) => [...level.values()]);
-    frames[0].tabIndex = 0;
-    refill(this.graph, [
-      el("div", { class: "frames", style: `--depth:${this.levels.length}` }, ...frames, ...this.fillers),
-    ]);
+    this.drawn.clear();
+    const boxes = boxesOf(sites, view.layout, sought, found[0]?.id);
+    if (boxes.length === 0) return refill(this.graph, [emptyNote("No blocked time matches the selection.")]);
+    const [top, bottom] = [boxes[0].row, boxes[boxes.length - 1].row];
+    const elements = boxes.map((box) => this.element(box));
+    elements[boxes.findIndex(({ row }) => row === 0)].tabIndex = 0;
+    const { scrollTop } = this.graph;
+    const style = `--top:${top};--rows:${bottom - top + 1}`;
+    refill(this.graph, [el("div", { class: "frames", style }, ...elements)]);
+
+    const scrolledFor = JSON.stringify([view.layout, zoom, top]);
+    const firstShown = Math.max(0, -top - ROWS_ABOVE) * elements[0].offsetHeight;
+    this.graph.scrollTop = scrolledFor === this.scrolledFor ? scrollTop : firstShown;
+    this.scrolledFor = scrolledFor;
   }
 
-  /**
-   * @param {{key: number, sum: number}[]} sites
-   * @param {FlameNode} root
-   */
-  drawCaption(sites, root) {
-    const opposite = selection.choices.get(this.role === "holder" ? "waiter" : "holder");
+  /** @param {number} found The blocked time that the search matches. */
+  drawCaption(found) {
+    const total = byId(`${this.role}-total`);
+    total.textContent = blockedTime(this.whole);
+    total.dataset.ns = String(Math.round(this.whole.sum));
+
+    const opposite = view.choices.find(
+      ({ test }) => test.dimension === (this.role === "holder" ? "waiter" : "holder"),
+    );
     const relation = this.role === "holder" ? "that blocked" : "blocked by";
-    byId(`${this.role}-relation`).textContent = opposite ? `${relation} ${opposite.label}` : "";
+    byId(`${this.role}-relation`).textContent = opposite
+      ? `${relation} ${opposite.chooser.describe(opposite.key)}`
+      : "";
+    const matched = found > 0 ? `${share(found, this.whole.sum)} matches` : "no match";
+    byId(`${this.role}-found`).textContent = view.search && matched;
 
-    const found = totalOf(sites.filter(({ key }) => data.sites[key].frames.some(isSought)));
-    byId(`${this.role}-found`).textContent = flameOptions.search && `${share(found, root.sum)} matches`;
-
-    const canZoomIn = this.zoom.length === 0 && this.clicked.length > 0 && selection.choices.has(this.role);
-    const action = () => this.zoomTo(canZoomIn ? this.clicked : []);
-    const zoomer = button({ class: "link", "data-key": "zoom" }, action, canZoomIn ? "Zoom in" : "Zoom out");
-    refill(byId(`${this.role}-zoom`), canZoomIn || this.zoom.length > 0 ? [zoomer] : []);
+    const target = view.zoom[this.role] ? null : view.fields.get(this.chooser.name);
+    const zoomer = button(
+      { class: "link", "data-key": "zoom" },
+      () => this.zoomTo(target),
+      target ? "Zoom in" : "Zoom out",
+    );
+    refill(byId(`${this.role}-zoom`), target || view.zoom[this.role] ? [zoomer] : []);
   }
 
-  /**
-   * @param {FlameNode} node
-   * @param {number} depth
-   * @param {number} left
-   * @param {number} width
-   */
-  placeFrom(node, depth, left, width) {
-    this.place(node, depth, left, width);
-    const children = [...node.children.values()].sort((a, b) => b.sum - a.sum);
-    const widthOf = (/** @type {number} */ sum) => (width * sum) / node.sum;
-    const drawn = children.filter((child) => widthOf(child.sum) >= LEAST_WIDTH);
-    for (const child of drawn) {
-      this.placeFrom(child, depth + 1, left, widthOf(child.sum));
-      left += widthOf(child.sum);
-    }
-    const rest = children.slice(drawn.length);
-    if (widthOf(totalOf(rest)) < LEAST_LABELLED) return;
-    this.levels[depth + 1] ??= new Map();
-    const style = boxStyle(depth + 1, left, widthOf(totalOf(rest)));
-    this.fillers.push(el("div", { class: "frame filler", style }, `${count(rest.length)} smaller ones`));
+  /** The widest box that the search matches. */
+  bestMatch() {
+    const matches = [...this.drawn].filter(([box]) => box.found !== undefined);
+    return matches.sort(([a], [b]) => b.width - a.width)[0]?.[1];
   }
 
-  /**
-   * @param {FlameNode} node
-   * @param {number} depth
-   * @param {number} left
-   * @param {number} width
-   */
-  place(node, depth, left, width) {
-    const level = (this.levels[depth] ??= new Map());
+  /** @param {Box} box */
+  element(box) {
+    const { step } = box;
     const attributes = {
-      class: `${this.classesOf(node)} ${width < LEAST_LABELLED ? "narrow" : ""}`,
-      style: boxStyle(depth, left, width),
-      tabindex: -1,
-      "data-key": `frame ${pathTo(node)}`,
-      "data-ns": node.sum,
+      class: this.classesOf(box).filter(Boolean).join(" "),
+      style: `--left:${100 * box.left}%;width:${100 * box.width}%;--level:${box.row}`,
+      "data-ns": Math.round(box.sum),
     };
-    const label = node.parent ? shortFrame(node.frame) : `all ${this.role}s`;
-    const amount = node.locks || !node.parent ? [el("small", {}, ` ${duration(node.sum)}`)] : [];
-    // The first click redraws the frame, so no element would get a `dblclick` event.
-    const click = (/** @type {MouseEvent} */ { detail }) =>
-      detail === 2 ? this.zoomTo(pathTo(node)) : this.pick(node);
-    const frame = button(attributes, click, label, ...amount);
-    frame.addEventListener("keydown", (event) => this.steer(event, node, depth));
-    level.set(node, node.parent ? withTooltip(frame, () => this.describe(node)) : frame);
+    if (!step)
+      return el("div", attributes, el("span", { class: "label" }, `${count(box.sites.length)} smaller`));
+
+    const key = boxKey(view.layout, box.tokens);
+    const name = shortFrame(box.found ?? step.frames[0]);
+    const dot = name.lastIndexOf(".") + 1;
+    const folded = step.frames.length > 1 ? `+${step.frames.length - 1}` : "";
+    const note = step.part === "locking" ? blockedTime({ ...this.whole, sum: box.sum }) : folded;
+    const frame = button(
+      {
+        ...attributes,
+        "aria-label": `${name} ${note}`,
+        tabindex: -1,
+        "data-key": key,
+        "aria-pressed": isChosen(this.chooser, key),
+      },
+      // The first click redraws the frame, so no element would get a `dblclick` event.
+      ({ detail }) => {
+        if (detail !== 2) return toggle(this.chooser, key);
+        change({ ...choosing([this.chooser, key]), [`${this.role}-zoom`]: key }, true);
+      },
+      // Methods of one class differ at their end, so the class gives way first.
+      el(
+        "span",
+        { class: "label" },
+        el("span", { class: "clip" }, name.slice(0, dot)),
+        el("span", { class: "clip" }, name.slice(dot)),
+      ),
+      el("small", {}, note && ` ${note}`),
+    );
+    frame.addEventListener("keydown", (event) => this.steer(event, box, key));
+    this.drawn.set(box, frame);
+    return withTooltip(frame, () => this.describe(box));
   }
 
-  /** @param {FlameNode} node */
-  classesOf(node) {
-    if (!node.parent) return "frame root";
-    const chosen = selection.choices.get(this.role);
+  /** @param {Box} box */
+  classesOf({ step, sites, found }) {
+    const own = view.choices.filter(({ test }) => test.dimension === this.role);
+    const isSelected = sites.some(({ id }) => own.every(({ test }) => test.mask[id]));
     return [
       "frame",
-      this.role === "holder" ? toneOf(methodOf(node.site)) : "tone-waited",
-      node.locks ? "locks" : "",
-      chosen && !chosen.ids.has(node.site) ? "faded" : "",
-      isSought(node.frame) ? "sought" : "",
-    ].join(" ");
-  }
-
-  /** @param {FlameNode} node */
-  describe(node) {
-    const all = [...this.levels[0].keys()][0].sum;
-    const verb = this.role === "holder" ? "caused" : "waited";
-    return [
-      el("b", {}, data.frames[node.frame]),
-      el("div", { class: "muted" }, node.locks ? placeOf(node.site) : ""),
-      el("div", {}, `${verb} ${duration(node.sum)}, ${share(node.sum, all)}`),
+      step?.part ?? "filler",
+      this.role === "holder" ? LAYERS[layerOfSite[sites[0].id]].tone : "tone-waited",
+      step && appFrames.has(step.frames[0]) && "app",
+      step && !isSelected && "faded",
+      found !== undefined && "sought",
     ];
   }
 
-  /** @param {FlameNode} node */
-  pick(node) {
-    this.clicked = pathTo(node);
-    const ids = sitesThrough(this.clicked, flameOptions.lockingFirst);
-    if (!node.parent) this.zoom = [];
-    if (!node.parent || isChosen(this.role, ids)) return choose(this.role, null);
-    const isCaller = flameOptions.lockingFirst && !node.locks;
-    const label = `${isCaller ? `${shortFrame(this.clicked[0])} from ` : ""}${shortFrame(node.frame)}`;
-    choose(this.role, { label, ids });
+  /** @param {Box} box */
+  describe({ step, sites, sum }) {
+    const [first, ...folded] = step?.frames ?? [];
+    const verb = this.role === "holder" ? "caused" : "waited";
+    const lines = folded.slice(0, LISTED_FRAMES).map((frame) => `→ ${data.frames[frame]}`);
+    if (folded.length > LISTED_FRAMES)
+      lines.push(`and ${counted(folded.length - LISTED_FRAMES, "more frame")}`);
+    if (step?.part === "locking") lines.push(placeOf(sites[0].id));
+    if (step?.part === "doing") lines.push("What the holder was doing, by its samples");
+    return [
+      el("b", {}, data.frames[first]),
+      ...lines.map((line) => el("div", { class: "muted" }, line)),
+      el("div", {}, `${verb} ${blockedTime({ ...this.whole, sum })}, ${share(sum, this.whole.sum)}`),
+    ];
   }
 
-  /** @param {number[]} path */
-  zoomTo(path) {
-    this.zoom = path;
+  /** @param {string | null} key */
+  zoomTo(key) {
     hideTooltip();
-    this.draw();
+    change({ [`${this.role}-zoom`]: key });
   }
 
   /**
    * @param {KeyboardEvent} event
-   * @param {FlameNode} node
-   * @param {number} depth
+   * @param {Box} box
+   * @param {string} key
    */
-  steer(event, node, depth) {
-    const peers = [...this.levels[depth].keys()];
-    const beside = (/** @type {number} */ step) => this.levels[depth].get(peers[peers.indexOf(node) + step]);
-    const below = [...(this.levels[depth + 1] ?? [])].find(([child]) => child.parent === node);
+  steer(event, box, key) {
+    const inRow = (/** @type {number} */ row) => [...this.drawn.keys()].filter((other) => other.row === row);
+    const focus = (/** @type {Box | undefined} */ other) => other && this.drawn.get(other)?.focus();
+    const beside = (/** @type {number} */ step) => focus(inRow(box.row)[inRow(box.row).indexOf(box) + step]);
+    const isKin = (/** @type {Box} */ { tokens }) =>
+      tokens.slice(0, box.tokens.length).every((token, depth) => token === box.tokens[depth]);
+    const zoom = () => this.zoomTo(view.zoom[this.role] === key ? null : key);
     onKey(event, {
-      ArrowLeft: () => beside(-1)?.focus(),
-      ArrowRight: () => beside(1)?.focus(),
-      ArrowUp: () => node.parent && this.levels[depth - 1].get(node.parent)?.focus(),
-      ArrowDown: () => below?.[1].focus(),
-      z: () => this.zoomTo(String(this.zoom) === String(pathTo(node)) ? [] : pathTo(node)),
+      ArrowLeft: () => beside(-1),
+      ArrowRight: () => beside(1),
+      ArrowUp: () => focus(inRow(box.row - 1).find(isKin)),
+      ArrowDown: () => focus(inRow(box.row + 1).find(isKin)),
+      z: zoom,
+      Z: zoom,
     });
   }
-}
-
-export function mountFlames() {
-  const flames = [new Flame("holder"), new Flame("waiter")];
-  const drawBoth = () => flames.forEach((flame) => flame.draw());
-
-  const search = /** @type {HTMLInputElement} */ (byId("search"));
-  search.addEventListener("input", () => {
-    flameOptions.search = search.value.trim().toLowerCase();
-    drawBoth();
-  });
-  document.addEventListener("keydown", (event) => {
-    if (event.target !== search) onKey(event, { "/": () => search.focus() });
-  });
-
-  const order = /** @type {HTMLSelectElement} */ (byId("flame-order"));
-  order.addEventListener("change", () => {
-    flameOptions.lockingFirst = order.value === "locking";
-    for (const flame of flames) flame.zoom = flame.clicked = [];
-    drawBoth();
-  });
-  follow(drawBoth);
 }

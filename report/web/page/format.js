@@ -13,10 +13,23 @@ const UNITS = [
  * @param {number} nanos
  */
 export function duration(nanos) {
-  if (nanos < 1e3) return `${nanos} ns`;
+  if (nanos < 999.5) return `${Math.round(nanos)} ns`;
   const [size, unit] = UNITS.find(([candidate]) => nanos < 999.5 * candidate) ?? [1e9, "s"];
   const value = nanos / size;
   return `${value < 99.95 ? value.toPrecision(3) : count(Math.round(value))} ${unit}`;
+}
+
+/**
+ * The mark of an estimate.
+ * @param {boolean} exact
+ */
+export function about(exact) {
+  return exact ? "" : "≈";
+}
+
+/** @param {Amount} amount */
+export function blockedTime({ sum, exact }) {
+  return about(exact) + duration(sum);
 }
 
 /**
@@ -34,7 +47,7 @@ export function offset(nanos) {
 export function share(part, whole) {
   const percent = whole > 0 ? (100 * part) / whole : 0;
   if (percent > 0 && percent < 1) return "<1%";
-  return percent > 99 && part < whole ? ">99%" : `${percent.toFixed(0)}%`;
+  return percent > 99 && whole - part >= 1 ? ">99%" : `${percent.toFixed(0)}%`;
 }
 
 /** @param {number} number */

@@ -1,21 +1,29 @@
 // A lane for each thread, under lanes for the JVM's pauses and the user's markers.
 
-import { data, isNamed, OTHER } from "#page/data.js";
-import { button, byId, el, refill } from "#page/dom.js";
-import { count, duration } from "#page/format.js";
-import { seriesBy } from "#page/query.js";
-import { follow, isChosen, selection, selectionBesides, selectRange, toggle } from "#page/selection.js";
-import { across, perSlice, plot, sliceAt, stepArea } from "#page/slices.js";
+import { aspectNamed } from "#page/aspects.js";
+import { data, holderlessThreads } from "#page/data.js";
+import { breakable, button, byId, el, keepOneTabStop, onKey, refill } from "#page/dom.js";
+import { blockedTime, count, duration } from "#page/format.js";
+import { blockedBy, seriesBy, sumOf } from "#page/query.js";
+import { across, perSlice, plot, sliceStart, stepArea } from "#page/slices.js";
+import { follow, isChosen, selectRange, selection, toggle, view } from "#page/view.js";
 
 const FIRST_LANES = 10;
 const MORE_LANES = 50;
 /** The least height of a bar, as a share of the most, so that a brief event shows. */
 const VISIBLE = 0.12;
 
-let laneLimit = FIRST_LANES;
+/** What a thread caused points up, and what it waited points down. */
+const SIDES = [
+  { verb: "caused", aspect: aspectNamed("holder-thread"), direction: -1 },
+  { verb: "waited", aspect: aspectNamed("waiter-thread"), direction: 1 },
+];
 
-/** @type {Map<number, {caused: number[], waited: number[]}>} */
-let threadLanes = new Map();
+let laneLimit = FIRST_LANES;
+/** @type {number[]} */
+let shownThreads = [];
+/** @type {{series: number[][], exact: boolean}[]} By side, and then by lane. */
+let shownSeries = [];
 
 /**
  * @param {number} value
@@ -23,11 +31,6 @@ let threadLanes = new Map();
  */
 function barHeight(value, most) {
   return value > 0 ? Math.min(1, Math.max(VISIBLE, value / most)) : 0;
-}
-
-/** @param {number[]} series */
-function sumInRange(series) {
-  return series.slice(selection.range?.from, selection.range?.to).reduce((sum, time) => sum + time, 0);
 }
 
 /**
@@ -45,88 +48,89 @@ function lane(head, track, thread) {
 }
 
 /** @param {PageData["spans"][number]} span */
-function spanLane({ name, time }) {
-  const levels = perSlice(time).map((part) => 1 - barHeight(part, 1));
-  const head = [
-    el("span", { class: "clip" }, name),
-    el("span", { class: "sum" }, duration(sumInRange(time))),
-  ];
-  return lane(head, [plot([stepArea("tone-vm", 1, levels)])]);
+function spanLane({ name, lasts, time }) {
+  const { from, to } = view.range ?? { from: 0, to: data.duration };
+  const fullness = perSlice(time);
+  const within = fullness.map(
+    (part, slice) =>
+      part * Math.max(0, Math.min(to, sliceStart(slice + 1)) - Math.max(from, sliceStart(slice))),
+  );
+  const levels = fullness.map((part) => 1 - (lasts ? barHeight(part, 1) : Math.sign(part)));
+  const head = [breakable(name), el("span", { class: "sum" }, lasts ? duration(sumOf(within)) : "")];
+  return lane(head, [plot([stepArea(lasts ? "tone-vm" : "tone-lost", 1, levels)])]);
 }
 
 /** Each marker selects the time up to the next one. */
 function markerLane() {
   const flags = data.markers.map(({ time, name }, index) => {
-    const next = data.markers[index + 1]?.time;
-    const from = sliceAt(time);
-    const to = next === undefined ? data.slices : Math.max(from + 1, sliceAt(next));
-    const style = `left:${across(time)};max-width:${across((next ?? data.duration) - time)}`;
-    const attributes = { class: "marker clip", style, title: name, "data-key": `marker ${index}` };
-    return button(attributes, () => selectRange({ from, to }), name);
+    const to = data.markers.find((next) => next.time > time)?.time ?? data.duration;
+    const style = `left:${across(time)};max-width:${across(to - time)}`;
+    const attributes = { class: "marker clip", style, title: name, tabindex: index === 0 ? 0 : -1 };
+    const flag = button(attributes, () => selectRange({ from: time, to }), name);
+    flag.addEventListener("keydown", (event) =>
+      onKey(event, {
+        ArrowLeft: () => flags[index - 1]?.focus(),
+        ArrowRight: () => flags[index + 1]?.focus(),
+      }),
+    );
+    return flag;
   });
   const omitted = data.omittedMarkers > 0 ? ` (${count(data.omittedMarkers)} not shown)` : "";
-  return lane([el("span", { class: "clip" }, `Markers${omitted}`)], flags);
+  return lane([breakable(`Markers${omitted}`)], flags);
 }
 
 /**
  * A thread's sum as a holder or as a waiter, which chooses the thread in that role.
- * @param {"holderThread" | "waiterThread"} role
+ * @param {(typeof SIDES)[number]} side
  * @param {number} thread
- * @param {number} sum
+ * @param {Amount | undefined} amount
  */
-function roleButton(role, thread, sum) {
-  const choice = { label: data.threads[thread], ids: new Set([thread]) };
-  const verb = role === "holderThread" ? "caused" : "waited";
+function roleButton({ verb, aspect }, thread, amount) {
+  const name = data.threads[thread];
   const attributes = {
     class: `sum ${verb}`,
-    "data-key": `${role} ${thread}`,
-    "aria-pressed": isChosen(role, choice.ids),
-    "aria-label": `${choice.label} ${verb} ${duration(sum)}`,
-    disabled: sum > 0 ? undefined : true,
+    "data-key": `${verb} ${thread}`,
+    "data-ns": Math.round(amount?.sum ?? 0),
+    "aria-pressed": isChosen(aspect, name),
+    "aria-label": `${name} ${verb} ${amount ? blockedTime(amount) : "nothing"}`,
+    disabled: amount ? undefined : true,
   };
-  return button(attributes, () => toggle(role, choice), sum > 0 ? duration(sum) : "–");
-}
-
-function gatherLanes() {
-  const caused = seriesBy("holderThread", selectionBesides("holderThread"));
-  const waited = seriesBy("waiterThread", selectionBesides("waiterThread"));
-  const none = new Array(data.slices).fill(0);
-  const threads = [...caused.keys(), ...waited.keys()].filter((id) => isNamed(id) || id === OTHER);
-  threadLanes = new Map(
-    threads.map((id) => [id, { caused: caused.get(id) ?? none, waited: waited.get(id) ?? none }]),
-  );
-  return [...threadLanes]
-    .map(([id, series]) => ({
-      id,
-      series,
-      caused: sumInRange(series.caused),
-      waited: sumInRange(series.waited),
-    }))
-    .filter((thread) => thread.caused + thread.waited > 0)
-    .sort((a, b) => Math.max(b.caused, b.waited) - Math.max(a.caused, a.waited));
+  return button(attributes, () => toggle(aspect, name), amount ? blockedTime(amount) : "–");
 }
 
 function drawLanes() {
-  const threads = gatherLanes();
-  const shown = threads.slice(0, laneLimit);
-  const peak = (/** @type {"caused" | "waited"} */ side) =>
-    Math.max(...shown.map(({ series }) => Math.max(...perSlice(series[side]))));
-  const [mostCaused, mostWaited] = [peak("caused"), peak("waited")];
-  const lanes = shown.map(({ id, series, caused, waited }) => {
-    const above = perSlice(series.caused).map((level) => 0.5 - barHeight(level, mostCaused) / 2);
-    const below = perSlice(series.waited).map((level) => 0.5 + barHeight(level, mostWaited) / 2);
-    const head = [
-      el("span", { class: "clip", title: data.threads[id] }, data.threads[id]),
-      roleButton("holderThread", id, caused),
-      roleButton("waiterThread", id, waited),
-    ];
-    return lane(head, [plot([stepArea("tone-caused", 0.5, above), stepArea("tone-waited", 0.5, below)])], id);
+  const amounts = SIDES.map(({ aspect: { dimension } }) => {
+    const ranked = blockedBy(dimension, selection(dimension), (id) => id);
+    return new Map(ranked.map((amount) => [amount.key, amount]));
   });
-  refill(byId("vm-lanes"), [...data.spans.map(spanLane), ...(data.markers.length > 0 ? [markerLane()] : [])]);
+  const most = (/** @type {number} */ id) => Math.max(...amounts.map((side) => side.get(id)?.sum ?? 0));
+  const threads = [...new Set(amounts.flatMap((side) => [...side.keys()]))]
+    .filter((id) => !holderlessThreads.has(id))
+    .sort((a, b) => most(b) - most(a));
+  shownThreads = threads.slice(0, laneLimit);
+  const laneOf = new Map(shownThreads.map((id, index) => [id, index]));
+  shownSeries = SIDES.map(({ aspect: { dimension } }) =>
+    seriesBy(dimension, selection(dimension), laneOf.size, (id) => laneOf.get(id) ?? -1),
+  );
+  const peaks = shownSeries.map(({ series }) => Math.max(...series.map((one) => Math.max(...perSlice(one)))));
+
+  const lanes = shownThreads.map((id, index) => {
+    const areas = SIDES.map(({ verb, direction }, side) => {
+      const heights = perSlice(shownSeries[side].series[index]).map((level) => barHeight(level, peaks[side]));
+      return stepArea(
+        `tone-${verb}`,
+        0.5,
+        heights.map((height) => 0.5 + (direction * height) / 2),
+      );
+    });
+    const sums = SIDES.map((side, number) => roleButton(side, id, amounts[number].get(id)));
+    return lane([breakable(data.threads[id]), ...sums], [plot(areas)], id);
+  });
+  refill(byId("vm-lanes"), data.spans.map(spanLane));
   refill(byId("lanes"), lanes);
   const more = byId("more-lanes");
-  more.hidden = shown.length === threads.length;
-  more.textContent = `Show more threads (${count(threads.length - shown.length)} left)`;
+  more.hidden = shownThreads.length === threads.length;
+  more.textContent = `Show more threads (${count(threads.length - shownThreads.length)} left)`;
 }
 
 /**
@@ -134,24 +138,29 @@ function drawLanes() {
  * @param {number} slice
  * @param {number} [thread]
  */
-export function lanesAt(slice, thread) {
+export function lanesAt(slice, thread = -1) {
   const lines = data.spans
     .filter(({ time }) => time[slice] > 0)
-    .map(({ name, time }) => `${name}: ${duration(time[slice])}`);
-  const series = thread === undefined ? undefined : threadLanes.get(thread);
-  if (thread !== undefined && series) {
-    const [caused, waited] = [series.caused, series.waited].map((times) => duration(times[slice]));
+    .map(({ name, lasts, time }) => (lasts ? `${name}: ${duration(time[slice])}` : name));
+  const index = shownThreads.indexOf(thread);
+  if (index >= 0) {
+    const [caused, waited] = shownSeries.map(({ series, exact }) =>
+      blockedTime({ sum: series[index][slice], exact }),
+    );
     lines.push(`${data.threads[thread]} caused ${caused} and waited ${waited}`);
   }
   return lines.map((line) => el("div", {}, line));
 }
 
 export function mountLanes() {
+  if (data.markers.length > 0) byId("marker-lane").append(markerLane());
+  keepOneTabStop(byId("marker-lane"));
   byId("more-lanes").addEventListener("click", () => {
+    const firstNew = shownThreads.length;
     laneLimit += MORE_LANES;
     drawLanes();
+    const next = byId("lanes").children[firstNew].querySelector("button:enabled");
+    if (next instanceof HTMLElement) next.focus({ preventScroll: true });
   });
   follow(drawLanes);
-  // At the top of the page no scrolling could make up for fewer lanes.
-  byId("lanes").style.minHeight = `${byId("lanes").offsetHeight}px`;
 }

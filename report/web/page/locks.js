@@ -1,32 +1,60 @@
-// The list of locks, and the histogram of waits for the chosen one or for all.
+// The list of locks, and the histogram of the selected waits.
 
+import { LOCKS } from "#page/aspects.js";
 import { data } from "#page/data.js";
-import { button, byId, el, emptyNote, refill } from "#page/dom.js";
-import { count, counted, duration } from "#page/format.js";
-import { blameBar } from "#page/palette.js";
-import { blockedRows, ranked, sumsOf, totalOf } from "#page/query.js";
-import { follow, isChosen, selection, selectionBesides, toggle } from "#page/selection.js";
+import { breakable, button, byId, el, emptyNote, refill } from "#page/dom.js";
+import { about, blockedTime, count, counted, duration } from "#page/format.js";
+import { blameBars } from "#page/palette.js";
+import { blockedBy, sumOf, waitsByBin } from "#page/query.js";
 import { withTooltip } from "#page/tooltip.js";
+import { follow, isChosen, selection, toggle } from "#page/view.js";
 
-const LISTED_LOCKS = 30;
-const LEAST_BINS = 10;
-const BIN_LABELS = 7;
+const FIRST_LOCKS = 6;
+const MORE_LOCKS = 50;
+const LEAST_BINS = 8;
+const BIN_LABELS = 5;
+
+let lockLimit = FIRST_LOCKS;
 
 function drawLockList() {
-  const locks = ranked(blockedRows(["lock", "holder"], selectionBesides("lock")), ({ at }) => at.lock);
-  const entries = locks.slice(0, LISTED_LOCKS).map(({ key, sum, rows }) => {
-    const choice = { label: data.locks[key], ids: new Set([key]) };
+  const filter = selection("group");
+  const locks = blockedBy("group", filter, LOCKS.keyOf);
+  const barOf = blameBars("group", filter);
+  const isListed = (/** @type {{key: string}} */ { key }, /** @type {number} */ rank) =>
+    rank < lockLimit || isChosen(LOCKS, key);
+  const entries = locks.filter(isListed).map((lock) => {
+    const instances = data.groups[lock.id].locks;
     return button(
-      { "data-key": key, "aria-pressed": isChosen("lock", choice.ids), title: choice.label },
-      () => toggle("lock", choice),
-      el("span", { class: "clip" }, choice.label),
-      el("span", { class: "sum" }, duration(sum)),
-      blameBar(rows, locks[0].sum),
+      { "data-key": lock.key, "data-ns": Math.round(lock.sum), "aria-pressed": isChosen(LOCKS, lock.key) },
+      () => toggle(LOCKS, lock.key),
+      el(
+        "span",
+        {},
+        breakable(lock.key),
+        el("small", {}, instances > 1 ? ` (${counted(instances, "lock")})` : ""),
+      ),
+      el("span", { class: "sum" }, blockedTime(lock)),
+      barOf(lock.ids, lock.sum / locks[0].sum),
     );
   });
-  const rest = locks.slice(LISTED_LOCKS);
-  if (rest.length > 0)
-    entries.push(emptyNote(`${count(rest.length)} more, with ${duration(totalOf(rest))} in all.`));
+  const rest = locks.filter((lock, rank) => !isListed(lock, rank));
+  if (rest.length > 0) {
+    const showMore = () => {
+      lockLimit += MORE_LOCKS;
+      drawLockList();
+    };
+    const time = blockedTime({ ...rest[0], sum: sumOf(rest.map(({ sum }) => sum)) });
+    // It has the key of the first lock that it hides, which so inherits the focus.
+    const attributes = { class: "link", "data-key": rest[0].key };
+    entries.push(
+      button(
+        attributes,
+        showMore,
+        el("span", {}, `${count(rest.length)} more…`),
+        el("span", { class: "sum" }, time),
+      ),
+    );
+  }
   refill(byId("lock-list"), entries.length > 0 ? entries : [emptyNote("No lock matches the selection.")]);
 }
 
@@ -37,29 +65,26 @@ function binLabel(bin) {
 }
 
 function drawHistogram() {
-  const bins = ranked(sumsOf(data.histogram, selection), ({ at }) => at.bin);
-  const lock = selection.choices.get("lock")?.label ?? "all locks";
+  const { counts, exact } = waitsByBin(selection());
   const title = byId("histogram-title");
-  title.textContent = `${counted(totalOf(bins), "wait")} for ${lock}`;
-  title.dataset.waits = String(totalOf(bins));
-  byId("histogram-note").hidden = selectionBesides("lock").choices.size === 0;
-  if (bins.length === 0) return byId("histogram").replaceChildren(emptyNote("No wait ended in this range."));
+  title.textContent = `${about(exact)}${counted(sumOf(counts), "wait")}`;
+  title.dataset.waits = String(sumOf(counts));
+  const [least, most] = [counts.findIndex(Boolean), counts.findLastIndex(Boolean)];
+  if (least < 0) return byId("histogram").replaceChildren(emptyNote("No wait matches the selection."));
 
-  const used = bins.map(({ key }) => key);
-  const padding = Math.max(0, LEAST_BINS - (Math.max(...used) - Math.min(...used) + 1)) >> 1;
-  const first = Math.max(0, Math.min(...used) - padding);
-  const length = Math.min(data.bins.length, Math.max(...used) + padding + 1) - first;
-  const columns = Array.from({ length }, (_, index) => {
-    const bin = first + index;
-    const waits = bins.find(({ key }) => key === bin)?.sum ?? 0;
-    const text = `${binLabel(bin)}: ${counted(waits, "wait")}`;
-    const bar = el("i", { style: `height:${(100 * waits) / bins[0].sum}%` }, el("b", {}, count(waits)));
-    const isLabelled = index % Math.ceil(length / BIN_LABELS) === 0;
+  const padding = Math.max(0, LEAST_BINS - (most - least + 1)) >> 1;
+  const first = Math.max(0, least - padding);
+  const shown = counts.slice(first, most + padding + 1);
+  const columns = shown.map((waits, index) => {
+    const text = `${binLabel(first + index)}: ${about(exact)}${counted(waits, "wait")}`;
+    const figure = waits.toLocaleString("en-US", { notation: "compact" });
+    const bar = el("i", { style: `height:${(100 * waits) / Math.max(...shown)}%` }, el("b", {}, figure));
+    const isLabelled = index % Math.ceil(shown.length / BIN_LABELS) === 0;
     const column = el(
       "div",
       { role: "img", "aria-label": text, "data-waits": waits },
       ...(waits > 0 ? [bar] : []),
-      el("span", {}, isLabelled ? duration(data.bins[bin]).replace(/\.0+/, "") : ""),
+      el("span", {}, isLabelled ? duration(data.bins[first + index]).replace(/\.0+/, "") : ""),
     );
     return withTooltip(column, () => [text]);
   });

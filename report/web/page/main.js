@@ -1,12 +1,12 @@
 // Starts the page. report/src/share/html/assets.rs puts each module into it, under the name that imports use.
 
 import "#page/theme.js";
+import { mountBar } from "#page/bar.js";
 import { mountBrush } from "#page/brush.js";
 import { mountChart } from "#page/chart.js";
-import { mountChips } from "#page/chips.js";
 import { data } from "#page/data.js";
 import { mountFindings } from "#page/findings.js";
-import { mountFlames } from "#page/flame.js";
+import { mountFlames } from "#page/flames.js";
 import { mountLanes } from "#page/lanes.js";
 import { mountLocks } from "#page/locks.js";
 import { mountLongest } from "#page/longest.js";
@@ -15,7 +15,7 @@ import { mountTree } from "#page/tree.js";
 // Without blocked time the template leaves the views out.
 if (data.blocked > 0) {
   mountFindings();
-  mountChips();
+  mountBar();
   mountChart();
   mountLanes();
   mountBrush();
@@ -24,3 +24,4 @@ if (data.blocked > 0) {
   mountLocks();
   mountLongest();
 }
+document.body.classList.add("ready");

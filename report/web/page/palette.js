@@ -1,53 +1,58 @@
-// The worst holders each keep one colour throughout the page.
+// The worst holders each keep one colour throughout the page. Charts and bars stack them as layers.
 
-import { HANDOFF, OTHER, UNKNOWN, isNamed, methodOf } from "#page/data.js";
+import { OTHER, causeOf, data, isHandOff } from "#page/data.js";
 import { el } from "#page/dom.js";
-import { blockedBy, ranked } from "#page/query.js";
+import { EVERYTHING, blockedBy, layersBy, sumOf } from "#page/query.js";
 
+/** As many as tones.css has. */
 const HUES = 6;
+const GREYS = 2;
 
-const worstMethods = ranked(blockedBy("holder", { range: null, choices: new Map() }), (row) =>
-  methodOf(row.key),
-)
-  .map((group) => group.key)
-  .filter(isNamed)
-  .slice(0, HUES);
+const causes = blockedBy("holder", EVERYTHING, causeOf).filter(({ key }) => key !== OTHER);
+const worst = causes.filter(({ id }) => !data.sites[id].holderless).slice(0, HUES);
+const holderless = causes.filter(({ id }) => data.sites[id].holderless);
 
-/** The holder methods that have a colour, in the order in which charts stack them. */
-export const LAYERS = [...worstMethods, OTHER, HANDOFF, UNKNOWN];
+/** Each layer's frame, and the CSS class that sets `--tone` to its colour. */
+export const LAYERS = [
+  ...worst.map(({ key }, rank) => ({ frame: key, tone: `tone-${rank}` })),
+  { frame: OTHER, tone: "tone-other" },
+  ...holderless
+    .filter(({ id }) => !isHandOff(id))
+    .map(({ key }, rank) => ({ frame: key, tone: `tone-grey-${rank % GREYS}` })),
+  ...holderless.filter(({ id }) => isHandOff(id)).map(({ key }) => ({ frame: key, tone: "tone-handoff" })),
+];
 
-/**
- * The layer that a holder's site counts in.
- * @param {number} site
- */
-export function layerOf(site) {
-  const method = methodOf(site);
-  return LAYERS.includes(method) ? method : OTHER;
+/** The layer of the holders that have no colour of their own. */
+export const OTHER_LAYER = worst.length;
+
+/** @param {number} frame */
+export function layerOfCause(frame) {
+  const layer = LAYERS.findIndex((candidate) => candidate.frame === frame);
+  return layer < 0 ? OTHER_LAYER : layer;
+}
+
+export const layerOfSite = data.sites.map((_, site) => layerOfCause(causeOf(site)));
+
+/** @param {number} layer */
+export function swatch(layer) {
+  return el("i", { class: `swatch ${LAYERS[layer].tone}` });
 }
 
 /**
- * The CSS class that sets `--tone` to a holder method's colour.
- * @param {number} method
+ * Makes bars of blocked time that are split by holder.
+ * @param {Dimension} dimension
+ * @param {Filter} filter
+ * @returns {(ids: number[], width: number) => HTMLElement} The bar of some ids; a width of 1 fills it.
  */
-export function toneOf(method) {
-  if (method === HANDOFF) return "tone-handoff";
-  if (method === UNKNOWN) return "tone-unknown";
-  return worstMethods.includes(method) ? `tone-${worstMethods.indexOf(method)}` : "tone-other";
-}
-
-/** @param {number} method */
-export function swatch(method) {
-  return el("i", { class: `swatch ${toneOf(method)}` });
-}
-
-/**
- * A bar of some rows' blocked time, split by holder.
- * @param {{at: Coordinates, sum: number}[]} rows
- * @param {number} whole The time that fills the bar.
- */
-export function blameBar(rows, whole) {
-  const parts = ranked(rows, ({ at }) => layerOf(at.holder))
-    .sort((a, b) => LAYERS.indexOf(a.key) - LAYERS.indexOf(b.key))
-    .map(({ key, sum }) => el("i", { class: toneOf(key), style: `width:${(100 * sum) / whole}%` }));
-  return el("span", { class: "bar" }, ...parts);
+export function blameBars(dimension, filter) {
+  const layersOf = layersBy(dimension, filter, layerOfSite, LAYERS.length);
+  return (ids, width) => {
+    const times = layersOf(ids);
+    const pieces = times.flatMap((time, layer) =>
+      time > 0
+        ? [el("i", { class: LAYERS[layer].tone, style: `width:${(100 * width * time) / sumOf(times)}%` })]
+        : [],
+    );
+    return el("span", { class: "bar" }, ...pieces);
+  };
 }

@@ -17,9 +17,9 @@ export function sliceAt(time) {
   return Math.max(0, Math.min(data.slices - 1, Math.floor(time / data.sliceLength)));
 }
 
-/** @param {Slices} range */
+/** @param {Times} range */
 export function rangeLabel({ from, to }) {
-  return `${offset(sliceStart(from))} to ${offset(sliceStart(to))}`;
+  return `${offset(from)} to ${offset(to)}`;
 }
 
 /**

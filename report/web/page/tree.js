@@ -1,31 +1,32 @@
 // The drill-down: blocked time grouped by one aspect after another, in the order that the user picks.
 
 import { ASPECTS } from "#page/aspects.js";
-import { byId, el, emptyNote, keepOneTabStop, onKey, refill } from "#page/dom.js";
-import { count, duration, share } from "#page/format.js";
-import { blameBar } from "#page/palette.js";
-import { blockedRows, ranked, totalOf } from "#page/query.js";
-import { follow, selection } from "#page/selection.js";
+import { breakable, button, byId, el, emptyNote, keepOneTabStop, onKey, refill } from "#page/dom.js";
+import { blockedTime, count, share } from "#page/format.js";
+import { blameBars } from "#page/palette.js";
+import { blocked, blockedBy, sumOf, testOf } from "#page/query.js";
+import { change, choosing, follow, selection, view } from "#page/view.js";
 
 /** @import { Aspect } from "#page/aspects.js" */
 
 const FIRST_ROWS = 8;
 const MORE_ROWS = 50;
-
-let treeOrder = ASPECTS.filter(({ name }) => ["lock", "holder-method", "waiter-method"].includes(name));
+const USUAL_ORDER = "lock,holder-method,waiter-method";
 
 /** @type {Map<string, boolean>} What the user opened or closed. The largest row starts open. */
 const opened = new Map();
 /** @type {Map<string, number>} */
 const rowLimits = new Map();
 
-/** @param {Aspect[]} order */
-function reorder(order) {
-  treeOrder = order;
-  opened.clear();
-  rowLimits.clear();
-  drawOrder();
-  drawTree();
+/**
+ * @param {string} names
+ * @returns {Aspect[]}
+ */
+function orderOf(names = view.fields.get("by") ?? USUAL_ORDER) {
+  const order = [...new Set(names.split(","))].flatMap(
+    (name) => ASPECTS.find((one) => one.name === name) ?? [],
+  );
+  return order.length > 0 ? order : orderOf(USUAL_ORDER);
 }
 
 /**
@@ -33,122 +34,125 @@ function reorder(order) {
  * @param {Aspect | undefined} aspect The one at this level; none for the menu that adds a level.
  */
 function levelMenu(level, aspect) {
+  const current = orderOf();
   const menu = /** @type {HTMLSelectElement} */ (
     el("select", { "aria-label": `Level ${level + 1}`, "data-key": level })
   );
-  if (treeOrder.length > 1 || !aspect) menu.add(new Option(aspect ? "(remove)" : "add a level", ""));
-  for (const offer of ASPECTS.filter((other) => aspect || !treeOrder.includes(other))) {
+  if (current.length > 1 || !aspect) menu.add(new Option(aspect ? "(remove)" : "add a level", ""));
+  for (const offer of ASPECTS.filter((other) => aspect || !current.includes(other))) {
     menu.add(new Option(offer.name, offer.name, false, offer === aspect));
   }
   menu.addEventListener("change", () => {
     const picked = ASPECTS.find(({ name }) => name === menu.value);
     // An aspect that is in use changes places with this level's.
-    const order = treeOrder.map((other) => (other === picked && aspect ? aspect : other));
+    const order = current.map((other) => (other === picked && aspect ? aspect : other));
     order.splice(level, 1, ...(picked ? [picked] : []));
-    reorder(order);
+    change({ by: order.map(({ name }) => name).join() });
   });
   return menu;
 }
 
 function drawOrder() {
-  const levels = treeOrder.length < ASPECTS.length ? [...treeOrder, undefined] : treeOrder;
-  const menus = levels.flatMap((aspect, level) => [level === 0 ? "By" : "then", levelMenu(level, aspect)]);
+  const order = orderOf();
+  const levels = order.length < ASPECTS.length ? [...order, undefined] : order;
+  const menus = levels.map((aspect, level) =>
+    el("label", {}, level === 0 ? "By " : "then ", levelMenu(level, aspect)),
+  );
   refill(byId("order"), menus);
 }
 
 /**
  * @param {HTMLElement} row
- * @param {((open: boolean) => void) | undefined} setOpen Absent at a leaf.
- * @param {boolean} open
+ * @param {{flip?: () => void, select?: () => void}} actions
  */
-function makeOperable(row, setOpen, open) {
+function makeOperable(row, { flip, select }) {
   const level = Number(row.getAttribute("aria-level"));
+  const open = row.getAttribute("aria-expanded") === "true";
   const focus = (/** @type {Element | null} */ other) => other instanceof HTMLElement && other.focus();
   const parent = () => {
     let above = row.previousElementSibling;
     while (above && Number(above.getAttribute("aria-level")) >= level) above = above.previousElementSibling;
     return above;
   };
-  const flip = () => setOpen?.(!open);
-  row.addEventListener("click", flip);
+  if (select)
+    row.append(
+      button({ class: "link", tabindex: -1, title: "Select this in all views (Enter)" }, select, "Select"),
+    );
+  row.addEventListener("click", ({ target }) => target instanceof HTMLButtonElement || flip?.());
   row.addEventListener("keydown", (event) =>
     onKey(event, {
       ArrowDown: () => focus(row.nextElementSibling),
       ArrowUp: () => focus(row.previousElementSibling),
-      ArrowRight: () => (open ? focus(row.nextElementSibling) : flip()),
-      ArrowLeft: () => (open ? flip() : focus(parent())),
-      Enter: flip,
-      " ": flip,
+      ArrowRight: () => (open ? focus(row.nextElementSibling) : flip?.()),
+      ArrowLeft: () => (open ? flip?.() : focus(parent())),
+      Enter: () => (select ?? flip)?.(),
+      " ": () => flip?.(),
     }),
   );
   return row;
 }
 
 /**
- * @param {string} path
- * @param {number} level
- * @param {{label: string, detail?: string, full?: string}} text
- * @param {{at: Coordinates, sum: number}[]} rows
- * @param {number} whole
- */
-function treeRow(path, level, { label, detail = "", full = label }, rows, whole) {
-  const sum = totalOf(rows);
-  const attributes = { role: "treeitem", tabindex: -1, "aria-level": level + 1, style: `--level:${level}` };
-  return el(
-    "div",
-    { ...attributes, "data-key": path, "data-ns": sum },
-    el("span", { class: "clip name", title: full }, el("span", {}, label), el("small", {}, ` ${detail}`)),
-    el("span", { class: "sum" }, duration(sum)),
-    el("span", { class: "sum muted" }, share(sum, whole)),
-    blameBar(rows, whole),
-  );
-}
-
-/**
  * The rows of one level, each followed by its open descendants.
- * @param {string} parentPath
- * @param {((at: Coordinates) => boolean)[]} ancestors Tests for lying under each row above.
+ * @param {[Aspect, string][]} above The keys of the rows that they lie under.
+ * @param {Filter} filter The selection, narrowed to those rows.
  * @param {number} whole
  * @returns {HTMLElement[]}
  */
-function branch(parentPath, ancestors, whole) {
-  const level = ancestors.length;
-  const { dimension, keyOf, label, detail, full } = treeOrder[level];
-  // Asking for no more dimensions than this level needs finds the least folded cube.
-  const dimensions = treeOrder.slice(0, level + 1).map((aspect) => aspect.dimension);
-  const under = blockedRows([...dimensions, "holder"], selection).filter(({ at }) =>
-    ancestors.every((contains) => contains(at)),
-  );
-  const groups = ranked(under, ({ at }) => keyOf(at[dimension]));
-  const limit = rowLimits.get(parentPath) ?? FIRST_ROWS;
+function branch(above, filter, whole) {
+  const [order, level] = [orderOf(), above.length];
+  const aspect = order[level];
+  const groups = blockedBy(aspect.dimension, filter, aspect.keyOf);
+  const barOf = blameBars(aspect.dimension, filter);
+  const pathOf = (/** @type {string} */ key) => JSON.stringify([...above, [aspect, key]], ["name"]);
 
-  const elements = groups.slice(0, limit).flatMap(({ key, rows }, rank) => {
-    const id = ranked(rows, ({ at }) => at[dimension])[0].key;
-    const path = `${parentPath}/${JSON.stringify(key)}`;
-    const row = treeRow(
-      path,
-      level,
-      { label: label(id), detail: detail?.(id), full: full?.(id) },
-      rows,
-      whole,
+  /**
+   * @param {Amount & {key: string, ids: number[]}} group
+   * @param {{label: string, detail?: string, full?: string}} text
+   */
+  function rowOf(group, { label, detail = "", full }) {
+    const attributes = { role: "treeitem", tabindex: -1, "aria-level": level + 1, style: `--level:${level}` };
+    return el(
+      "div",
+      { ...attributes, "data-key": pathOf(group.key), "data-ns": Math.round(group.sum) },
+      el("span", { class: "name", title: full }, breakable(label), " ", el("small", {}, breakable(detail))),
+      el("span", { class: "sum" }, blockedTime(group)),
+      el("span", { class: "sum muted" }, share(group.sum, whole)),
+      barOf(group.ids, group.sum / whole),
     );
-    if (level + 1 === treeOrder.length) return [makeOperable(row, undefined, false)];
+  }
 
-    const open = opened.get(path) ?? rank === 0;
+  const limit = rowLimits.get(pathOf("")) ?? FIRST_ROWS;
+  const elements = groups.slice(0, limit).flatMap((group, rank) => {
+    const { id, key } = group;
+    const row = rowOf(group, {
+      label: aspect.label(id),
+      detail: aspect.detail?.(id),
+      full: aspect.full?.(id),
+    });
+    /** @type {[Aspect, string][]} */
+    const keys = [...above, [aspect, key]];
+    const select = () => change(choosing(...keys));
+    if (level + 1 === order.length) return [makeOperable(row, { select })];
+
+    const open = opened.get(pathOf(key)) ?? rank === 0;
     row.setAttribute("aria-expanded", String(open));
-    makeOperable(row, (state) => remember(opened, path, state), open);
-    const contains = (/** @type {Coordinates} */ at) => keyOf(at[dimension]) === key;
-    return open ? [row, ...branch(path, [...ancestors, contains], whole)] : [row];
+    makeOperable(row, { select, flip: () => remember(opened, pathOf(key), !open) });
+    if (!open) return [row];
+    const tests = [...filter.tests, testOf(aspect.dimension, aspect.admits(key))];
+    return [row, ...branch(keys, { ...filter, tests }, whole)];
   });
 
   const rest = groups.slice(limit);
   if (rest.length === 0) return elements;
-  const restRows = rest.flatMap((group) => group.rows);
-  // It has the path of the first row that it hides, which so inherits the focus.
-  const path = `${parentPath}/${JSON.stringify(rest[0].key)}`;
-  const more = treeRow(path, level, { label: `${count(rest.length)} more…` }, restRows, whole);
+  // It has the key of the first row that it hides, which so inherits the focus.
+  const hidden = { ...rest[0], ids: rest.flatMap(({ ids }) => ids), sum: sumOf(rest.map(({ sum }) => sum)) };
+  const more = rowOf(hidden, { label: `${count(rest.length)} more…` });
   more.classList.add("more");
-  return [...elements, makeOperable(more, () => remember(rowLimits, parentPath, limit + MORE_ROWS), false)];
+  return [
+    ...elements,
+    makeOperable(more, { flip: () => remember(rowLimits, pathOf(""), limit + MORE_ROWS) }),
+  ];
 }
 
 /**
@@ -163,13 +167,13 @@ function remember(states, path, state) {
 }
 
 function drawTree() {
-  const rows = branch("", [], totalOf(blockedRows([], selection)));
+  const rows = branch([], selection(), blocked(selection()).sum);
   if (rows.length > 0) rows[0].tabIndex = 0;
   refill(byId("tree"), rows.length > 0 ? rows : [emptyNote("No blocked time matches the selection.")]);
 }
 
 export function mountTree() {
   keepOneTabStop(byId("tree"));
-  drawOrder();
-  follow(drawTree);
+  follow(drawOrder, "by");
+  follow(drawTree, "by");
 }

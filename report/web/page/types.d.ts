@@ -1,35 +1,62 @@
 // The data that report/src/share/html/ puts into the page. Times are nanoseconds from `start`.
 
-/** An axis of a cube. Its ids index the table of that name; `holder` and `waiter` index `sites`. */
-type Dimension = "class" | "lock" | "holder" | "holderThread" | "waiter" | "waiterThread" | "bin";
+/** Its ids index the table of that name; `holder` and `waiter` index `sites`. Entry 0 is `[other]`. */
+type Dimension = "group" | "lock" | "holder" | "holderThread" | "waiter" | "waiterThread" | "bin";
 
-/** Sums by some dimensions. */
-interface Cube {
-  dimensions: Dimension[];
-  /** Whether the sums are kept for each time slice. */
+type Role = "holder" | "waiter";
+
+/** For some dimensions, the id of each row. */
+type IdColumns = Partial<Record<Dimension, ArrayLike<number>>>;
+
+/** Exact sums. With `bin` they are numbers of waits, and otherwise blocked time. */
+interface CubeColumns {
+  /** Whether the slices mean anything. */
   timed: boolean;
-  /** One id for each dimension, then pairs of slice and sum. */
-  rows: number[][];
+  ids: IdColumns;
+  /** A row's first slice, and how many follow. */
+  first: number[];
+  more: number[];
+  amount: number[];
 }
 
-/** A stack that ends at the frame that takes or releases a lock. */
+/** Waits in the order of their start, and all their parts in the same order. */
+interface WaitColumns {
+  ids: IdColumns;
+  /** The time from the start of the wait before. */
+  after: number[];
+  length: number[];
+  /** The blocked time that it stands for; 0 for its own; -1 if it is here only as one of the longest. */
+  standsFor: number[];
+  open: number[];
+  /** How many parts it has. */
+  parts: number[];
+  partIds: IdColumns;
+  /** The time from the end of the part before, or from the start of the wait. */
+  partAfter: number[];
+  partLength: number[];
+  /** Its length less its blocked time. */
+  partSpared: number[];
+}
+
+/** Where a thread held a lock or waited for it. */
 interface Site {
-  /** Indexes of `frames`, from the root. */
-  frames: number[];
-  /** File and line of the last frame, or empty. */
+  /** The nodes of its locking frame, and of the innermost frame of what it was doing. */
+  locking: number;
+  doing: number;
+  /** File and line of the locking frame, or empty. */
   place: string;
   inferred: boolean;
+  /** Whether it is the key of time that goes to no thread. */
+  holderless: boolean;
 }
 
-interface Wait {
-  start: number;
-  length: number;
-  open: boolean;
-  lock: number;
-  waiter: number;
-  waiterThread: number;
-  /** The largest parts of its blame. */
-  parts: { holder: number; holderThread: number; length: number }[];
+/** One way to wait for locks that a report lists as one. */
+interface Group {
+  family: number;
+  name: string;
+  locks: number;
+  class: string;
+  kind: string;
 }
 
 interface PageData {
@@ -39,40 +66,50 @@ interface PageData {
   blocked: number;
   sliceLength: number;
   slices: number;
+  /** The name of hand-off's frame. */
+  handOff: string;
   frames: string[];
+  appFrames: number[];
+  /** The tree of stacks. For each node: how many nodes before it its caller is, or 0; and its frame. */
+  callers: number[];
+  callees: number[];
   sites: Site[];
   threads: string[];
-  classes: { name: string; kind: string }[];
+  holderlessThreads: number[];
   locks: string[];
-  /** Blocked time. Each cube adds up to `blocked`; the more precise ones come first. */
-  cubes: Cube[];
-  /** Numbers of waits by lock and bin. */
-  histogram: Cube;
+  groups: Group[];
+  waits: WaitColumns;
+  /** How long the waits can be that `waits` lacks. Null if it has all. */
+  omitted: { slices: number[]; group: number[]; waiterThread: number[] } | null;
+  /** The simplest first. None if `waits` has all. */
+  cubes: CubeColumns[];
   /** The least length of a wait in each bin. */
   bins: number[];
-  /** Longest first. */
-  longest: Wait[];
   /** For each kind of span, the time that it takes of each slice. */
-  spans: { name: string; time: number[] }[];
+  spans: { name: string; lasts: boolean; time: number[] }[];
   markers: { time: number; name: string }[];
   omittedMarkers: number;
 }
 
-/** The ids of one dimension that the user chose. */
-interface Choice {
-  label: string;
-  ids: Set<number>;
-}
-
-/** Slices from `from` up to but without `to`. */
-interface Slices {
+/** The time from `from` up to `to`. */
+interface Times {
   from: number;
   to: number;
 }
 
-interface Filter {
-  range: Slices | null;
-  choices: Map<Dimension, Choice>;
+/** Admits the ids of a dimension for which `mask` has a 1. */
+interface Test {
+  dimension: Dimension;
+  mask: Uint8Array;
 }
 
-type Coordinates = Record<Dimension, number>;
+interface Filter {
+  range: Times | null;
+  tests: Test[];
+}
+
+/** Blocked time or a number of waits, and whether it is counted rather than estimated. */
+interface Amount {
+  sum: number;
+  exact: boolean;
+}

@@ -1,5 +1,6 @@
 // Prints how long a page takes to open, and to follow a selection. scripts/bench-html runs it.
 
+import { ready } from "./person.js";
 import { launch, visit } from "./support.js";
 
 const ROUNDS = 7;
@@ -22,11 +23,12 @@ function print(what, times) {
 const opening = [];
 /** @type {number[]} */
 const selecting = [];
-const browser = await launch();
+const browser = await launch("chromium");
 for (let round = 0; round < ROUNDS; round++) {
   await visit(browser, process.argv[2], async (page) => {
+    await ready(page);
     opening.push(await page.evaluate(painted));
-    await page.locator("#chart").focus();
+    await page.focus("#chart");
     const before = await page.evaluate(painted);
     await page.keyboard.press("ArrowRight");
     selecting.push((await page.evaluate(painted)) - before);

@@ -1,36 +1,24 @@
-// Uses the page as a person would. The traces' stories are in tests/src/synthetic/stories.rs.
+// Uses the page as a person would. The traces' stories are in tests/src/synthetic.
 
 import assert from "node:assert/strict";
+import { statSync } from "node:fs";
 import { after, test } from "node:test";
-import { MS, evtrace, file, launch, report, visit } from "./support.js";
+import { assertLikeReport } from "./figures.js";
+import { amounts, click, drag, onPageOf, press, readAll, texts, timeFilters, unreadable } from "./person.js";
+import { MS, evtrace, file, launch, report, sum, visit } from "./support.js";
 
-/** @import { Page } from "playwright-core" */
+/** @import { Page } from "puppeteer-core" */
 
-for (const name of ["shop", "deadlock", "hostile", "storm", "real"]) {
-  evtrace("html", `${name}.bin`, "-o", `${name}.html`);
-}
-evtrace("html", "shop.bin", "--thread", "nobody", "-o", "calm.html");
-evtrace("diff", "shop.bin", "slower-shop.bin", "-o", "diff.html");
-
-const browser = await launch();
+const browser = await launch("chromium");
 after(() => browser.close());
 
 /**
  * @param {string} title
- * @param {string} name
+ * @param {string} address
  * @param {(page: Page) => Promise<void>} use
  */
-function onPage(title, name, use) {
-  test(title, () => visit(browser, file(`${name}.html`), use));
-}
-
-/**
- * The nanoseconds that each matching element stands for.
- * @param {Page} page
- * @param {string} selector
- */
-function amounts(page, selector) {
-  return page.locator(selector).evaluateAll((all) => all.map((one) => Number(one.getAttribute("data-ns"))));
+function onPage(title, address, use) {
+  test(title, () => onPageOf(browser, address, use));
 }
 
 /** @param {Page} page */
@@ -40,177 +28,110 @@ async function selectedMs(page) {
 
 /**
  * @param {Page} page
- * @param {string} selector
+ * @param {number} level
+ * @param {string} aspect
  */
-function texts(page, selector) {
-  return page.locator(selector).allTextContents();
+function setLevel(page, level, aspect) {
+  return page.select(`[aria-label="Level ${level}"]`, aspect);
 }
 
-/**
- * @param {Page} page
- * @param {string[]} keys
- */
-async function press(page, ...keys) {
-  for (const key of keys) await page.keyboard.press(key);
-}
-
-/**
- * @param {Page} page
- * @param {number} from A share of the chart's width.
- * @param {number} to
- */
-async function drag(page, from, to) {
-  await page.locator("#chart").scrollIntoViewIfNeeded();
-  const box = (await page.locator("#chart").boundingBox()) ?? assert.fail("no chart");
-  await page.mouse.move(box.x + from * box.width, box.y + box.height / 2);
-  await page.mouse.down();
-  await page.mouse.move(box.x + to * box.width, box.y + box.height / 2, { steps: 2 });
-  await page.mouse.up();
-}
-
-onPage("a finding leads to whom that holder blocked", "shop", async (page) => {
-  assert.match(await page.locator("h1").innerText(), /^Cart\.checkout at Cart\.java:40 made .* 200 ms/);
-  await page.locator("#findings button", { hasText: "Stock.refill" }).click();
-  assert.deepEqual(await texts(page, "#waiter-flame .locks"), ["Stock.take 50.0 ms"]);
-  await page.locator("#clear").click();
-  assert.equal(await selectedMs(page), 265);
+onPage("findings and the flame graphs lead to who blocked whom", "shop", async (page) => {
+  await click(page, "#findings li:nth-child(2) button");
+  assert.deepEqual(await texts(page, "#waiter-flame .locking"), ["Stock.take 50.0 ms"]);
+  await click(page, "#holder-flame .frame", "Cart.checkout");
+  assert.deepEqual(await texts(page, "#waiter-flame .locking"), ["Cart.add 200 ms"]);
+  await click(page, ".chip", "Holder");
+  await click(page, "#waiter-flame .frame", "Stock.take");
+  assert.deepEqual(await texts(page, "#holder-flame .locking"), [
+    "Stock.refill 50.0 ms",
+    "[hand-off] 5.00 ms",
+  ]);
 });
 
-onPage("the flame graphs filter each other", "shop", async (page) => {
-  await page.locator("#holder-flame").getByText("Cart.checkout").click();
-  assert.deepEqual(await texts(page, "#waiter-flame .locks"), ["Cart.add 200 ms"]);
-  await page.getByLabel("Remove Holder").click();
-  await page.locator("#waiter-flame").getByText("Stock.take").click();
-  assert.deepEqual(await texts(page, "#holder-flame .locks"), ["Stock.refill 50.0 ms", "[hand-off] 5.00 ms"]);
-});
-
-onPage("a flame graph zooms, searches and turns over", "shop", async (page) => {
-  await page.locator("#holder-flame").getByText("Stock.refill").dblclick();
-  assert.deepEqual(await texts(page, "#holder-flame .locks"), ["Stock.refill 50.0 ms"]);
-  await page.getByText("Zoom out").click();
-  assert.equal(await page.locator("#holder-flame .locks").count(), 3);
+onPage("a zoom ends with its selection, and one key clears the whole view", "shop", async (page) => {
+  await click(page, "#holder-flame .frame", "Stock.refill", 2);
+  assert.deepEqual(await texts(page, "#holder-flame .locking"), ["Stock.refill 50.0 ms"]);
+  await drag(page, 0, 0.9);
+  assert.equal((await texts(page, "#holder-flame .locking")).length, 3);
 
   await press(page, "/");
   await page.keyboard.type("billing");
-  assert.equal(await page.locator("#holder-found").innerText(), "75% matches");
-  assert.equal(await page.locator(".sought").count(), 2);
-
-  await page.locator("#flame-order").selectOption("root");
-  assert.deepEqual((await texts(page, "#waiter-flame .frame")).slice(1, 3), ["Thread.run", "Web.serve"]);
-});
-
-onPage("dragging over a time filters every view", "shop", async (page) => {
-  await drag(page, 0.9, 0.45);
-  assert.equal(await selectedMs(page), 55);
-  assert.deepEqual(await amounts(page, "#waiter-flame .locks"), [55 * MS]);
-  assert.deepEqual(await amounts(page, '#tree [aria-level="1"]'), [55 * MS]);
-  assert.deepEqual(await texts(page, "#lanes .clip"), ["web-2", "batch"]);
-  assert.equal(await page.locator("#histogram-title").innerText(), "5 waits for all locks");
-  assert.deepEqual(await amounts(page, "#longest tr"), Array(5).fill(11 * MS));
-  await drag(page, 0.5, 0.5);
-  assert.equal(await selectedMs(page), 265);
-});
-
-onPage("lanes show pauses, and select by marker and by thread", "shop", async (page) => {
-  assert.deepEqual(await texts(page, "#vm-lanes .head"), [
-    "GC pauses30.0 ms",
-    "Safepoints30.0 ms",
-    "Markers",
-  ]);
-  await page.getByRole("button", { name: "warm" }).click();
-  assert.equal(await selectedMs(page), 55);
+  assert.deepEqual(await texts(page, "#holder-found, #waiter-found"), ["75% matches", "no match"]);
+  await click(page, "#set-aside");
   await press(page, "Escape");
-  await page.getByLabel("billing caused").click();
-  assert.equal(await selectedMs(page), 200);
+  assert.deepEqual([await selectedMs(page), await texts(page, ".chip, .sought, .faded")], [265, []]);
+});
+
+onPage("with the root on top, only frames without selected time fade", "shop#top=root", async (page) => {
+  await click(page, "#waiter-flame .frame", "Stock.take");
+  assert.deepEqual(await texts(page, "#waiter-flame .faded"), ["Cart.add 210 ms"]);
+  await page.select("#flame-order", "locking");
+  assert.equal(await selectedMs(page), 55);
+});
+
+onPage("hand-off leads to its locks, and can be set aside", "shop", async (page) => {
+  await click(page, "#legend button", "[hand-off]");
+  assert.deepEqual(await texts(page, "#hand-off:not([hidden]) li"), [
+    "shop.cart.Cart in Cart.add 10.0 ms, 5% of its waiting",
+    "shop.stock.Stock in Stock.take 5.00 ms, 9% of its waiting",
+  ]);
+  await click(page, "#hand-off button", "Stock");
+  assert.deepEqual(await texts(page, "#holder-flame .locking"), ["Stock.refill 50.0 ms"]);
+  await click(page, ".chip", "Lock");
+  assert.deepEqual(await amounts(page, "#lock-list button"), [200 * MS, 50 * MS]);
+});
+
+onPage("lanes show pauses and lost events, and the page warns of those", "service", async (page) => {
+  assert.deepEqual(await texts(page, "#vm-lanes .head"), [
+    "GC pauses36.0 ms",
+    "Safepoints36.0 ms",
+    "Lost events",
+  ]);
+  assert.match((await texts(page, ".trust"))[0], /^Read this with care\..* 7 events/);
 });
 
 onPage("a lock has its histogram and its longest waits", "shop", async (page) => {
-  await page.locator("#lock-list button").first().click();
-  assert.equal(await page.getByLabel("20.0 ms to 50.0 ms: 10 waits").count(), 1);
-  assert.equal(await page.getByLabel("10.0 ms to 20.0 ms: 0 waits").count(), 1);
-  assert.match(
-    await page.locator("#longest tr").first().innerText(),
-    /21\.0 ms[^]*web-1[^]*95% Cart\.checkout billing/,
-  );
-});
-
-onPage("what was clicked stays under the pointer", "real", async (page) => {
-  for (const selector of ["#holder-flame .locks", "#lock-list button"]) {
-    const target = page.locator(selector).first();
-    await target.hover();
-    const top = () => target.evaluate((element) => element.getBoundingClientRect().top);
-    const before = await top();
-    await target.click();
-    // Scrolling goes by whole pixels.
-    assert.ok(Math.abs((await top()) - before) < 1, selector);
-    await press(page, "Escape");
-  }
-});
-
-onPage("the keyboard reaches every view in turn", "shop", async (page) => {
-  const views = [
-    "findings",
-    "legend",
-    "chart",
-    "lanes",
-    "holder-flame",
-    "waiter-flame",
-    "tree",
-    "lock-list",
-    "longest",
-  ];
-  const reached = new Set();
-  for (let presses = 0; presses < 60 && !reached.has("longest"); presses++) {
-    await press(page, "Tab");
-    reached.add(await page.evaluate(() => document.activeElement?.closest("[id]")?.id));
-  }
-  assert.deepEqual(
-    [...reached].filter((id) => views.includes(id)),
-    views,
-  );
+  await click(page, "#longest .name", "Cart");
+  assert.deepEqual(await texts(page, '[aria-label="20.0 ms to 50.0 ms: 10 waits"] b, #histogram-title'), [
+    "10 waits",
+    "10",
+  ]);
+  assert.match((await texts(page, "#longest tr"))[0], /21\.0 ms.*web-1.*95% Cart\.checkout billing/);
 });
 
 onPage("the keyboard selects, zooms and drills down", "shop", async (page) => {
-  await page.locator("#chart").focus();
-  await press(page, "ArrowRight", ...Array(6).fill("Shift+ArrowRight"));
+  await page.focus("#chart");
+  await press(page, "ArrowRight");
+  await page.keyboard.down("Shift");
+  await press(page, ...Array(6).fill("ArrowRight"));
+  await page.keyboard.up("Shift");
   assert.equal(await selectedMs(page), 210);
   await press(page, ...Array(9).fill("ArrowRight"));
   assert.equal(await selectedMs(page), 55);
   await press(page, "Escape");
 
-  await page.locator("#holder-flame .root").focus();
-  await press(page, "ArrowDown", "ArrowRight", "Enter");
-  assert.equal(await selectedMs(page), 50);
-  await press(page, "z");
-  assert.deepEqual(await texts(page, "#holder-flame .locks"), ["Stock.refill 50.0 ms"]);
+  await page.focus("#holder-flame .locking");
+  await press(page, "ArrowRight", "ArrowDown", "ArrowUp", "Enter", "z");
+  assert.deepEqual(
+    [await selectedMs(page), await texts(page, "#holder-flame .locking")],
+    [50, ["Stock.refill 50.0 ms"]],
+  );
   await press(page, "Escape");
 
-  await page.getByRole("treeitem").first().focus();
+  await page.focus("[role=treeitem]");
   await press(page, "ArrowLeft", "ArrowDown", "ArrowRight");
   assert.deepEqual(
     await amounts(page, "[role=treeitem]"),
     [210, 55, 50, 50, 5].map((ms) => ms * MS),
   );
-});
-
-onPage("the drill-down agrees with the report under every aspect", "real", async (page) => {
-  const aspects = await texts(page, '[aria-label="Level 1"] option:not([value=""])');
-  assert.equal(aspects.length, 9);
-  for (const aspect of aspects) {
-    await page.getByLabel("Level 1").selectOption(aspect);
-    const more = page.locator('.more[aria-level="1"]');
-    while ((await more.count()) > 0) await more.click();
-    const expected = report("real.bin", aspect)
-      .rows.map((row) => row.blocked_ns)
-      .filter((ns) => ns > 0);
-    assert.deepEqual(await amounts(page, '[aria-level="1"]'), expected, aspect);
-  }
+  await press(page, "ArrowDown", "Enter");
+  assert.deepEqual(await texts(page, ".chip b"), ["Lock", "Holder"]);
 });
 
 onPage("levels of the drill-down are swapped, removed and added", "shop", async (page) => {
-  await page.getByLabel("Level 1").selectOption("waiter-method");
-  await page.getByLabel("Level 2").selectOption("");
-  await page.getByLabel("Level 3").selectOption("holder-thread");
+  await setLevel(page, 1, "waiter-method");
+  await setLevel(page, 2, "");
+  await setLevel(page, 3, "holder-thread");
   assert.deepEqual(await texts(page, "[role=treeitem] .name > span"), [
     "shop.cart.Cart.add",
     "shop.cart.Cart in Cart.add #1",
@@ -220,51 +141,135 @@ onPage("levels of the drill-down are swapped, removed and added", "shop", async 
   ]);
 });
 
-onPage("a folded page has exact totals in every view", "storm", async (page) => {
-  const { blocked_ns, waits } = report("storm.bin", "kind");
-  assert.deepEqual(await amounts(page, "#selected, .frame.root"), Array(3).fill(blocked_ns));
-  assert.equal(await page.locator("#histogram-title").getAttribute("data-waits"), String(waits));
-  await drag(page, 0.2, 0.6);
-  const [selected, ...roots] = await amounts(page, "#selected, .frame.root");
-  const rows = await amounts(page, '#tree [aria-level="1"]');
-  assert.ok(selected > 0.3 * blocked_ns && selected < 0.5 * blocked_ns);
-  assert.deepEqual([...roots, rows.reduce((sum, ns) => sum + ns)], Array(3).fill(selected));
+onPage("a JVM's trace agrees with the report under every aspect", "real", async (page) => {
+  const aspects = await texts(page, '[aria-label="Level 1"] option:not([value=""])');
+  assert.equal(aspects.length, 9);
+  for (const aspect of aspects) {
+    await setLevel(page, 1, aspect);
+    while (await page.$('.more[aria-level="1"]')) await click(page, '.more[aria-level="1"]');
+    const expected = report("real.bin", aspect)
+      .rows.map((row) => row.blocked_ns)
+      .filter((ns) => ns > 0);
+    assert.deepEqual(await amounts(page, '[aria-level="1"]'), expected, aspect);
+  }
+
+  for (const selector of ["#holder-flame .locking", "#lock-list button"]) {
+    const top = () => readAll(page, selector, ([element]) => element.getBoundingClientRect().top);
+    await readAll(page, selector, ([element]) => element.scrollIntoView({ block: "center" }));
+    const before = await top();
+    await click(page, selector);
+    assert.ok(Math.abs((await top()) - before) < 1, `${selector} moved away from the pointer`);
+    await press(page, "Escape");
+  }
 });
 
+onPage(
+  "a holder's selection is the report's --include",
+  "service#cause=com.example.shop.pricing.PriceCache.reload",
+  async (page) => {
+    await assertLikeReport(page, "service.bin", ["--include", "reload"], "#holder-flame", "#legend");
+  },
+);
+
+onPage("a sampled page is exact where it says so, and near elsewhere", "storm#frames=all", async (page) => {
+  assert.ok(statSync(file("storm.html")).size < 10e6);
+  assert.match((await texts(page, "#sampled"))[0], /of the 250,000 waits/);
+  await drag(page, 0.2, 0.6);
+  const times = await timeFilters(page);
+  const expected = report("storm.bin", "lock", ...times);
+  assert.deepEqual(
+    await amounts(page, "#selected, #holder-total, #waiter-total"),
+    Array(3).fill(expected.blocked_ns),
+  );
+  assert.deepEqual(await texts(page, "#histogram-title, #longest-note"), [
+    `${expected.waits.toLocaleString("en-US")} waits`,
+    "",
+  ]);
+  assert.deepEqual(
+    await amounts(page, "#longest tr"),
+    expected.worst.map(({ blocked_ns }) => blocked_ns),
+  );
+  assert.deepEqual(await texts(page, "#other"), []);
+
+  await click(page, "#lanes .waited:enabled");
+  const [thread] = await texts(page, ".chip:last-child .breakable");
+  const ofThread = report("storm.bin", "lock", ...times, "--thread", thread);
+  const [estimate] = await amounts(page, '#tree [aria-level="1"]');
+  assert.match((await texts(page, "#tree .sum"))[0], /^≈/);
+  assert.ok(Math.abs(estimate - ofThread.rows[0].blocked_ns) < 0.03 * ofThread.blocked_ns);
+
+  await press(page, "Escape", "/");
+  await page.keyboard.type("layer1.Service3");
+  await press(page, "Enter");
+  const isInSight = await readAll(page, ".sought:focus", ([match]) => {
+    const { left, top } = match.getBoundingClientRect();
+    return document.elementFromPoint(left + 1, top + 9)?.closest(".frame") === match;
+  });
+  assert.ok(isInSight);
+});
+
+onPage(
+  "[other] has the time of the locks without a name, and can be selected",
+  "many-locks",
+  async (page) => {
+    const { blocked_ns, rows } = report("many-locks.bin", "lock");
+    assert.deepEqual(
+      [(await texts(page, "#tree .name"))[0], sum(await amounts(page, '[aria-level="1"]'))],
+      ["[other]", blocked_ns],
+    );
+    await click(page, "#tree .link");
+    const [waits] = await texts(page, "#histogram-title");
+    const lightest = rows.slice(-Number(waits.replace(/\D/g, "")));
+    assert.deepEqual(await amounts(page, "#selected"), [sum(lightest.map((row) => row.blocked_ns))]);
+  },
+);
+
 onPage("a deadlock comes first, and opens on its stacks", "deadlock", async (page) => {
-  assert.match(await page.locator("main > :first-child").innerText(), /^Deadlock/);
-  await page.locator("summary", { hasText: /^north/ }).click();
-  assert.ok(await page.getByText("bank.Transfer.out (Transfer.java:10)").isVisible());
+  await page.setViewport({ width: 390, height: 800 });
+  assert.match((await texts(page, "main > :first-child"))[0], /^Deadlock/);
+  await click(page, "summary", "waits for bank.Checking");
+  assert.match((await texts(page, "[open] pre"))[0], /^bank\.Transfer\.out \(Transfer\.java:10\)/);
+  assert.deepEqual(await unreadable(page), []);
 });
 
 onPage("names stay text, and within the window", "hostile", async (page) => {
-  await page.locator("#holder-flame .locks").nth(1).click();
-  await page.locator("#waiter-flame .locks").first().hover();
-  assert.match(await page.locator("#tooltip").innerText(), /<\/script><script>/);
-  assert.match(await page.locator("#chips").innerText(), /<img src=x/);
+  await click(page, "#holder-flame .locking", "<img");
+  await page.hover("#waiter-flame .locking");
+  assert.match((await texts(page, "#tooltip"))[0], /<\/script><script>|<img src=x/);
+  assert.match((await texts(page, "#chips"))[0], /<img src=x|injected/);
   await press(page, "Escape");
-  const found = await page.evaluate(() => ({
-    injected: "injected" in window,
-    images: document.images.length,
-    scripts: document.scripts.length,
-    overflows: document.documentElement.scrollWidth > innerWidth,
-  }));
-  assert.deepEqual(found, { injected: false, images: 0, scripts: 3, overflows: false });
+  const found = await page.evaluate(() => [
+    "injected" in window,
+    document.images.length,
+    document.scripts.length,
+  ]);
+  assert.deepEqual([found, await unreadable(page)], [[false, 0, 3], []]);
 });
+
+onPage(
+  "an address that suits no trace shows what it asks for",
+  "shop#from=x&to=-4&lock=gone&holder-frame=.&waiter-zoom=lf.999&by=no",
+  async (page) => {
+    assert.deepEqual(
+      [await selectedMs(page), await texts(page, ".chip b")],
+      [0, ["Time", "Holder", "Lock", "Waiter zoom"]],
+    );
+  },
+);
 
 onPage("a page without waits has no empty views", "calm", async (page) => {
-  assert.equal(await page.locator("h1").innerText(), "No thread was seen waiting for a lock.");
-  assert.equal(await page.locator("main section").count(), 1);
+  assert.deepEqual(await texts(page, "h1, h2"), ["No findings: no thread was seen waiting for another."]);
 });
 
-for (const name of ["shop", "diff"]) {
-  onPage(`the theme of ${name}.html follows the system and the switch`, name, async (page) => {
+test("the theme of a diff follows the system and the switch", () => {
+  evtrace("diff", "shop.bin", "slower-shop.bin", "-o", "diff.html");
+  return visit(browser, file("diff.html"), async (page) => {
     const background = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor);
     const light = await background();
-    await page.emulateMedia({ colorScheme: "dark" });
+    await page.emulateMediaFeatures([{ name: "prefers-color-scheme", value: "dark" }]);
     await page.reload();
     assert.notEqual(await background(), light);
-    await page.getByText("Light theme").click();
+    await click(page, "#theme", "Light theme");
     assert.equal(await background(), light);
   });
-}
+});

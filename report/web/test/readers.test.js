@@ -1,14 +1,13 @@
 // Reads each export with a tool that people use for it, and compares its numbers with the report's.
 
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { after, test } from "node:test";
-import { evtrace, file, launch, report, run, visit } from "./support.js";
+import { evtrace, file, launch, report, run, sum, visit } from "./support.js";
 
 const SPEEDSCOPE = fileURLToPath(import.meta.resolve("speedscope/dist/release/index.html"));
 
-const browser = await launch();
+const browser = await launch("chromium");
 after(() => browser.close());
 
 /**
@@ -25,14 +24,24 @@ after(() => browser.close());
  */
 async function selfTimesInSpeedscope(trace, ...args) {
   evtrace("export", trace, ...args, "-o", "export");
+  let saved = "";
   await visit(browser, SPEEDSCOPE, async (page) => {
-    await page.locator("input[type=file]").setInputFiles(file("export"));
-    const download = page.waitForEvent("download");
-    await page.getByText("Export").first().click();
-    await (await download).saveAs(file("speedscope.json"));
+    const input = await page.waitForSelector("input[type=file]");
+    await input?.uploadFile(file("export"));
+    const exporter = await page.waitForSelector("::-p-text(Export)");
+    // It saves a file by way of a blob's address.
+    saved = await page.evaluate(
+      (link) =>
+        new Promise((resolve) => {
+          URL.createObjectURL = (blob) => (resolve(/** @type {Blob} */ (blob).text()), "#");
+          HTMLAnchorElement.prototype.click = () => {};
+          /** @type {HTMLElement} */ (link).click();
+        }),
+      exporter,
+    );
   });
   /** @type {SpeedscopeFile} */
-  const { shared, profiles } = JSON.parse(readFileSync(file("speedscope.json"), "utf8"));
+  const { shared, profiles } = JSON.parse(saved);
   /** @type {Map<string, number>} */
   const times = new Map();
   for (const { events } of profiles) {
@@ -46,11 +55,6 @@ async function selfTimesInSpeedscope(trace, ...args) {
     });
   }
   return times;
-}
-
-/** @param {Iterable<number>} numbers */
-function sum(numbers) {
-  return [...numbers].reduce((total, number) => total + number, 0);
 }
 
 /**

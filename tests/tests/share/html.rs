@@ -1,8 +1,12 @@
 //! The page's findings, and the data that its views are drawn from.
+//!
+//! scripts/check-web compares what the views show with the report.
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use evtrace_format::EndReason;
 use evtrace_tests::Trace;
 use evtrace_tests::synthetic::{self, MS, Script, Shop};
+use flate2::read::GzDecoder;
 use serde_json::Value;
 
 use crate::{Scratch, assert_has};
@@ -16,7 +20,10 @@ pub fn page(trace: &Trace, args: &[&str]) -> String {
 
 pub fn data(page: &str) -> Value {
     let (_, rest) = page.split_once(r#"id="data">"#).unwrap();
-    serde_json::from_str(rest.split_once("</script>").unwrap().0).unwrap()
+    let bytes = BASE64_STANDARD
+        .decode(rest.split_once("</script>").unwrap().0)
+        .unwrap();
+    serde_json::from_str(&std::io::read_to_string(GzDecoder::new(&bytes[..])).unwrap()).unwrap()
 }
 
 /// The words of the page's static part, as a reader sees them.
@@ -35,44 +42,45 @@ pub fn words(page: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
-/// The sum of a cube's cells in some slices.
-pub fn sum(cube: &Value, slices: impl std::ops::RangeBounds<u64>) -> u64 {
-    let dimensions = cube["dimensions"].as_array().unwrap().len();
-    let rows: Vec<Vec<u64>> = serde_json::from_value(cube["rows"].clone()).unwrap();
-    let cells = rows.iter().flat_map(|row| row[dimensions..].chunks(2));
-    cells
-        .filter(|cell| slices.contains(&cell[0]))
-        .map(|cell| cell[1])
-        .sum()
+fn numbers(column: &Value) -> impl Iterator<Item = u64> {
+    column
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|number| number.as_u64().unwrap())
+}
+
+/// The blocked time of the page's waits.
+pub fn blocked_ns(data: &Value) -> u64 {
+    let sum = |column| numbers(&data["waits"][column]).sum::<u64>();
+    sum("partLength") - sum("partSpared")
 }
 
 #[test]
-fn the_page_opens_on_the_culprit() {
+fn the_page_opens_with_its_findings_worst_first() {
     let words = words(&page(&Scratch::new().shop(), &[]));
     assert!(
-        words.starts_with(
-            "Cart.checkout at Cart.java:40 made other threads wait for 200 ms, 75% of"
-        ),
+        words.starts_with("Findings Cart.checkout Cart.java:40 lock 2"),
         "{words}"
     );
     assert_has(
         &words,
-        &[
-            "210 ms in 10 waits;",
-            "Stock.refill",
-            "The evidence is sound",
-        ],
+        &["Stock.refill Stock.java:70", "The trace is complete"],
     );
 }
 
 #[test]
-fn a_deadlock_comes_first() {
+fn a_deadlock_comes_first_with_the_lines_that_hold_and_wait() {
     let scratch = Scratch::new();
     let words = words(&page(&synthetic::deadlock(&scratch.path("trace.bin")), &[]));
     assert!(words.starts_with("Deadlock: 2 threads"), "{words}");
     assert_has(
         &words,
-        &["north waits for bank.Checking in Transfer.out, which south holds"],
+        &[
+            "north holds bank.Savings in Transfer.out (Transfer.java:10)",
+            "waits for bank.Checking in Transfer.out (Transfer.java:10)",
+            "south holds bank.Checking in Transfer.back (Transfer.java:20)",
+        ],
     );
 }
 
@@ -92,24 +100,29 @@ fn the_page_says_what_weakens_its_findings() {
             "The sampler stopped.",
         ],
     );
-    assert!(!words.contains("sound"));
+    assert!(!words.contains("is complete"));
 }
 
 #[test]
 fn a_trace_without_waits_gets_a_page_that_says_so() {
     let scratch = Scratch::new();
     let trace = Script::new(&scratch.path("trace.bin"), "Calm").finish(EndReason::VmExit);
-    assert!(words(&page(&trace, &[])).starts_with("No thread was seen waiting"));
+    assert!(words(&page(&trace, &[])).starts_with("No findings: no thread was seen waiting"));
 }
 
 #[test]
 fn blocked_time_pauses_and_markers_lie_where_they_happened() {
     let data = data(&page(&Scratch::new().shop(), &[]));
     let middle = 500 * MS / data["sliceLength"].as_u64().unwrap();
-    assert_eq!(sum(&data["cubes"][0], ..middle), 210 * MS);
-    assert_eq!(sum(&data["cubes"][0], middle..), 55 * MS);
-    assert_eq!(sum(&data["histogram"], middle..), 5);
-    assert_eq!(data["longest"][0]["length"], 21 * MS);
+    let starts = numbers(&data["waits"]["after"]).scan(0, |time, after| {
+        *time += after;
+        Some(*time / MS)
+    });
+    let expected = (0..10)
+        .map(|wait| 2 + 23 * wait)
+        .chain((0..5).map(|wait| 520 + 31 * wait));
+    assert_eq!(starts.collect::<Vec<_>>(), expected.collect::<Vec<_>>());
+    assert_eq!(blocked_ns(&data), 265 * MS);
     assert_eq!(data["markers"][0]["time"], 500 * MS);
     let collections: Vec<u64> = serde_json::from_value(data["spans"][0]["time"].clone()).unwrap();
     assert_eq!(collections[..middle as usize].iter().sum::<u64>(), 30 * MS);
@@ -117,8 +130,13 @@ fn blocked_time_pauses_and_markers_lie_where_they_happened() {
 
 #[test]
 fn filters_narrow_the_page_and_its_axis() {
-    let data = data(&page(&Scratch::new().shop(), &["--from", "warm"]));
-    assert_eq!(sum(&data["cubes"][0], ..), 55 * MS);
+    let page = page(&Scratch::new().shop(), &["--from", "warm"]);
+    assert_has(
+        &words(&page),
+        &["a part of the trace. Filters: --from warm"],
+    );
+    let data = data(&page);
+    assert_eq!(blocked_ns(&data), 55 * MS);
     assert_eq!(
         (&data["start"], &data["duration"]),
         (&(500 * MS).into(), &(500 * MS).into())
@@ -135,24 +153,20 @@ fn several_recordings_add_up() {
     }
     .write(&scratch.path("longer.bin"));
     let data = data(&page(&Trace::at(scratch.path("")), &[]));
-    assert_eq!(sum(&data["cubes"][0], ..), 530 * MS);
+    assert_eq!(blocked_ns(&data), 530 * MS);
     assert_eq!(data["duration"], 3000 * MS);
 }
 
 #[test]
-fn a_trace_too_varied_for_the_page_is_folded_and_keeps_its_totals() {
+fn names_without_room_are_the_lightest_and_keep_their_time() {
     let scratch = Scratch::new();
-    let blocked_ns = synthetic::storm(&scratch.path("storm.bin"), 100_000);
-    let page = page(&Trace::at(scratch.path("storm.bin")), &[]);
-    assert!(page.len() < 10_000_000, "{} bytes", page.len());
+    let page = page(&synthetic::many_locks(&scratch.path("trace.bin")), &[]);
     assert_has(&words(&page), &["merged as [other]"]);
     let data = data(&page);
-    let cubes = data["cubes"].as_array().unwrap();
-    assert!(cubes.len() > 1);
-    for cube in cubes {
-        assert_eq!(sum(cube, ..), blocked_ns);
-    }
-    assert_eq!(sum(&data["histogram"], ..), 100_000);
+    let locks: Vec<_> = numbers(&data["waits"]["ids"]["lock"]).collect();
+    let unnamed = locks.iter().take_while(|&&lock| lock == 0).count();
+    assert!(unnamed > 0 && unnamed < 2000 && !locks[unnamed..].contains(&0));
+    assert_eq!(blocked_ns(&data), (1..=4000).sum::<u64>() * 1000);
 }
 
 #[test]

@@ -36,13 +36,10 @@ fn every_output_agrees_with_the_report_and_a_doubled_hold_is_caught() {
     assert!(events.iter().filter(|event| event["ph"] == "s").count() >= 10);
 
     let page = html::page(&new, &[]);
-    assert_eq!(
-        html::sum(&html::data(&page)["cubes"][0], ..),
-        report.blocked_ns
-    );
+    assert_eq!(html::blocked_ns(&html::data(&page)), report.blocked_ns);
     let opening = html::words(&page);
     assert!(
-        holder.ends_with(opening.split(' ').next().unwrap()),
+        holder.ends_with(opening.split(' ').nth(1).unwrap()),
         "{opening}"
     );
 

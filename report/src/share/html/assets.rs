@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 
-use askama::filters::urlencode;
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::json;
 
 macro_rules! text_of {
@@ -33,6 +33,7 @@ pub const PAGE_STYLE: &str = styles![
     "tones.css",
     "findings.css",
     "timeline.css",
+    "flames.css",
     "views.css"
 ];
 pub const DIFF_STYLE: &str = styles!["base.css", "tones.css", "diff.css"];
@@ -41,25 +42,28 @@ pub fn page_script() -> String {
     script_elements(modules![
         "main.js",
         "aspects.js",
+        "bar.js",
         "brush.js",
         "chart.js",
-        "chips.js",
         "data.js",
         "dom.js",
         "findings.js",
         "flame-tree.js",
         "flame.js",
+        "flames.js",
         "format.js",
         "lanes.js",
         "locks.js",
         "longest.js",
         "palette.js",
         "query.js",
-        "selection.js",
+        "rows.js",
         "slices.js",
+        "stacks.js",
         "theme.js",
         "tooltip.js",
-        "tree.js"
+        "tree.js",
+        "view.js"
     ])
 }
 
@@ -69,13 +73,17 @@ pub fn diff_script() -> String {
 
 /// The elements that define `modules`, which are names with their texts, and run the first.
 fn script_elements(modules: &[(&str, &str)]) -> String {
-    let address = |text| {
-        let Ok(encoded) = urlencode(text);
-        format!("data:text/javascript,{}", encoded.0)
+    // The comment names the module in stack traces and in the debugger.
+    let address = |name: &str, text| {
+        let named = format!("{text}//# sourceURL={}", name.trim_start_matches('#'));
+        format!(
+            "data:text/javascript;base64,{}",
+            BASE64_STANDARD.encode(named)
+        )
     };
     let imports: BTreeMap<_, _> = modules
         .iter()
-        .map(|&(name, text)| (name, address(text)))
+        .map(|&(name, text)| (name, address(name, text)))
         .collect();
     format!(
         "<script type=\"importmap\">{}</script>\n<script type=\"module\">import \"{}\";</script>",

@@ -4,7 +4,7 @@
 
 use std::ops::RangeInclusive;
 
-const MOST_SLICES: u64 = 400;
+pub const MOST_SLICES: u64 = 400;
 /// Doubling this gives whole milliseconds.
 const SHORTEST_SLICE_NS: u64 = 125_000;
 

@@ -2,41 +2,32 @@
 
 use std::cmp::Reverse;
 
-use evtrace_analysis::{Blame, Tables};
+use evtrace_analysis::Tables;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
-use super::cube::{Dimension, FIRST_NAMED, OTHER};
-use super::ids::{Ids, Site};
-use crate::share::wording;
+use super::ids::{Ids, Who};
+use super::point::{Dimension, OTHER};
+use super::sites::Sites;
+use crate::share::wording::OTHER_KEY;
 use crate::terminal;
 
-/// The names of the ids below [`FIRST_NAMED`].
-const RESERVED: [&str; FIRST_NAMED as usize] = ["[other]", Blame::HAND_OFF, Blame::UNKNOWN];
-
-const STACK_BYTES: usize = 1_200_000;
-/// Once whole stacks have used up their room, sites keep just their locking frame.
-const LOCKING_FRAME_BYTES: usize = 300_000;
-const THREAD_BYTES: usize = 100_000;
-const LOCK_BYTES: usize = 50_000;
-const CLASS_BYTES: usize = 50_000;
-
-/// Blocked time by id.
-pub type Weights = FxHashMap<u32, u64>;
+/// The text that each of the tables of threads, locks and groups may have: some 20,000 names.
+const NAME_BYTES: usize = 600_000;
 
 /// The kinds of ids. Holders and waiters share their tables.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Table {
-    Classes,
+enum Table {
+    Groups,
     Locks,
     Sites,
     Threads,
 }
 
 impl Table {
-    pub fn of(dimension: Dimension) -> Option<Self> {
+    fn of(dimension: Dimension) -> Option<Self> {
         match dimension {
-            Dimension::Class => Some(Self::Classes),
+            Dimension::Group => Some(Self::Groups),
             Dimension::Lock => Some(Self::Locks),
             Dimension::Holder | Dimension::Waiter => Some(Self::Sites),
             Dimension::HolderThread | Dimension::WaiterThread => Some(Self::Threads),
@@ -45,203 +36,170 @@ impl Table {
     }
 }
 
-#[derive(Default, Serialize)]
+/// How much each id matters.
+#[derive(Default)]
+pub struct Weights(FxHashMap<(Table, u64), u64>);
+
+impl Weights {
+    pub fn add(&mut self, dimension: Dimension, id: u64, ns: u64) {
+        if let Some(table) = Table::of(dimension) {
+            let weight = self.0.entry((table, id)).or_default();
+            *weight = weight.saturating_add(ns);
+        }
+    }
+
+    fn heaviest_first(&self, table: Table) -> Vec<u64> {
+        let own = self
+            .0
+            .iter()
+            .filter(|&(&(of, id), _)| of == table && id != u64::from(OTHER));
+        let mut ranked: Vec<_> = own.map(|(&(_, id), &ns)| (Reverse(ns), id)).collect();
+        ranked.sort_unstable();
+        ranked.into_iter().map(|(_, id)| id).collect()
+    }
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Catalog {
-    frames: Vec<String>,
-    sites: Vec<SiteEntry>,
+    #[serde(flatten)]
+    sites: Sites,
     threads: Vec<String>,
-    classes: Vec<ClassEntry>,
+    /// The entries of `threads` that are keys of time without a holder.
+    holderless_threads: Vec<u32>,
     locks: Vec<String>,
+    groups: Vec<GroupEntry>,
+    /// The id of each entry after the first.
     #[serde(skip)]
-    frame_indexes: FxHashMap<String, u32>,
-    /// The entry of each id that has one.
+    ids: FxHashMap<Table, Vec<u64>>,
     #[serde(skip)]
-    entries: FxHashMap<(Table, u32), u32>,
+    entries: FxHashMap<(Table, u64), u32>,
+    #[serde(skip)]
+    is_short: bool,
 }
 
 #[derive(Serialize)]
-struct SiteEntry {
-    frames: Vec<u32>,
-    place: String,
-    inferred: bool,
-}
-
-#[derive(Serialize)]
-struct ClassEntry {
+struct GroupEntry {
+    /// Groups of one family differ only in `kind`.
+    family: u32,
     name: String,
+    locks: u64,
+    class: String,
     kind: &'static str,
 }
 
 impl Catalog {
-    pub fn new(ids: &Ids, weights: &FxHashMap<Table, Weights>, tables: &Tables) -> Self {
-        let mut catalog = Self::default();
-        for name in RESERVED {
-            let frames = vec![catalog.frame(name.to_owned(), &mut 0)];
-            catalog.sites.push(SiteEntry {
-                frames,
-                place: String::new(),
-                inferred: false,
-            });
-            catalog.threads.push(name.to_owned());
-            catalog.classes.push(ClassEntry {
-                name: name.to_owned(),
-                kind: name,
-            });
-            catalog.locks.push(name.to_owned());
-        }
-        let ranked = |table| heaviest_first(weights.get(&table));
-
-        let thread = |id| {
-            let name = ids
-                .threads
-                .value(id)
-                .map_or(Blame::NOBODY.into(), |thread| tables.thread_name(thread));
-            terminal::name(&name)
+    pub fn new(ids: &Ids, weights: &Weights, tables: &Tables) -> Self {
+        let mut catalog = Self {
+            sites: Sites::new(),
+            threads: vec![OTHER_KEY.to_owned()],
+            holderless_threads: Vec::new(),
+            locks: vec![OTHER_KEY.to_owned()],
+            groups: vec![GroupEntry {
+                family: OTHER,
+                name: OTHER_KEY.to_owned(),
+                locks: 1,
+                class: OTHER_KEY.to_owned(),
+                kind: OTHER_KEY,
+            }],
+            ids: FxHashMap::default(),
+            entries: FxHashMap::default(),
+            is_short: false,
         };
-        let lock = |id| terminal::name(&tables.lock_key(ids.locks.value(id)));
-        let class = |id| {
-            let (kind, lock) = ids.classes.value(id);
-            ClassEntry {
-                name: terminal::name(&tables.lock_class(lock)),
+        let families = ids.families(tables);
+        catalog.fill(Table::Sites, weights, |catalog, id| {
+            catalog.sites.add(ids.site(id), tables)
+        });
+        catalog.fill_names(Table::Threads, weights, |catalog, id| {
+            let name = terminal::name(&match ids.thread(id) {
+                Who::Named(name) => tables.name(name).into(),
+                Who::Unnamed(thread) => tables.thread_name(thread),
+                Who::Holderless(key) => {
+                    catalog
+                        .holderless_threads
+                        .push(catalog.threads.len() as u32);
+                    key.into()
+                }
+            });
+            catalog.threads.push(name.clone());
+            name.len()
+        });
+        catalog.fill_names(Table::Locks, weights, |catalog, id| {
+            let name = terminal::name(&tables.lock_key(ids.lock(id)));
+            catalog.locks.push(name.clone());
+            name.len()
+        });
+        catalog.fill_names(Table::Groups, weights, |catalog, id| {
+            let (family, kind) = ids.group(id);
+            let members = families[&family];
+            let entry = GroupEntry {
+                family,
+                name: terminal::name(&tables.lock_name(members.worst)),
+                locks: members.locks,
+                class: terminal::name(&tables.lock_class(members.worst)),
                 kind: kind.as_str(),
-            }
-        };
-        let entered = [
-            (
-                Table::Threads,
-                fill(
-                    &mut catalog.threads,
-                    ranked(Table::Threads),
-                    THREAD_BYTES,
-                    thread,
-                ),
-            ),
-            (
-                Table::Locks,
-                fill(&mut catalog.locks, ranked(Table::Locks), LOCK_BYTES, lock),
-            ),
-            (
-                Table::Classes,
-                fill(
-                    &mut catalog.classes,
-                    ranked(Table::Classes),
-                    CLASS_BYTES,
-                    class,
-                ),
-            ),
-            (
-                Table::Sites,
-                catalog.fill_sites(ranked(Table::Sites), ids, tables),
-            ),
-        ];
-        for (table, ids) in entered {
-            catalog
-                .entries
-                .extend(ids.into_iter().map(|id| (table, id)).zip(FIRST_NAMED..));
-        }
+            };
+            let bytes = entry.name.len();
+            catalog.groups.push(entry);
+            bytes
+        });
         catalog
     }
 
+    /// Whether some name or frame had no room.
+    pub fn has_other(&self) -> bool {
+        self.is_short || self.sites.is_full()
+    }
+
     /// The entry that stands for an id.
-    pub fn entry(&self, dimension: Dimension, id: u32) -> u32 {
-        match Table::of(dimension) {
-            Some(table) if id >= FIRST_NAMED => {
-                self.entries.get(&(table, id)).copied().unwrap_or(OTHER)
-            }
-            _ => id,
-        }
+    pub fn entry(&self, dimension: Dimension, id: u64) -> u64 {
+        Table::of(dimension).map_or(id, |table| {
+            self.entries
+                .get(&(table, id))
+                .copied()
+                .unwrap_or(OTHER)
+                .into()
+        })
     }
 
-    /// The index of a frame, by a name that is fit for one line.
-    pub fn frame_index(&self, name: &str) -> u32 {
-        self.frame_indexes.get(name).copied().unwrap_or(OTHER)
+    /// The id of each entry of a dimension's table.
+    pub fn ids(&self, dimension: Dimension) -> impl Iterator<Item = Option<u64>> {
+        let named = Table::of(dimension)
+            .into_iter()
+            .flat_map(|table| &self.ids[&table]);
+        std::iter::once(None).chain(named.map(|&id| Some(id)))
     }
 
-    fn fill_sites(&mut self, mut ranked: Vec<u32>, ids: &Ids, tables: &Tables) -> Vec<u32> {
+    /// Offers `add` the ids of a table, the heaviest first, until it has no room for one.
+    fn fill(
+        &mut self,
+        table: Table,
+        weights: &Weights,
+        mut add: impl FnMut(&mut Self, u64) -> bool,
+    ) {
+        let mut ids = weights.heaviest_first(table);
+        let named = ids.iter().take_while(|&&id| add(self, id)).count();
+        self.is_short |= named < ids.len();
+        ids.truncate(named);
+        self.entries
+            .extend(ids.iter().map(|&id| (table, id)).zip(OTHER + 1..));
+        self.ids.insert(table, ids);
+    }
+
+    /// The same for a table of names, where `add` returns the length of one.
+    fn fill_names(
+        &mut self,
+        table: Table,
+        weights: &Weights,
+        add: impl Fn(&mut Self, u64) -> usize,
+    ) {
         let mut bytes = 0;
-        ranked.retain(|&id| {
-            let has_room = bytes < STACK_BYTES + LOCKING_FRAME_BYTES;
+        self.fill(table, weights, |catalog, id| {
+            let has_room = bytes < NAME_BYTES;
             if has_room {
-                let entry = self.site_entry(ids.sites.value(id), tables, &mut bytes);
-                bytes += json_size(&entry);
-                self.sites.push(entry);
+                bytes += add(catalog, id);
             }
             has_room
         });
-        ranked
     }
-
-    fn site_entry(&mut self, site: Site, tables: &Tables, bytes: &mut usize) -> SiteEntry {
-        let (path, top, inferred) = match site {
-            Site::Code {
-                path,
-                top,
-                inferred,
-            } => (path, top, inferred),
-            Site::StandIn(name) => {
-                return SiteEntry {
-                    frames: vec![self.frame(name.to_owned(), bytes)],
-                    place: String::new(),
-                    inferred: false,
-                };
-            }
-        };
-        let mut frames = Vec::new();
-        for prefix in tables.prefixes(path) {
-            if *bytes >= STACK_BYTES && !frames.is_empty() {
-                frames.push(OTHER);
-                break;
-            }
-            frames.push(self.frame(
-                terminal::name(&tables.top_method(prefix).to_string()),
-                bytes,
-            ));
-        }
-        frames.reverse();
-        let place =
-            terminal::shorten(&terminal::escape(&wording::place(top, tables)), 100).into_owned();
-        SiteEntry {
-            frames,
-            place,
-            inferred,
-        }
-    }
-
-    fn frame(&mut self, name: String, bytes: &mut usize) -> u32 {
-        *self.frame_indexes.entry(name).or_insert_with_key(|name| {
-            *bytes += json_size(name);
-            self.frames.push(name.clone());
-            self.frames.len() as u32 - 1
-        })
-    }
-}
-
-fn heaviest_first(weights: Option<&Weights>) -> Vec<u32> {
-    let mut ranked: Vec<_> = weights
-        .into_iter()
-        .flatten()
-        .filter(|&(&id, _)| id >= FIRST_NAMED)
-        .collect();
-    ranked.sort_unstable_by_key(|&(id, weight)| (Reverse(weight), id));
-    ranked.into_iter().map(|(&id, _)| id).collect()
-}
-
-/// Adds entries for as many ids as fit, and returns those ids.
-fn fill<T: Serialize>(
-    table: &mut Vec<T>,
-    mut ids: Vec<u32>,
-    room: usize,
-    entry: impl Fn(u32) -> T,
-) -> Vec<u32> {
-    let mut bytes = 0;
-    table.extend(ids.iter().map(|&id| entry(id)).take_while(|entry| {
-        bytes += json_size(entry);
-        bytes <= room
-    }));
-    ids.truncate(table.len() - RESERVED.len());
-    ids
-}
-
-fn json_size(value: &impl Serialize) -> usize {
-    super::data::inline_json(value).len() + 1
 }

@@ -1,14 +1,18 @@
 //! Gathers what the page's views show, in bounded space, while the trace is read.
 
+use std::cell::LazyCell;
+use std::rc::Rc;
+
 use evtrace_analysis::{Outcome, Sink, Span, SpanKind, Tables, Wait};
 use evtrace_format::Header;
 use rustc_hash::FxHashMap;
 
 use super::axis::Axis;
-use super::cube::{Coordinates, Cube, Dimension};
+use super::cube::Cubes;
 use super::ids::Ids;
-use super::longest::{LongWait, Longest};
-use super::sums::Sums;
+use super::longest::Longest;
+use super::point::{KeptPart, KeptWait, Point};
+use super::sample::Sample;
 use crate::terminal;
 
 const MOST_MARKERS: usize = 300;
@@ -25,37 +29,23 @@ pub const BINS: [u64; 28] = {
     bins
 };
 
+#[derive(Default)]
 pub struct Collector {
     /// The start of the current recording. All recordings begin at 0 on the axis.
     origin: u64,
     pub axis: Axis,
     pub ids: Ids,
-    pub sums: Sums,
-    pub histogram: Cube,
-    pub longest: Longest,
+    pub cubes: Cubes,
+    pub sample: Sample,
+    pub longest_of_slice: Longest,
+    pub longest_of_group: Longest,
+    pub longest_of_thread: Longest,
     /// The time that spans of each kind take of each slice.
     pub spans: FxHashMap<(SpanKind, u32), u64>,
     pub markers: Vec<(u64, String)>,
     pub omitted_markers: u64,
-    /// The current wait's parts. Kept for its allocation.
-    parts: Vec<(Coordinates, u64)>,
-}
-
-impl Default for Collector {
-    fn default() -> Self {
-        Self {
-            origin: 0,
-            axis: Axis::default(),
-            ids: Ids::default(),
-            sums: Sums::default(),
-            histogram: Cube::new(&[Dimension::Lock, Dimension::Bin], true, (60_000, 500_000)),
-            longest: Longest::default(),
-            spans: FxHashMap::default(),
-            markers: Vec::new(),
-            omitted_markers: 0,
-            parts: Vec::new(),
-        }
-    }
+    /// The latest wait. It is copied only if it is kept.
+    wait: KeptWait,
 }
 
 impl Collector {
@@ -66,14 +56,43 @@ impl Collector {
             end.max(start).saturating_sub(origin),
         );
         for _ in 0..self.axis.cover(start, end) {
-            self.sums.halve_slices();
-            self.histogram.halve_slices();
-            self.longest.halve_slices();
+            self.cubes.halve_slices();
+            self.sample.halve_slices();
+            self.longest_of_slice.halve_keys();
             for ((kind, slice), ns) in std::mem::take(&mut self.spans) {
                 *self.spans.entry((kind, slice / 2)).or_default() += ns;
             }
         }
         (start, end)
+    }
+
+    fn take_in(&mut self, wait: &Wait<'_>, tables: &Tables) {
+        let (start, end) = self.cover(self.origin, wait.start, wait.end);
+        let mut parts = std::mem::take(&mut self.wait.parts);
+        parts.clear();
+        self.wait = KeptWait {
+            number: self.wait.number + 1,
+            at: Point {
+                bin: BINS.partition_point(|&least| least <= wait.blocked_ns) as u32 - 1,
+                ..self.ids.of_waiter(&wait.waiter, tables)
+            },
+            start,
+            end,
+            blocked_ns: wait.blocked_ns,
+            open: wait.outcome == Outcome::Open,
+            parts,
+        };
+        let place = |time: u64| time.saturating_sub(self.origin).clamp(start, end);
+        for part in wait.parts {
+            let (holder, holder_thread) = self.ids.of_blame(&part.blame, tables);
+            self.wait.push(KeptPart {
+                holder,
+                holder_thread,
+                start: place(part.start),
+                end: place(part.end.max(part.start)),
+                ns: part.ns,
+            });
+        }
     }
 }
 
@@ -83,25 +102,21 @@ impl Sink for Collector {
     }
 
     fn wait(&mut self, wait: &Wait<'_>, tables: &Tables) {
-        let (start, end) = self.cover(self.origin, wait.start, wait.end);
-        let waiter = self.ids.of_waiter(&wait.waiter, tables);
-        self.parts.clear();
-        for part in wait.parts {
-            let at = self.ids.with_blame(waiter, &part.blame, tables);
-            let (from, to) = self.cover(self.origin, part.start, part.end);
-            self.axis
-                .spread(from, to, part.ns, |slice, ns| self.sums.add(at, slice, ns));
-            self.parts.push((at, part.ns));
-        }
+        self.take_in(wait, tables);
+        let wait = &self.wait;
+        let slices = self.axis.slice_at(wait.start)..=self.axis.last_slice(wait.start, wait.end);
+        self.cubes.add(wait, &slices, &self.axis);
 
-        let slice = self.axis.last_slice(start, end);
-        let bin = BINS.partition_point(|&least| least <= wait.blocked_ns) - 1;
-        self.histogram
-            .add(waiter.with(Dimension::Bin, bin as u32), slice, 1);
-        let open = wait.outcome == Outcome::Open;
-        self.longest.offer(waiter, slice, wait.blocked_ns, || {
-            LongWait::new(start, wait.blocked_ns, open, &self.parts)
-        });
+        let copy = LazyCell::new(|| Rc::new(wait.clone()));
+        let keep = || Rc::clone(&copy);
+        let ns = wait.blocked_ns;
+        self.sample.offer(wait, *slices.end(), keep);
+        self.longest_of_group.offer(wait.at.group.into(), ns, keep);
+        self.longest_of_thread
+            .offer(wait.at.waiter_thread, ns, keep);
+        for slice in slices {
+            self.longest_of_slice.offer(slice.into(), ns, keep);
+        }
     }
 
     fn span(&mut self, span: &Span<'_>) {

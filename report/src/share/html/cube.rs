@@ -1,379 +1,162 @@
-//! Sums by several dimensions and by time slice, in bounded space.
+//! Exact sums by a few dimensions, for a page that cannot hold every wait.
 //!
-//! When a cube outgrows its limit, its lightest rows give up one coordinate after another and merge
-//! as [`OTHER`]. Nothing is dropped, so the sum of each slice is exact, and so are hand-off and unknown.
+//! A cube is right or absent. When it outgrows its room it gives up its time slices, and then
+//! itself. The page estimates from the sample what no cube can answer.
 
-use std::cmp::Reverse;
 use std::ops::RangeInclusive;
 
-use rustc_hash::{FxHashMap, FxHashSet};
-use serde::Serialize;
+use rustc_hash::FxHashMap;
 
-/// The id, in every dimension, of all that was folded.
-pub const OTHER: u32 = 0;
-/// The holder, and the holder's thread, of hand-off time.
-pub const HANDOFF: u32 = 1;
-/// The holder, and the holder's thread, of unknown time.
-pub const UNKNOWN: u32 = 2;
-/// The least id that stands for something in the program.
-pub const FIRST_NAMED: u32 = 3;
+use super::axis::Axis;
+use super::point::Dimension::{self, Bin, Group, Holder, HolderThread, Lock, Waiter, WaiterThread};
+use super::point::{KeptWait, Point};
 
-/// An axis of a cube. Of two that are equally worth folding, the later one goes first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub enum Dimension {
-    Class,
-    Lock,
-    Holder,
-    Waiter,
-    HolderThread,
-    WaiterThread,
-    /// A histogram's bin, which is never folded.
-    Bin,
-}
+/// Enough for 250 threads that are active in every slice.
+const CELLS_OF_ONE: usize = 100_000;
+/// At some 6 bytes of the page for a cell.
+const CELLS_OF_ALL: usize = 300_000;
 
-impl Dimension {
-    /// Those whose ids have names.
-    pub const NAMED: [Self; 6] = [
-        Self::Class,
-        Self::Lock,
-        Self::Holder,
-        Self::Waiter,
-        Self::HolderThread,
-        Self::WaiterThread,
-    ];
-}
+/// The questions that the page asks most, the simplest first. Those with [`Bin`] count waits, and
+/// the others sum blocked time.
+const SHAPES: [&[Dimension]; 13] = [
+    &[],
+    &[Group],
+    &[Holder],
+    &[Waiter],
+    &[HolderThread],
+    &[WaiterThread],
+    &[Group, Lock],
+    &[Group, Holder],
+    &[Group, Lock, Holder, Waiter],
+    &[Group, Lock, Holder, Waiter, HolderThread, WaiterThread],
+    &[Bin],
+    &[Group, Bin],
+    &[WaiterThread, Bin],
+];
 
-/// An id for each [`Dimension`].
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Coordinates([u32; 7]);
-
-impl Coordinates {
-    pub fn get(&self, dimension: Dimension) -> u32 {
-        self.0[dimension as usize]
-    }
-
-    pub fn with(mut self, dimension: Dimension, id: u32) -> Self {
-        self.0[dimension as usize] = id;
-        self
-    }
-}
+/// The first and the last slice of a cell. They differ only where waits are counted.
+pub type Slices = (u32, u32);
 
 pub struct Cube {
-    dimensions: &'static [Dimension],
-    timed: bool,
-    /// The most cells that the finished cube has.
-    limit: usize,
-    /// The most bytes that its rows take as JSON.
-    room: usize,
-    cells: FxHashMap<(Coordinates, u32), u64>,
-    /// The dimensions that have had to be folded, in order.
-    ladder: Vec<Dimension>,
+    pub dimensions: &'static [Dimension],
+    /// Without time, all cells are in slice 0.
+    pub timed: bool,
+    pub cells: FxHashMap<(Point, Slices), u64>,
 }
 
-/// A cube as the page's script reads it.
-#[derive(Serialize)]
-pub struct CubeData {
-    dimensions: &'static [Dimension],
-    timed: bool,
-    /// One id for each dimension, then pairs of slice and sum.
-    rows: Vec<Vec<u64>>,
-}
+pub struct Cubes(Vec<Cube>);
 
-impl CubeData {
-    /// Whether any row has lost a coordinate.
-    pub fn has_other(&self) -> bool {
-        self.rows
-            .iter()
-            .any(|row| row[..self.dimensions.len()].contains(&OTHER.into()))
-    }
-}
-
-impl Cube {
-    /// A cube that is not `timed` keeps everything in slice 0.
-    pub fn new(
-        dimensions: &'static [Dimension],
-        timed: bool,
-        (limit, room): (usize, usize),
-    ) -> Self {
-        Self {
+impl Default for Cubes {
+    fn default() -> Self {
+        let cube = |dimensions| Cube {
             dimensions,
-            timed,
-            limit,
-            room,
+            timed: true,
             cells: FxHashMap::default(),
-            ladder: Vec::new(),
-        }
+        };
+        Self(SHAPES.map(cube).into())
     }
+}
 
-    /// Whether the next new cell could cost a row its coordinates.
-    pub fn is_full(&self) -> bool {
-        self.cells.len() >= self.limit
-    }
-
-    pub fn add(&mut self, at: Coordinates, slice: u32, amount: u64) {
-        let own = self
-            .dimensions
-            .iter()
-            .fold(Coordinates::default(), |own, &dimension| {
-                own.with(dimension, at.get(dimension))
-            });
-        let sum = self
-            .cells
-            .entry((own, if self.timed { slice } else { 0 }))
-            .or_default();
-        *sum = sum.saturating_add(amount);
-        // The slack lets rows show their weight before they are judged, and keeps folding rare.
-        if self.cells.len() > 3 * self.limit {
-            self.fold();
-        }
-    }
-
-    /// Empties the cube.
-    pub fn drain(&mut self) -> impl Iterator<Item = (Coordinates, u32, u64)> {
-        self.cells
-            .drain()
-            .map(|((at, slice), sum)| (at, slice, sum))
+impl Cubes {
+    pub fn add(&mut self, wait: &KeptWait, slices: &RangeInclusive<u32>, axis: &Axis) {
+        self.0.retain_mut(|cube| {
+            cube.add_wait(wait, (*slices.start(), *slices.end()), axis);
+            cube.cells.len() <= CELLS_OF_ONE || cube.shrink()
+        });
     }
 
     /// Merges each slice with its neighbour.
     pub fn halve_slices(&mut self) {
-        if self.timed {
-            self.rekey(|at, slice| (at, slice / 2));
+        for cube in self.0.iter_mut().filter(|cube| cube.timed) {
+            cube.move_cells(|(first, last)| (first / 2, last / 2));
         }
     }
 
-    /// The sum for each id of a dimension.
-    pub fn weights(&self, dimension: Dimension) -> FxHashMap<u32, u64> {
-        let mut weights = FxHashMap::default();
-        for ((at, _), &sum) in &self.cells {
-            let weight: &mut u64 = weights.entry(at.get(dimension)).or_default();
-            *weight = weight.saturating_add(sum);
-        }
-        weights
-    }
-
-    /// Translates every id, numbers `slices` from 0, and lists the rows.
-    pub fn finish(
-        mut self,
-        slices: &RangeInclusive<u32>,
-        translate: impl Fn(Dimension, u32) -> u32,
-    ) -> CubeData {
-        let dimensions = self.dimensions;
-        self.rekey(|at, slice| {
-            let translated = dimensions.iter().fold(at, |at, &dimension| {
-                at.with(dimension, translate(dimension, at.get(dimension)))
-            });
-            (
-                translated,
-                slice.clamp(*slices.start(), *slices.end()) - slices.start(),
-            )
-        });
-        loop {
-            self.fold();
-            let rows = self.rows();
-            let digits = |number: &u64| number.checked_ilog10().unwrap_or(0) as usize + 1;
-            let bytes = rows
-                .iter()
-                .flatten()
-                .map(|number| digits(number) + 1)
-                .sum::<usize>()
-                + 2 * rows.len()
-                + 1;
-            if bytes <= self.room || self.limit == 0 {
-                return CubeData {
-                    dimensions,
-                    timed: self.timed,
-                    rows,
-                };
+    /// The cubes that fit into the page. The largest give way first.
+    pub fn finish(self) -> Vec<Cube> {
+        let Self(mut cubes) = self;
+        while cubes.iter().map(|cube| cube.cells.len()).sum::<usize>() > CELLS_OF_ALL
+            && let Some(largest) = (0..cubes.len()).max_by_key(|&index| cubes[index].cells.len())
+        {
+            if !cubes[largest].shrink() {
+                cubes.remove(largest);
             }
-            self.limit = self.limit.min(self.cells.len()) * 3 / 4;
         }
-    }
-
-    fn rows(&self) -> Vec<Vec<u64>> {
-        let mut cells: Vec<_> = self.cells.iter().filter(|&(_, &sum)| sum > 0).collect();
-        cells.sort_unstable();
-        let rows = cells
-            .chunk_by(|((a, _), _), ((b, _), _)| a == b)
-            .map(|row| {
-                let ((at, _), _) = row[0];
-                let ids = self
-                    .dimensions
-                    .iter()
-                    .map(|&dimension| u64::from(at.get(dimension)));
-                ids.chain(
-                    row.iter()
-                        .flat_map(|&(&(_, slice), &sum)| [u64::from(slice), sum]),
-                )
-                .collect()
-            });
-        rows.collect()
-    }
-
-    fn rekey(&mut self, new_key: impl Fn(Coordinates, u32) -> (Coordinates, u32)) {
-        let old: Vec<_> = self.drain().collect();
-        for (at, slice, amount) in old {
-            let sum = self.cells.entry(new_key(at, slice)).or_default();
-            *sum = sum.saturating_add(amount);
-        }
-    }
-
-    fn fold(&mut self) {
-        let mut is_first_round = true;
-        while self.cells.len() > self.limit {
-            let heavy = self.heavy_rows();
-            // What was enough last time usually is again, and then one round does it.
-            if !std::mem::take(&mut is_first_round) || self.ladder.is_empty() {
-                let Some(dimension) = self.most_varied(&heavy) else {
-                    return;
-                };
-                if !self.ladder.contains(&dimension) {
-                    self.ladder.push(dimension);
-                }
-            }
-            let ladder = self.ladder.clone();
-            self.rekey(|mut at, slice| {
-                for &dimension in &ladder {
-                    if at.get(dimension) >= FIRST_NAMED && !heavy.contains(&at) {
-                        at = at.with(dimension, OTHER);
-                    }
-                }
-                (at, slice)
-            });
-        }
-    }
-
-    /// The heaviest rows, up to half of the limit.
-    fn heavy_rows(&self) -> FxHashSet<Coordinates> {
-        let mut rows = FxHashMap::<Coordinates, (u64, usize)>::default();
-        rows.reserve(self.cells.len());
-        for (&(at, _), &sum) in &self.cells {
-            let (weight, cells) = rows.entry(at).or_default();
-            *weight = weight.saturating_add(sum);
-            *cells += 1;
-        }
-        let mut rows: Vec<_> = rows.into_iter().collect();
-        let rank = |&(at, (weight, _)): &(Coordinates, (u64, usize))| (Reverse(weight), at);
-        if rows.len() > self.limit / 2 {
-            rows.select_nth_unstable_by_key(self.limit / 2, rank);
-            rows.truncate(self.limit / 2);
-        }
-        rows.sort_unstable_by_key(rank);
-        let mut taken = 0;
-        rows.into_iter()
-            .take_while(|&(_, (_, cells))| {
-                taken += cells;
-                taken <= self.limit / 2
-            })
-            .map(|(at, _)| at)
-            .collect()
-    }
-
-    /// The dimension whose folding merges the most of the other rows, if any is left.
-    fn most_varied(&self, heavy: &FxHashSet<Coordinates>) -> Option<Dimension> {
-        let rows: Vec<_> = self
-            .cells
-            .keys()
-            .map(|(at, _)| at)
-            .filter(|at| !heavy.contains(at))
-            .collect();
-        let variety = |dimension| {
-            let named = rows
-                .iter()
-                .map(|at| at.get(dimension))
-                .filter(|&id| id >= FIRST_NAMED);
-            named.collect::<FxHashSet<_>>().len()
-        };
-        self.dimensions
-            .iter()
-            .filter(|&&dimension| dimension != Dimension::Bin)
-            .map(|&dimension| (dimension, variety(dimension)))
-            .filter(|&(_, ids)| ids > 0)
-            .max_by_key(|&(dimension, ids)| (ids, dimension as usize))
-            .map(|(dimension, _)| dimension)
+        cubes
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
-
-    use super::Dimension::{Holder, WaiterThread};
-    use super::*;
-
-    fn at(holder: u32, thread: u32) -> Coordinates {
-        Coordinates::default()
-            .with(Holder, holder)
-            .with(WaiterThread, thread)
-    }
-
-    fn rows_of(cube: Cube) -> Vec<Vec<u64>> {
-        cube.finish(&(0..=9), |_, id| id).rows
-    }
-
-    #[test]
-    fn folding_gives_up_the_many_threads_and_keeps_the_few_holders() {
-        let mut cube = Cube::new(&[Holder, WaiterThread], false, (20, 9999));
-        cube.add(at(3, 7), 0, 1_000_000);
-        for thread in 10..1010 {
-            cube.add(at(3 + thread % 2, thread), 0, 1);
+impl Cube {
+    #[inline]
+    fn add_wait(&mut self, wait: &KeptWait, slices: Slices, axis: &Axis) {
+        if self.dimensions.last() == Some(&Bin) {
+            return self.add(wait.at, slices, 1);
         }
-        let rows = rows_of(cube);
-        let by_holder = |holder| {
-            rows.iter()
-                .filter(|row| row[0] == holder)
-                .map(|row| row[3])
-                .sum::<u64>()
-        };
-        assert!(rows.len() <= 20);
-        assert!(rows.contains(&vec![3, 7, 0, 1_000_000]));
-        assert_eq!((by_holder(3), by_holder(4)), (1_000_500, 500));
-    }
-
-    #[test]
-    fn rows_are_folded_until_they_fit_their_bytes() {
-        let mut cube = Cube::new(&[Holder], false, (1000, 500));
-        (3..1000).for_each(|holder| cube.add(at(holder, 0), 0, 1_000_000));
-        let rows = rows_of(cube);
-        assert!(serde_json::to_string(&rows).unwrap().len() <= 500);
-        assert_eq!(rows.iter().map(|row| row[2]).sum::<u64>(), 997_000_000);
-    }
-
-    #[test]
-    fn halving_merges_neighbouring_slices() {
-        let mut cube = Cube::new(&[Holder], true, (20, 9999));
-        for (slice, amount) in [(0, 1), (1, 2), (2, 4), (5, 8)] {
-            cube.add(at(3, 0), slice, amount);
+        // Merged parts say only roughly when their time was, so a whole wait is the better source.
+        let is_whole = wait.blocked_ns == wait.end - wait.start;
+        if is_whole
+            && !self
+                .dimensions
+                .iter()
+                .any(|dimension| dimension.is_of_holder())
+        {
+            return self.spread(
+                wait.at,
+                (wait.start, wait.end),
+                wait.blocked_ns,
+                slices,
+                axis,
+            );
         }
-        cube.halve_slices();
-        assert_eq!(rows_of(cube), [[3, 0, 3, 1, 4, 2, 8]]);
+        for part in &wait.parts {
+            self.spread(
+                wait.point_of(part),
+                (part.start, part.end),
+                part.ns,
+                slices,
+                axis,
+            );
+        }
     }
 
-    proptest! {
-        #![proptest_config(ProptestConfig { cases: 64, rng_seed: RngSeed::Fixed(6), ..ProptestConfig::default() })]
+    #[inline]
+    fn spread(
+        &mut self,
+        at: Point,
+        (start, end): (u64, u64),
+        ns: u64,
+        within: Slices,
+        axis: &Axis,
+    ) {
+        if self.timed && within.0 != within.1 {
+            axis.spread(start, end, ns, |slice, ns| self.add(at, (slice, slice), ns));
+        } else {
+            self.add(at, within, ns);
+        }
+    }
 
-        #[test]
-        fn each_slice_and_its_handoff_stay_exact_within_the_limit(
-            cells in prop::collection::vec((1..40u32, 3..200u32, 0..4u32, 1..1000u64), 0..1500),
-        ) {
-            let mut cube = Cube::new(&[Holder, WaiterThread], true, (40, 9999));
-            let mut expected = [[0; 2]; 4];
-            for (holder, thread, slice, amount) in cells {
-                cube.add(at(holder, thread), slice, amount);
-                expected[slice as usize][usize::from(holder == HANDOFF)] += amount;
-            }
-            let mut found = [[0; 2]; 4];
-            let mut size = 0;
-            for row in rows_of(cube) {
-                for pair in row[2..].chunks(2) {
-                    found[pair[0] as usize][usize::from(row[0] == u64::from(HANDOFF))] += pair[1];
-                    size += 1;
-                }
-            }
-            prop_assert_eq!(found, expected);
-            prop_assert!(size <= 40);
+    #[inline]
+    fn add(&mut self, at: Point, slices: Slices, amount: u64) {
+        let key = (
+            at.only(self.dimensions),
+            if self.timed { slices } else { (0, 0) },
+        );
+        let sum = self.cells.entry(key).or_default();
+        *sum = sum.saturating_add(amount);
+    }
+
+    /// Gives up the slices. Returns false if they are gone already.
+    fn shrink(&mut self) -> bool {
+        let was_timed = std::mem::take(&mut self.timed);
+        if was_timed {
+            self.move_cells(|slices| slices);
+        }
+        was_timed
+    }
+
+    fn move_cells(&mut self, place: impl Fn(Slices) -> Slices) {
+        for ((at, slices), amount) in std::mem::take(&mut self.cells) {
+            self.add(at, place(slices), amount);
         }
     }
 }

@@ -1,34 +1,49 @@
-//! Numbers the sites, threads, locks and classes that waits mention, as coordinates of cubes.
+//! Numbers the sites, threads and locks that waits mention.
 
 use std::hash::Hash;
 
-use evtrace_analysis::{Blame, Frame, Lock, Name, Stack, Tables, Thread, WaitKind, Waiter};
-use evtrace_format::LockKind;
+use evtrace_analysis::{Blame, Frame, Lock, Method, Name, Stack, Tables, Thread, WaitKind, Waiter};
 use rustc_hash::FxHashMap;
 
-use super::cube::{Coordinates, Dimension, FIRST_NAMED, HANDOFF, OTHER, UNKNOWN};
+use super::point::Point;
 
-/// Threads without a name can come by the million, and each for one wait.
-const MOST_UNNAMED_THREADS: usize = 10_000;
+/// Threads without a name can come by the million, so nothing is kept for one: its id is its Java
+/// id under these flags.
+const UNNAMED: u64 = 1 << 63;
+const VIRTUAL: u64 = 1 << 62;
 
-/// A stack that ends at a locking frame. Only that frame keeps its line.
+/// Where a thread held a lock or waited for it.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Site {
+    /// The stacks are without lines.
     Code {
         path: Stack,
-        top: Frame,
+        locking: Frame,
         inferred: bool,
+        doing: Option<Stack>,
     },
-    StandIn(&'static str),
+    /// A thread whose stack was not seen.
+    NoStack,
+    /// The key of time that goes to no thread.
+    Holderless(&'static str),
 }
 
-/// Gives each distinct key an id, and remembers the first value that came with it.
-pub struct Registry<K, V> {
-    ids: FxHashMap<K, u32>,
-    values: Vec<V>,
+/// Who a thread id stands for.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Who {
+    /// Threads of one name are one, as in a report.
+    Named(Name),
+    Unnamed(Thread),
+    Holderless(&'static str),
 }
 
-impl<K, V> Default for Registry<K, V> {
+/// Gives each distinct value an id, from 1.
+struct Registry<T> {
+    ids: FxHashMap<T, u32>,
+    values: Vec<T>,
+}
+
+impl<T> Default for Registry<T> {
     fn default() -> Self {
         Self {
             ids: FxHashMap::default(),
@@ -37,94 +52,138 @@ impl<K, V> Default for Registry<K, V> {
     }
 }
 
-impl<K: Eq + Hash, V: Copy> Registry<K, V> {
-    fn id(&mut self, key: K, value: V) -> u32 {
-        *self.ids.entry(key).or_insert_with(|| {
-            self.values.push(value);
-            FIRST_NAMED + self.values.len() as u32 - 1
+impl<T: Clone + Eq + Hash> Registry<T> {
+    fn id(&mut self, value: T) -> u32 {
+        *self.ids.entry(value).or_insert_with_key(|value| {
+            self.values.push(value.clone());
+            self.values.len() as u32
         })
     }
 
-    fn find(&self, key: &K) -> Option<u32> {
-        self.ids.get(key).copied()
+    fn value(&self, id: u64) -> T {
+        self.values[id as usize - 1].clone()
     }
+}
 
-    /// What a named id stands for.
-    pub fn value(&self, id: u32) -> V {
-        self.values[(id - FIRST_NAMED) as usize]
-    }
+/// Locks of one class that are first waited for in one method, which a report lists as one.
+#[derive(Clone, Copy)]
+pub struct Family {
+    /// The one with the most waiting.
+    pub worst: Lock,
+    pub locks: u64,
 }
 
 #[derive(Default)]
 pub struct Ids {
-    pub classes: Registry<(WaitKind, LockKind, Name), (WaitKind, Lock)>,
-    pub locks: Registry<Lock, Lock>,
-    pub sites: Registry<Site, Site>,
-    /// By name, as in a report, or else by Java id. No thread stands for [`Blame::NOBODY`].
-    pub threads: Registry<Option<Result<Name, u64>>, Option<Thread>>,
-    unnamed_threads: usize,
+    locks: Registry<Lock>,
+    /// By the index of each lock in `locks`.
+    family_of: Vec<u32>,
+    families: Registry<(String, Option<Method>)>,
+    groups: Registry<(u32, WaitKind)>,
+    sites: Registry<Site>,
+    threads: Registry<Who>,
 }
 
 impl Ids {
-    /// The coordinates that all parts of a wait share.
-    pub fn of_waiter(&mut self, waiter: &Waiter, tables: &Tables) -> Coordinates {
-        let Waiter { kind, lock, .. } = *waiter;
-        let info = tables.lock(lock);
-        Coordinates::default()
-            .with(
-                Dimension::Class,
-                self.classes.id((kind, info.kind, info.class), (kind, lock)),
-            )
-            .with(Dimension::Lock, self.locks.id(lock, lock))
-            .with(Dimension::Waiter, self.site(waiter.stack, false, tables))
-            .with(Dimension::WaiterThread, self.thread(waiter.thread))
+    /// The ids that all parts of a wait share.
+    pub fn of_waiter(&mut self, waiter: &Waiter, tables: &Tables) -> Point {
+        let lock = self.locks.id(waiter.lock);
+        if lock as usize > self.family_of.len() {
+            let method = waiter.stack.map(|stack| tables.top(stack).method);
+            let family = self.families.id((tables.lock_class(waiter.lock), method));
+            self.family_of.push(family);
+        }
+        Point {
+            group: self
+                .groups
+                .id((self.family_of[lock as usize - 1], waiter.kind)),
+            lock,
+            waiter: self.sites.id(Site::new(waiter.stack, false, None, tables)),
+            waiter_thread: self.thread_id(waiter.thread),
+            ..Point::default()
+        }
     }
 
-    /// A waiter's coordinates together with those of one part's blame.
-    pub fn with_blame(
-        &mut self,
-        waiter: Coordinates,
-        blame: &Blame,
-        tables: &Tables,
-    ) -> Coordinates {
-        let (site, thread) = match blame {
-            Blame::Holder(holder) => (
-                self.site(holder.stack, holder.inferred, tables),
-                self.thread(holder.thread),
+    /// The holder's site and thread.
+    pub fn of_blame(&mut self, blame: &Blame, tables: &Tables) -> (u32, u64) {
+        match (blame.holder(), blame.stack()) {
+            (None, Err(key)) => (
+                self.sites.id(Site::Holderless(key)),
+                self.threads.id(Who::Holderless(key)).into(),
             ),
-            Blame::HandOff => (HANDOFF, HANDOFF),
-            Blame::Unknown => (UNKNOWN, UNKNOWN),
-            Blame::Nobody | Blame::Cpu => {
-                let nobody = Site::StandIn(blame.stack().err().unwrap_or(Blame::NOBODY));
-                (self.sites.id(nobody, nobody), self.threads.id(None, None))
-            }
-        };
-        waiter
-            .with(Dimension::Holder, site)
-            .with(Dimension::HolderThread, thread)
-    }
-
-    fn site(&mut self, stack: Option<Stack>, inferred: bool, tables: &Tables) -> u32 {
-        let site = match stack {
-            Some(stack) => Site::Code {
-                path: tables.path(stack),
-                top: tables.top(stack),
-                inferred,
-            },
-            None => Site::StandIn(Blame::NO_STACK),
-        };
-        self.sites.id(site, site)
-    }
-
-    fn thread(&mut self, thread: Thread) -> u32 {
-        let key = Some(thread.name.ok_or(thread.id));
-        match self.threads.find(&key) {
-            Some(id) => id,
-            None if thread.name.is_none() && self.unnamed_threads == MOST_UNNAMED_THREADS => OTHER,
-            None => {
-                self.unnamed_threads += usize::from(thread.name.is_none());
-                self.threads.id(key, Some(thread))
+            (holder, stack) => {
+                let (inferred, doing) =
+                    holder.map_or((false, None), |holder| (holder.inferred, holder.doing));
+                (
+                    self.sites
+                        .id(Site::new(stack.ok(), inferred, doing, tables)),
+                    holder.map_or(0, |holder| self.thread_id(holder.thread)),
+                )
             }
         }
+    }
+
+    pub fn site(&self, id: u64) -> Site {
+        self.sites.value(id)
+    }
+
+    pub fn lock(&self, id: u64) -> Lock {
+        self.locks.value(id)
+    }
+
+    /// A group's family, and its way to wait.
+    pub fn group(&self, id: u64) -> (u32, WaitKind) {
+        self.groups.value(id)
+    }
+
+    pub fn thread(&self, id: u64) -> Who {
+        if id & UNNAMED == 0 {
+            return self.threads.value(id);
+        }
+        Who::Unnamed(Thread {
+            id: id & !(UNNAMED | VIRTUAL),
+            name: None,
+            is_virtual: id & VIRTUAL != 0,
+        })
+    }
+
+    /// Each family by its id, once all waits have come.
+    pub fn families(&self, tables: &Tables) -> FxHashMap<u32, Family> {
+        let mut families = FxHashMap::default();
+        for (&lock, &id) in self.locks.values.iter().zip(&self.family_of) {
+            let family = families.entry(id).or_insert(Family {
+                worst: lock,
+                locks: 0,
+            });
+            family.locks += 1;
+            if tables.lock(lock).blocked_ns > tables.lock(family.worst).blocked_ns {
+                family.worst = lock;
+            }
+        }
+        families
+    }
+
+    fn thread_id(&mut self, thread: Thread) -> u64 {
+        match thread.name {
+            Some(name) => self.threads.id(Who::Named(name)).into(),
+            None if thread.is_virtual => thread.id | UNNAMED | VIRTUAL,
+            None => thread.id | UNNAMED,
+        }
+    }
+}
+
+impl Site {
+    fn new(stack: Option<Stack>, inferred: bool, doing: Option<Stack>, tables: &Tables) -> Self {
+        stack.map_or(Self::NoStack, |stack| {
+            let path = tables.path(stack);
+            Self::Code {
+                path,
+                locking: tables.top(stack),
+                inferred,
+                doing: doing
+                    .map(|doing| tables.path(doing))
+                    .filter(|&doing| doing != path),
+            }
+        })
     }
 }

@@ -1,120 +1,129 @@
-//! Keeps the longest waits of each lock and of each time slice, so that any selection has some.
+//! Keeps the longest waits of each time slice, lock or thread, which a sample could miss, and says
+//! how long the others can be.
 
 use std::cmp::Reverse;
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-use super::cube::{Coordinates, Dimension};
+use super::axis::MOST_SLICES;
+use super::point::KeptWait;
 
-const PER_LOCK: usize = 10;
-const PER_SLICE: usize = 3;
-/// The locks whose waits get into the page, and those that are followed meanwhile.
-const LOCKS_SHOWN: usize = 100;
-const LOCKS_FOLLOWED: usize = 5000;
-const PARTS: usize = 3;
+/// The page lists 10. The others step in where a selected time cuts some of those short.
+const PLACES: usize = 14;
+/// So that no slice is ever given up.
+const MOST_KEYS: usize = MOST_SLICES as usize;
 
-/// One wait.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-pub struct LongWait {
-    pub length: u64,
-    pub start: u64,
-    pub open: bool,
-    /// The largest shares of its blame, largest first.
-    pub parts: Vec<(Coordinates, u64)>,
-}
-
-impl LongWait {
-    /// Adds up the parts that have the same blame.
-    pub fn new(start: u64, length: u64, open: bool, parts: &[(Coordinates, u64)]) -> Self {
-        let mut shares = FxHashMap::<Coordinates, u64>::default();
-        for &(at, ns) in parts {
-            *shares.entry(at).or_default() += ns;
-        }
-        let mut parts: Vec<_> = shares.into_iter().collect();
-        parts.sort_unstable_by_key(|&(at, ns)| (Reverse(ns), at));
-        parts.truncate(PARTS);
-        Self {
-            length,
-            start,
-            open,
-            parts,
-        }
-    }
-}
-
-/// Longest first.
-type Ranking = Vec<Rc<LongWait>>;
-
+/// The longest waits for each key.
 #[derive(Default)]
 pub struct Longest {
-    by_lock: FxHashMap<u32, Ranking>,
-    by_slice: FxHashMap<u32, Ranking>,
+    rankings: FxHashMap<u64, Ranking>,
+    /// The longest wait of a key that has no ranking.
+    unranked_ns: u64,
+}
+
+#[derive(Default)]
+struct Ranking {
+    /// The longest first.
+    waits: Vec<Rc<KeptWait>>,
+    /// The longest wait that is not among them.
+    omitted_ns: u64,
 }
 
 impl Longest {
-    /// Keeps a wait if it is among the longest. Only then is `describe` called.
-    pub fn offer(
-        &mut self,
-        waiter: Coordinates,
-        slice: u32,
-        length: u64,
-        describe: impl Fn() -> LongWait,
-    ) {
-        let mut wait = None;
-        let of_lock = self.by_lock.entry(waiter.get(Dimension::Lock)).or_default();
-        let of_slice = self.by_slice.entry(slice).or_default();
-        for (ranking, places) in [(of_lock, PER_LOCK), (of_slice, PER_SLICE)] {
-            if ranking
-                .get(places - 1)
-                .is_none_or(|last| last.length < length)
-            {
-                enter(
-                    ranking,
-                    places,
-                    Rc::clone(wait.get_or_insert_with(|| Rc::new(describe()))),
-                );
+    /// Calls `keep` if a wait of `ns` is among the longest of its key.
+    #[inline]
+    pub fn offer(&mut self, key: u64, ns: u64, keep: impl FnOnce() -> Rc<KeptWait>) {
+        if let Some(ranking) = self.rankings.get_mut(&key) {
+            ranking.offer(ns, keep);
+        } else if ns > self.unranked_ns {
+            let ranking = Ranking {
+                waits: vec![keep()],
+                omitted_ns: self.unranked_ns,
+            };
+            self.rankings.insert(key, ranking);
+            if self.rankings.len() > MOST_KEYS {
+                self.give_up_keys();
             }
         }
-        if self.by_lock.len() > 2 * LOCKS_FOLLOWED {
-            self.keep_locks(LOCKS_FOLLOWED, |_, ranking| ranking[0].length);
+    }
+
+    /// Merges each key with its neighbour.
+    pub fn halve_keys(&mut self) {
+        for (key, ranking) in std::mem::take(&mut self.rankings) {
+            let merged = self.rankings.entry(key / 2).or_default();
+            merged.omitted_ns = merged.omitted_ns.max(ranking.omitted_ns);
+            for wait in ranking.waits {
+                if merged.waits.iter().all(|known| known.number != wait.number) {
+                    merged.offer(wait.blocked_ns, || wait);
+                }
+            }
         }
     }
 
-    pub fn halve_slices(&mut self) {
-        for (slice, ranking) in std::mem::take(&mut self.by_slice) {
-            let merged = self.by_slice.entry(slice / 2).or_default();
-            ranking
-                .into_iter()
-                .for_each(|wait| enter(merged, PER_SLICE, wait));
+    pub fn waits(&self) -> impl Iterator<Item = &Rc<KeptWait>> {
+        self.rankings.values().flat_map(|ranking| &ranking.waits)
+    }
+
+    /// No wait of `key` that is missing from [`Self::waits`] is longer.
+    pub fn omitted_ns(&self, key: u64) -> u64 {
+        self.rankings
+            .get(&key)
+            .map_or(self.unranked_ns, |ranking| ranking.omitted_ns)
+    }
+
+    /// Keeps the three quarters of the keys that have the longest waits.
+    fn give_up_keys(&mut self) {
+        let mut rankings: Vec<_> = self.rankings.drain().collect();
+        rankings
+            .sort_unstable_by_key(|(key, ranking)| (Reverse(ranking.waits[0].blocked_ns), *key));
+        for (_, ranking) in rankings.split_off(MOST_KEYS * 3 / 4) {
+            self.unranked_ns = self.unranked_ns.max(ranking.waits[0].blocked_ns);
         }
-    }
-
-    /// The waits of every slice and of the heaviest locks, longest first.
-    pub fn finish(mut self, lock_weights: &FxHashMap<u32, u64>) -> Ranking {
-        self.keep_locks(LOCKS_SHOWN, |lock, _| {
-            lock_weights.get(&lock).copied().unwrap_or(0)
-        });
-        let mut waits: Ranking = self
-            .by_lock
-            .into_values()
-            .chain(self.by_slice.into_values())
-            .flatten()
-            .collect();
-        waits.sort_unstable_by(|a, b| b.cmp(a));
-        waits.dedup();
-        waits
-    }
-
-    fn keep_locks(&mut self, count: usize, weigh: impl Fn(u32, &Ranking) -> u64) {
-        let mut locks: Vec<_> = self.by_lock.drain().collect();
-        locks.sort_unstable_by_key(|(lock, ranking)| (Reverse(weigh(*lock, ranking)), *lock));
-        self.by_lock.extend(locks.into_iter().take(count));
+        self.rankings.extend(rankings);
     }
 }
 
-fn enter(ranking: &mut Ranking, places: usize, wait: Rc<LongWait>) {
-    let place = ranking.partition_point(|other| other.length >= wait.length);
-    ranking.insert(place, wait);
-    ranking.truncate(places);
+impl Ranking {
+    #[inline]
+    fn offer(&mut self, ns: u64, keep: impl FnOnce() -> Rc<KeptWait>) {
+        if ns <= self.omitted_ns {
+            return;
+        }
+        let place = self.waits.partition_point(|other| other.blocked_ns >= ns);
+        self.waits.insert(place, keep());
+        if self.waits.len() > PLACES
+            && let Some(omitted) = self.waits.pop()
+        {
+            self.omitted_ns = self.omitted_ns.max(omitted.blocked_ns);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+    use rustc_hash::FxHashSet;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 32, rng_seed: RngSeed::Fixed(6), ..ProptestConfig::default() })]
+
+        #[test]
+        fn no_omitted_wait_exceeds_its_bound(
+            waits in prop::collection::vec((prop_oneof![0..5u64, 0..2000u64], 0..1000u64), 0..3000),
+        ) {
+            let mut longest = Longest::default();
+            for (number, &(key, blocked_ns)) in (0..).zip(&waits) {
+                longest.offer(key, blocked_ns, || Rc::new(KeptWait { number, blocked_ns, ..KeptWait::default() }));
+            }
+            let kept: FxHashSet<u64> = longest.waits().map(|wait| wait.number).collect();
+            prop_assert!(kept.len() <= PLACES * MOST_KEYS);
+            for (number, &(key, ns)) in (0..).zip(&waits) {
+                prop_assert!(kept.contains(&number) || ns <= longest.omitted_ns(key));
+            }
+        }
+    }
 }

@@ -1,18 +1,23 @@
 //! The report as one page that works offline.
 //!
-//! The template writes the findings, from exact sums. The views are drawn by the script in
-//! report/web/page from sums of bounded size.
+//! The template writes the findings. The script in report/web/page draws the views from the waits
+//! themselves. If they are too many, it has a sample of them, the longest ones, and exact sums for
+//! the commonest questions.
 
 pub(super) mod assets;
 mod axis;
 mod catalog;
 mod collector;
+mod columns;
 mod cube;
 mod data;
-mod findings;
+mod deadlocks;
 mod ids;
 mod longest;
-mod sums;
+mod opening;
+mod point;
+mod sample;
+mod sites;
 
 use std::io::{self, Write};
 
@@ -22,7 +27,7 @@ use evtrace_format::Header;
 
 use self::collector::Collector;
 use self::data::PageData;
-use self::findings::Findings;
+use self::opening::Opening;
 use crate::units;
 
 /// A sink that gathers all that the page shows.
@@ -36,8 +41,9 @@ pub struct Page {
 #[template(path = "page.html")]
 struct Document<'a> {
     summary: &'a Summary,
-    findings: Findings,
-    is_folded: bool,
+    opening: Opening,
+    sampled_waits: Option<u64>,
+    has_other: bool,
     data: String,
     style: &'static str,
     script: String,
@@ -49,9 +55,10 @@ impl Page {
         let data = PageData::new(self.collector, analysis);
         let document = Document {
             summary: &analysis.summary,
-            findings: Findings::new(&self.overview, analysis, &data.catalog),
-            is_folded: data.is_folded(),
-            data: data::inline_json(&data),
+            opening: Opening::new(&self.overview, analysis),
+            sampled_waits: data.sampled_waits(),
+            has_other: data.catalog.has_other(),
+            data: data.encode()?,
             style: assets::PAGE_STYLE,
             script: assets::page_script(),
         };
