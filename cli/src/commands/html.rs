@@ -1,8 +1,10 @@
 //! `evtrace html`.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use evtrace_report::share::html::Page;
+use indicatif::{ProgressBar, ProgressFinish};
 
 use crate::inputs::Inputs;
 use crate::output::Output;
@@ -27,6 +29,12 @@ impl Html {
     pub fn run(self) -> anyhow::Result<()> {
         let output = Output::open(Some(&self.output), &self.inputs.traces)?;
         let (analysis, page) = self.inputs.analyze(Page::default())?;
+        let spinner = ProgressBar::new_spinner()
+            .with_message("Writing the page")
+            .with_finish(ProgressFinish::AndClear);
+        if !output.is_terminal() {
+            spinner.enable_steady_tick(Duration::from_millis(100));
+        }
         output.write(|out| page.write(&analysis, out))
     }
 }

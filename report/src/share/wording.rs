@@ -36,7 +36,6 @@ pub struct Link {
     pub thread: String,
     pub lock: String,
     pub holder: String,
-    pub stack: Vec<String>,
 }
 
 /// The threads of a deadlock, each waiting for the next.
@@ -47,7 +46,6 @@ pub fn links(deadlock: &Deadlock, tables: &Tables) -> Vec<Link> {
         holder: terminal::name(&wait.holder.map_or(Blame::UNKNOWN.into(), |holder| {
             tables.thread_name(holder.thread)
         })),
-        stack: stack_lines(wait.waiter.stack, tables),
     };
     deadlock.waits.iter().map(link).collect()
 }

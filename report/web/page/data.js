@@ -48,16 +48,12 @@ export function methodOf(site) {
   return data.callees[data.sites[site].locking];
 }
 
-const causes = data.sites.map(
-  ({ locking }) => framesOf(locking).findLast((frame) => appFrames.has(frame)) ?? data.callees[locking],
-);
-
 /**
  * The frame of the application's method that answers for a site, or else of its locking method.
  * @param {number} site
  */
 export function causeOf(site) {
-  return causes[site];
+  return data.sites[site].cause;
 }
 
 /** @param {number} site */

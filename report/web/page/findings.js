@@ -1,23 +1,35 @@
 // Colours the findings, which the template has already written, and links them to the views.
 
-import { CAUSE } from "#page/aspects.js";
-import { causeOf, data } from "#page/data.js";
-import { byId } from "#page/dom.js";
-import { LAYERS, layerOfCause } from "#page/palette.js";
+import { CAUSE, LOCKS } from "#page/aspects.js";
+import { data } from "#page/data.js";
+import { breakable, byId } from "#page/dom.js";
+import { LAYERS, layerOfSite } from "#page/palette.js";
 import { change, clearing } from "#page/view.js";
 
+/**
+ * @param {HTMLElement} link
+ * @param {import("#page/aspects.js").Chooser} chooser
+ * @param {string} key
+ */
+function activate(link, chooser, key) {
+  link.hidden = false;
+  link.addEventListener("click", () => {
+    change({ ...clearing(), [chooser.name]: key });
+    byId("flames").scrollIntoView();
+    byId("flames").focus({ preventScroll: true });
+  });
+}
+
 export function mountFindings() {
-  const causes = new Map(data.sites.map((_, site) => [CAUSE.keyOf(site), causeOf(site)]));
-  for (const finding of byId("findings").querySelectorAll("[data-cause]")) {
-    const cause = finding.getAttribute("data-cause") ?? "";
-    const [frame, link] = [causes.get(cause), finding.querySelector("button")];
-    if (frame === undefined || !link) continue;
-    finding.classList.add(LAYERS[layerOfCause(frame)].tone);
-    link.hidden = false;
-    link.addEventListener("click", () => {
-      change({ ...clearing(), [CAUSE.name]: cause });
-      byId("flames").scrollIntoView();
-      byId("flames").focus({ preventScroll: true });
-    });
+  for (const title of byId("findings").querySelectorAll(".title")) {
+    title.replaceChildren(breakable(title.textContent ?? ""));
+  }
+  for (const link of byId("findings").querySelectorAll("button")) {
+    const group = data.groups.findIndex(({ family }) => String(family) === link.dataset.family);
+    if (group >= 0) activate(link, LOCKS, LOCKS.keyOf(group));
+    const site = data.sites.findIndex((_, id) => CAUSE.keyOf(id) === link.dataset.cause);
+    if (site < 0) continue;
+    activate(link, CAUSE, CAUSE.keyOf(site));
+    link.closest("li")?.classList.add(LAYERS[layerOfSite[site]].tone);
   }
 }

@@ -43,6 +43,8 @@ interface Site {
   /** The nodes of its locking frame, and of the innermost frame of what it was doing. */
   locking: number;
   doing: number;
+  /** The frame that a finding would name. */
+  cause: number;
   /** File and line of the locking frame, or empty. */
   place: string;
   inferred: boolean;

@@ -36,7 +36,9 @@ function setLevel(page, level, aspect) {
 }
 
 onPage("findings and the flame graphs lead to who blocked whom", "shop", async (page) => {
-  await click(page, "#findings li:nth-child(2) button");
+  await click(page, "#findings [data-family]");
+  assert.deepEqual([await selectedMs(page), await texts(page, "#findings .cost b")], [210, ["210 ms", "55.0 ms"]]);
+  await click(page, "#findings li:nth-child(2) [data-cause]");
   assert.deepEqual(await texts(page, "#waiter-flame .locking"), ["Stock.take 50.0 ms"]);
   await click(page, "#holder-flame .frame", "Cart.checkout");
   assert.deepEqual(await texts(page, "#waiter-flame .locking"), ["Cart.add 200 ms"]);
@@ -79,6 +81,25 @@ onPage("hand-off leads to its locks, and can be set aside", "shop", async (page)
   assert.deepEqual(await texts(page, "#holder-flame .locking"), ["Stock.refill 50.0 ms"]);
   await click(page, ".chip", "Lock");
   assert.deepEqual(await amounts(page, "#lock-list button"), [200 * MS, 50 * MS]);
+});
+
+onPage("holders show what they were doing, and libraries are folded", "service", async (page) => {
+  const doing = ["Net.poll", "BufferedInputStream.read +1", "PriceClient.fetchAll"];
+  assert.deepEqual(await texts(page, "#holder-flame .doing"), doing);
+  const tops = await readAll(page, "#holder-flame :is(.doing, .locking)", (all) =>
+    all.map((one) => one.getBoundingClientRect().top),
+  );
+  assert.ok(tops[0] < tops[2] && tops[2] < tops[3]);
+  assert.ok((await texts(page, "#holder-flame .caller:not(.app)")).includes("Thread.run +3"));
+  assert.deepEqual(await texts(page, "#holder-flame .caller.app"), [
+    "OrderController.placeOrder",
+    "OrderController.listOrders",
+  ]);
+
+  await page.type("#search", "doDispatch");
+  assert.ok((await texts(page, ".sought")).includes("DispatcherServlet.doDispatch +3"));
+  await click(page, "#fold");
+  assert.ok((await texts(page, ".sought")).includes("DispatcherServlet.doDispatch"));
 });
 
 onPage("lanes show pauses and lost events, and the page warns of those", "service", async (page) => {
@@ -226,7 +247,7 @@ onPage(
 
 onPage("a deadlock comes first, and opens on its stacks", "deadlock", async (page) => {
   await page.setViewport({ width: 390, height: 800 });
-  assert.match((await texts(page, "main > :first-child"))[0], /^Deadlock/);
+  assert.deepEqual(await texts(page, ".findings > :first-child :is(.kind, h3)"), ["deadlock", "north", "south"]);
   await click(page, "summary", "waits for bank.Checking");
   assert.match((await texts(page, "[open] pre"))[0], /^bank\.Transfer\.out \(Transfer\.java:10\)/);
   assert.deepEqual(await unreadable(page), []);

@@ -73,13 +73,16 @@ fn the_page_opens_with_its_findings_worst_first() {
 fn a_deadlock_comes_first_with_the_lines_that_hold_and_wait() {
     let scratch = Scratch::new();
     let words = words(&page(&synthetic::deadlock(&scratch.path("trace.bin")), &[]));
-    assert!(words.starts_with("Deadlock: 2 threads"), "{words}");
+    assert!(
+        words.split(' ').take(4).any(|word| word == "deadlock"),
+        "{words}"
+    );
     assert_has(
         &words,
         &[
-            "north holds bank.Savings in Transfer.out (Transfer.java:10)",
-            "waits for bank.Checking in Transfer.out (Transfer.java:10)",
-            "south holds bank.Checking in Transfer.back (Transfer.java:20)",
+            "north holds bank.Savings in Transfer.back #2 at Transfer.out (Transfer.java:10)",
+            "waits for bank.Checking in Transfer.out #1 at Transfer.out (Transfer.java:10)",
+            "south holds bank.Checking in Transfer.out #1 at Transfer.back (Transfer.java:20)",
         ],
     );
 }

@@ -1,6 +1,6 @@
 //! The cycles that the page draws: where each thread holds a lock, and where it waits for the next.
 
-use evtrace_analysis::{Deadlock, Stack, Tables};
+use evtrace_analysis::{Deadlock, DeadlockKind, Stack, Tables};
 
 use crate::share::wording;
 use crate::terminal;
@@ -29,9 +29,10 @@ pub struct Use {
 }
 
 impl Cycle {
-    pub fn new(Deadlock { waits, .. }: &Deadlock, tables: &Tables) -> Self {
+    /// `None` for a deadlock of another shape.
+    pub fn new(Deadlock { kind, waits }: &Deadlock, tables: &Tables) -> Option<Self> {
         let use_of = |lock, stack: Option<Stack>, inferred| Use {
-            lock: terminal::name(&tables.lock_class(lock)),
+            lock: terminal::name(&tables.lock_key(lock)),
             at: stack.map(|stack| {
                 let doubt = if inferred { ", inferred" } else { "" };
                 terminal::name(&(tables.describe_frame_briefly(tables.top(stack)) + doubt))
@@ -63,9 +64,9 @@ impl Cycle {
                     ),
                 ],
             });
-        Self {
+        (*kind == DeadlockKind::Cycle).then(|| Self {
             threads: waits.len(),
             links: links.collect(),
-        }
+        })
     }
 }

@@ -2,10 +2,10 @@
 
 use std::hash::Hash;
 
-use evtrace_analysis::{Blame, Frame, Lock, Method, Name, Stack, Tables, Thread, WaitKind, Waiter};
+use evtrace_analysis::{Blame, Frame, Lock, Name, Stack, Tables, Thread, WaitKind, Waiter};
 use rustc_hash::FxHashMap;
 
-use super::point::Point;
+use super::point::{OTHER, Point};
 
 /// Threads without a name can come by the million, so nothing is kept for one: its id is its Java
 /// id under these flags.
@@ -65,7 +65,7 @@ impl<T: Clone + Eq + Hash> Registry<T> {
     }
 }
 
-/// Locks of one class that are first waited for in one method, which a report lists as one.
+/// Locks that a report lists as one.
 #[derive(Clone, Copy)]
 pub struct Family {
     /// The one with the most waiting.
@@ -73,12 +73,14 @@ pub struct Family {
     pub locks: u64,
 }
 
+/// The number of a lock's [`Family`], from 1.
+pub fn family_of(lock: Lock, tables: &Tables) -> u32 {
+    tables.lock(lock).family.map_or(OTHER, |family| family + 1)
+}
+
 #[derive(Default)]
 pub struct Ids {
     locks: Registry<Lock>,
-    /// By the index of each lock in `locks`.
-    family_of: Vec<u32>,
-    families: Registry<(String, Option<Method>)>,
     groups: Registry<(u32, WaitKind)>,
     sites: Registry<Site>,
     threads: Registry<Who>,
@@ -87,17 +89,11 @@ pub struct Ids {
 impl Ids {
     /// The ids that all parts of a wait share.
     pub fn of_waiter(&mut self, waiter: &Waiter, tables: &Tables) -> Point {
-        let lock = self.locks.id(waiter.lock);
-        if lock as usize > self.family_of.len() {
-            let method = waiter.stack.map(|stack| tables.top(stack).method);
-            let family = self.families.id((tables.lock_class(waiter.lock), method));
-            self.family_of.push(family);
-        }
         Point {
             group: self
                 .groups
-                .id((self.family_of[lock as usize - 1], waiter.kind)),
-            lock,
+                .id((family_of(waiter.lock, tables), waiter.kind)),
+            lock: self.locks.id(waiter.lock),
             waiter: self.sites.id(Site::new(waiter.stack, false, None, tables)),
             waiter_thread: self.thread_id(waiter.thread),
             ..Point::default()
@@ -150,8 +146,8 @@ impl Ids {
     /// Each family by its id, once all waits have come.
     pub fn families(&self, tables: &Tables) -> FxHashMap<u32, Family> {
         let mut families = FxHashMap::default();
-        for (&lock, &id) in self.locks.values.iter().zip(&self.family_of) {
-            let family = families.entry(id).or_insert(Family {
+        for &lock in &self.locks.values {
+            let family = families.entry(family_of(lock, tables)).or_insert(Family {
                 worst: lock,
                 locks: 0,
             });

@@ -22,7 +22,7 @@ mod sites;
 use std::io::{self, Write};
 
 use askama::Template;
-use evtrace_analysis::{Analysis, Overview, Sink, Span, Summary, Tables, Wait};
+use evtrace_analysis::{Analysis, Sink, Span, Summary, Tables, Wait};
 use evtrace_format::Header;
 
 use self::collector::Collector;
@@ -33,7 +33,6 @@ use crate::units;
 /// A sink that gathers all that the page shows.
 #[derive(Default)]
 pub struct Page {
-    overview: Overview,
     collector: Collector,
 }
 
@@ -55,7 +54,7 @@ impl Page {
         let data = PageData::new(self.collector, analysis);
         let document = Document {
             summary: &analysis.summary,
-            opening: Opening::new(&self.overview, analysis),
+            opening: Opening::new(analysis),
             sampled_waits: data.sampled_waits(),
             has_other: data.catalog.has_other(),
             data: data.encode()?,
@@ -72,7 +71,6 @@ impl Sink for Page {
     }
 
     fn wait(&mut self, wait: &Wait<'_>, tables: &Tables) {
-        self.overview.wait(wait, tables);
         self.collector.wait(wait, tables);
     }
 

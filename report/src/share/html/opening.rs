@@ -2,16 +2,19 @@
 
 use std::time::{Duration, UNIX_EPOCH};
 
-use evtrace_analysis::{Analysis, Overview, Summary};
+use evtrace_analysis::{Analysis, Blame, Finding, FindingKind, Summary};
 
 use super::deadlocks::Cycle;
+use super::ids::family_of;
 use crate::share::wording;
-use crate::units::{count, counted, duration, percent};
+use crate::units::{count, counted, percent};
 use crate::{filters, terminal};
 
-const FINDINGS: usize = 8;
-const DEADLOCKS: usize = 5;
+const FINDINGS: usize = 20;
 const CAVEATS: usize = 20;
+/// The characters of a finding's sentences, and of a caveat.
+const LONGEST_TEXT: usize = 2000;
+const LONGEST_CAVEAT: usize = 500;
 /// A share of blocked time deserves a warning from one part in this many.
 const WORTH_A_WARNING: u64 = 20;
 
@@ -20,61 +23,77 @@ pub struct Opening {
     pub about: String,
     /// What narrowed the analysis.
     pub filters: Option<String>,
-    pub deadlocks: Vec<Cycle>,
     /// The worst first.
-    pub findings: Vec<Finding>,
+    pub findings: Vec<Entry>,
     pub caveats: Vec<String>,
 }
 
-pub struct Finding {
-    pub kind: &'static str,
-    /// The method's full name, as the page's frames have it, or empty.
-    pub cause: String,
+/// A finding as the page lists it.
+pub struct Entry {
+    pub kind: FindingKind,
     pub title: String,
     pub place: String,
     pub blocked_ns: u64,
     pub text: String,
+    pub cycle: Option<Cycle>,
+    /// What it links to: a frame by its name, and a family of locks.
+    pub cause: Option<String>,
+    pub family: Option<u32>,
 }
 
 impl Opening {
-    pub fn new(
-        overview: &Overview,
-        Analysis {
-            tables, summary, ..
-        }: &Analysis,
-    ) -> Self {
-        let locks = overview.locks(tables);
-        let findings = locks.iter().take(FINDINGS).filter_map(|lock| {
-            let (holder, stack) = lock
-                .holders
-                .iter()
-                .find_map(|holder| Some((holder, holder.stack.ok()?)))?;
-            let method = tables.top_method(stack);
-            let text = format!(
-                "It made other threads wait for {} for {}.",
-                lock.name,
-                duration(holder.blocked_ns)
-            );
-            Some(Finding {
-                kind: "lock",
-                cause: terminal::name(&method.to_string()),
-                title: terminal::name(&method.short_name()),
-                place: terminal::name(&wording::place(tables.top(stack), tables)),
-                blocked_ns: holder.blocked_ns,
-                text: terminal::name(&text),
-            })
-        });
+    pub fn new(analysis: &Analysis) -> Self {
+        let summary = &analysis.summary;
         let (program, about) = about(summary);
-        let deadlocks = summary.deadlocks.iter().take(DEADLOCKS);
+        let findings = summary.findings.iter().take(FINDINGS);
         Self {
             program,
             about,
             filters: filters::line(&summary.filter),
-            deadlocks: deadlocks
-                .map(|deadlock| Cycle::new(deadlock, tables))
+            findings: findings
+                .map(|finding| Entry::new(finding, analysis))
                 .collect(),
-            findings: findings.collect(),
             caveats: caveats(summary),
+        }
+    }
+}
+
+impl Entry {
+    fn new(
+        finding: &Finding,
+        Analysis {
+            tables, summary, ..
+        }: &Analysis,
+    ) -> Self {
+        let method = finding.cause.map(|stack| tables.top_method(stack));
+        let title = match (finding.kind, method, finding.lock) {
+            (_, Some(method), _) => method.short_name(),
+            (FindingKind::Cpu, ..) => "The machine".to_owned(),
+            (_, None, Some(lock)) => tables.lock_name(lock),
+            (_, None, None) => "Cause unknown".to_owned(),
+        };
+        let cause = match finding.kind {
+            FindingKind::Cpu => Some(Blame::CPU.to_owned()),
+            _ => method.map(|method| terminal::name(&method.to_string())),
+        };
+        let place = finding
+            .cause
+            .map(|stack| wording::place(tables.top(stack), tables));
+        let deadlock = summary.deadlocks.iter().find(|deadlock| {
+            finding.kind == FindingKind::Deadlock
+                && deadlock.waits.first().map(|wait| wait.waiter.lock) == finding.lock
+        });
+        Self {
+            kind: finding.kind,
+            title: terminal::name(&title),
+            place: place
+                .filter(|place| !place.is_empty())
+                .map_or_else(String::new, |place| terminal::name(&place)),
+            blocked_ns: finding.blocked_ns,
+            text: terminal::shorten(&terminal::escape(&finding.text), LONGEST_TEXT).into_owned(),
+            cycle: deadlock.and_then(|deadlock| Cycle::new(deadlock, tables)),
+            cause,
+            family: finding.lock.map(|lock| family_of(lock, tables)),
         }
     }
 }
@@ -97,11 +116,13 @@ fn about(summary: &Summary) -> (String, String) {
 }
 
 fn caveats(summary: &Summary) -> Vec<String> {
+    // Without findings, nobody needs to know who caused the little waiting that there is.
     let notable = |ns: u64| {
-        (ns > summary.blocked_ns / WORTH_A_WARNING).then(|| percent(ns, summary.blocked_ns))
+        (ns > summary.blocked_ns / WORTH_A_WARNING && !summary.findings.is_empty())
+            .then(|| percent(ns, summary.blocked_ns))
     };
     let unknown = notable(summary.unknown_ns).map(|share| {
-        format!("The trace does not say who held the lock for {share} of the blocked time.")
+        format!("The trace does not say who is to blame for {share} of the blocked time.")
     });
     let stackless = notable(summary.stackless_ns).map(|share| {
         format!("For {share} of the blocked time the holder's thread is known, but not its code.")
@@ -111,7 +132,7 @@ fn caveats(summary: &Summary) -> Vec<String> {
         .chain(stackless)
         .chain(summary.caveats());
     let mut caveats: Vec<_> = all
-        .map(|caveat| terminal::shorten(&terminal::escape(&caveat), 500).into_owned())
+        .map(|caveat| terminal::shorten(&terminal::escape(&caveat), LONGEST_CAVEAT).into_owned())
         .collect();
     if caveats.len() > CAVEATS {
         let rest = caveats.split_off(CAVEATS).len();

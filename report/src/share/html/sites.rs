@@ -1,6 +1,6 @@
 //! The page's table of stacks, as one tree so that they share their roots.
 
-use evtrace_analysis::{Blame, Method, Stack, Tables};
+use evtrace_analysis::{Blame, Holder, Method, Stack, Tables, Thread};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
@@ -17,6 +17,12 @@ const LOCKING_FRAME_BYTES: usize = 1_000_000;
 const NODE_BYTES: usize = 12;
 const SITE_BYTES: usize = 60;
 const LONGEST_PLACE: usize = 100;
+/// A cause depends only on the stacks.
+const ANY_THREAD: Thread = Thread {
+    id: 0,
+    name: None,
+    is_virtual: false,
+};
 
 #[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -41,6 +47,8 @@ struct SiteEntry {
     /// The nodes of its locking frame, and of the innermost frame of what it was doing.
     locking: u32,
     doing: u32,
+    /// The frame that a finding would name.
+    cause: u32,
     place: String,
     inferred: bool,
     holderless: bool,
@@ -73,6 +81,17 @@ impl Sites {
                 inferred,
                 doing,
             } => {
+                let holder = Holder {
+                    thread: ANY_THREAD,
+                    stack: Some(path),
+                    inferred,
+                    doing,
+                    cause: None,
+                };
+                let cause = self.method(
+                    tables.top(tables.cause_of(&holder).unwrap_or(path)).method,
+                    tables,
+                );
                 let (locking_node, doing) = if !self.is_full() {
                     self.add_stacks(path, doing, tables)
                 } else {
@@ -84,6 +103,7 @@ impl Sites {
                 self.push(SiteEntry {
                     locking: locking_node,
                     doing,
+                    cause,
                     place: terminal::shorten(&place, LONGEST_PLACE).into_owned(),
                     inferred,
                     holderless: false,
@@ -118,6 +138,7 @@ impl Sites {
         self.push(SiteEntry {
             locking: node,
             doing: node,
+            cause: frame,
             place: String::new(),
             inferred: false,
             holderless,
@@ -142,10 +163,7 @@ impl Sites {
     fn method(&mut self, method: Method, tables: &Tables) -> u32 {
         self.frame(Ok(method), || {
             let name = terminal::name(&tables.method(method).to_string());
-            let is_app = !["java.", "jdk.", "sun."]
-                .iter()
-                .any(|package| name.starts_with(package));
-            (name, is_app)
+            (name, tables.is_app(method))
         })
     }
 
