@@ -65,6 +65,14 @@ impl Heap {
         }
     }
 
+    /// What the first `size` bytes of an object would refer to, were they all references.
+    pub(crate) fn references(&self, object: usize, size: usize) -> impl Iterator<Item = usize> {
+        let width = if self.compressed.is_some() { 4 } else { 8 };
+        (0..size)
+            .step_by(width)
+            .filter_map(move |offset| self.object(object, HeapField(offset)))
+    }
+
     /// The value of a `long` field.
     pub fn long(&self, object: usize, field: HeapField) -> Option<u64> {
         self.peek

@@ -92,6 +92,11 @@ impl Monitors {
         header & LOCK_BITS == INFLATED && self.waiting.is_none_or(|field| count(field) > 0)
     }
 
+    /// What any monitor has in its field for its object.
+    pub(crate) fn object_word(&self, peek: &Peek, monitor: MonitorAddress) -> Option<usize> {
+        peek.word(monitor.get() + self.object)
+    }
+
     /// The owner of any monitor. It is garbage if the monitor has been freed.
     pub fn owner(&self, peek: &Peek, monitor: MonitorAddress) -> Option<MonitorOwner> {
         self.decode(monitor, |address| peek.word(address))

@@ -29,6 +29,25 @@ impl Peek {
         (self.0.read_at(&mut bytes, address as u64).ok()? == N).then_some(bytes)
     }
 
+    pub(crate) fn range(&self, address: usize, length: usize) -> Option<Vec<u8>> {
+        let mut bytes = vec![0; length];
+        (self.0.read_at(&mut bytes, address as u64).ok()? == length).then_some(bytes)
+    }
+
+    /// The words within `length` bytes.
+    pub(crate) fn words(&self, address: usize, length: usize) -> Option<Vec<usize>> {
+        let bytes = self.range(address, length)?;
+        Some(
+            bytes
+                .as_chunks()
+                .0
+                .iter()
+                .copied()
+                .map(usize::from_ne_bytes)
+                .collect(),
+        )
+    }
+
     pub(crate) fn word(&self, address: usize) -> Option<usize> {
         self.bytes(address).map(usize::from_ne_bytes)
     }

@@ -76,7 +76,10 @@ impl Tables {
 
     /// Reads the tables of a JVM that has finished starting.
     pub fn new(library: Library) -> Result<Self, Unsupported> {
-        const SUBJECTS: [&str; 16] = [
+        const SUBJECTS: [&str; 19] = [
+            "Klass",
+            "Symbol",
+            "java_lang_Class",
             "Thread",
             "Java",
             "Code",

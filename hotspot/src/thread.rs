@@ -135,6 +135,16 @@ impl Threads {
         })
     }
 
+    /// The monitor that any thread waits on.
+    pub fn waiting_monitor(&self, peek: &Peek, thread: ThreadAddress) -> Option<MonitorAddress> {
+        MonitorAddress::new(peek.word(thread.0 + self.waiting_monitor)?)
+    }
+
+    /// Where the Java frames of any thread end, while it runs other code.
+    pub(crate) fn last_java_sp(&self, peek: &Peek, thread: ThreadAddress) -> Option<usize> {
+        peek.word(thread.0 + self.anchor + self.anchor_sp)
+    }
+
     /// What any thread is doing.
     pub fn activity(&self, peek: &Peek, thread: ThreadAddress) -> Option<Activity> {
         peek.int(thread.0 + self.state).map(Activity::from_state)

@@ -10,6 +10,7 @@ use evtrace_format::{EventKind, LockId, ThreadId};
 use jni_bridge::ThreadState;
 
 use super::Context;
+use crate::registry::Registry;
 use crate::registry::locks::Lock;
 use crate::registry::threads::Phase;
 use crate::sync::Map;
@@ -19,14 +20,17 @@ pub enum Wait {
     Park(Option<Arc<Lock>>),
     Enter(LockId),
     Notification(LockId),
+    Initialization(Arc<Lock>),
 }
 
 impl Wait {
-    pub fn goes_on(&self, state: ThreadState) -> bool {
+    pub fn goes_on(&self, registry: &Registry, state: ThreadState) -> bool {
         match self {
             Self::Park(_) => state.is_parked(),
             Self::Enter(_) => state.is_blocked(),
             Self::Notification(_) => state.is_in_object_wait(),
+            // The thread counts as runnable.
+            Self::Initialization(lock) => registry.initializer_of(lock).is_some(),
         }
     }
 }
@@ -61,6 +65,13 @@ impl PriorWaits {
             Wait::Park(lock) => {
                 lock.inspect(|lock| lock.end_wait());
                 EventKind::ParkEnd { interrupted: false }
+            }
+            Wait::Initialization(lock) => {
+                lock.end_wait();
+                EventKind::MonitorWaited {
+                    lock: lock.id,
+                    timed_out: false,
+                }
             }
             Wait::Enter(lock) => EventKind::MonitorEntered { lock, slept: None },
             Wait::Notification(lock) => EventKind::MonitorWaited {

@@ -5,7 +5,9 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 use evtrace_control::options::Holders;
 
-use evtrace_hotspot::{CallTracer, Frames, Heap, Monitors, Peek, Position, Threads, Unsupported};
+use evtrace_hotspot::{
+    CallTracer, Frames, Heap, Initializations, Monitors, Peek, Position, Threads, Unsupported,
+};
 use jni_bridge::{Jni, Jvmti};
 
 use super::{Internals, Java, Jvm};
@@ -30,6 +32,7 @@ pub struct VmAccess {
     pub frames: Option<&'static Frames>,
     pub monitors: Option<&'static Monitors>,
     pub heap: Option<&'static Heap>,
+    pub initializations: Option<&'static Initializations>,
     pub tracer: Option<&'static CallTracer>,
     /// Compilations up to this id may lack debug information between safepoints.
     last_imprecise_compilation: u32,
@@ -90,6 +93,7 @@ impl VmAccess {
             inside: internals.and_then(inside),
             frames,
             monitors,
+            initializations: internals.and_then(|internals| internals.initializations.clone().ok()),
             heap: internals.and_then(|internals| internals.heap.clone().ok()),
             tracer,
             last_imprecise_compilation,

@@ -12,6 +12,8 @@ pub struct Capabilities {
     pub has_known_internals: bool,
     /// Whether an interpreted frame has a word for its method's class.
     pub has_mirror_in_frames: bool,
+    /// Whether the VM's class refers to its `Class` object through a handle.
+    pub has_mirror_handles: bool,
     pub has_virtual_threads: bool,
     /// Whether a virtual thread keeps its carrier while it waits for or on a monitor.
     pub pins_at_monitors: bool,
@@ -65,6 +67,7 @@ impl Capabilities {
         Self {
             has_known_internals: TESTED.contains(&release),
             has_mirror_in_frames: release >= 9,
+            has_mirror_handles: release >= 10,
             has_virtual_threads: release >= 21,
             pins_at_monitors: release < 24,
             has_interrupt_field: release >= 14,

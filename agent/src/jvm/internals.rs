@@ -4,7 +4,8 @@ use std::ptr::NonNull;
 use std::sync::atomic::AtomicBool;
 
 use evtrace_hotspot::{
-    CallTracer, Frames, Heap, HeapField, Monitors, Peek, Tables, Threads, Unsupported,
+    CallTracer, Frames, Heap, HeapField, Initializations, Monitors, Peek, Tables, Threads,
+    Unsupported,
 };
 use jni_bridge::{Jni, Weak};
 
@@ -19,6 +20,7 @@ pub struct Internals {
     pub frames: Part<Frames>,
     pub monitors: Part<Monitors>,
     pub heap: Part<Heap>,
+    pub initializations: Part<Initializations>,
     pub tracer: Part<CallTracer>,
     /// The flag that makes compilers keep debug information between safepoints.
     pub debug_info: Part<AtomicBool>,
@@ -75,8 +77,21 @@ impl Internals {
             let tracer = CallTracer::new(library.clone()?, frames.clone()?, peek.clone()?)?;
             debug_info.clone().map(|_| tracer)
         });
+        let monitors = keep(|| Monitors::new(tables()?, threads.clone()?));
+        let initializations = keep(|| {
+            let (heap, has_handles) = (heap.clone().ok(), jvm.capabilities.has_mirror_handles);
+            Initializations::new(
+                tables()?,
+                peek.clone()?,
+                threads.clone()?,
+                monitors.clone()?,
+                heap,
+                has_handles,
+            )
+        });
         Self {
-            monitors: keep(|| Monitors::new(tables()?, threads.clone()?)),
+            monitors,
+            initializations,
             debug_info,
             peek,
             threads,

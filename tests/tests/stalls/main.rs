@@ -1,5 +1,6 @@
 //! The agent's evidence of stalls other than locks, as `evtrace dump` shows it.
 
+mod class_init;
 mod hangs;
 mod threads;
 

@@ -2,6 +2,7 @@
 //! it and does not keep it alive. Tags take a lock in the VM, so each thread has a cache in front.
 
 mod cache;
+mod class_init;
 pub mod types;
 mod virtual_waits;
 mod watchlist;
@@ -11,7 +12,7 @@ use std::sync::atomic::{
 };
 use std::sync::{Arc, Mutex};
 
-use evtrace_format::{LockDef, LockId, LockKind, ThreadId};
+use evtrace_format::{LockDef, LockId, LockKind};
 use evtrace_hotspot::MonitorAddress;
 use jni_bridge::{Jni, Obj, Weak};
 
@@ -41,8 +42,7 @@ pub struct Lock {
     /// Whether a `notifyAll` came after the last `wait`. Only the monitor's holder uses it.
     pub is_all_notified: AtomicBool,
     monitor: AtomicUsize,
-    /// For a class's initialization, the latest thread to wait.
-    last_waiter: AtomicU64,
+    initialization: class_init::Initialization,
 }
 
 impl Lock {
@@ -52,7 +52,7 @@ impl Lock {
         object: Option<Weak>,
         queue: Option<&'static Queue>,
     ) -> Arc<Self> {
-        let (waiters, handovers, is_watched, is_all_notified, monitor, last_waiter) =
+        let (waiters, handovers, is_watched, is_all_notified, monitor, initialization) =
             Default::default();
         Arc::new(Self {
             id,
@@ -64,7 +64,7 @@ impl Lock {
             is_watched,
             is_all_notified,
             monitor,
-            last_waiter,
+            initialization,
         })
     }
 
@@ -116,10 +116,6 @@ impl Lock {
         self.has_waiters()
             .then(|| MonitorAddress::new(self.monitor.load(Relaxed)))?
     }
-
-    pub fn last_waiter(&self) -> Option<ThreadId> {
-        ThreadId::new(self.last_waiter.load(Relaxed))
-    }
 }
 
 #[derive(Default)]
@@ -156,27 +152,6 @@ impl Locks {
     /// The locks in use, for matching with a hash.
     pub fn all(&self) -> Vec<Arc<Lock>> {
         self.by_id.iter().map(|lock| lock.clone()).collect()
-    }
-
-    /// The initialization of a class, known by the monitor that its waiters share. Calls no JNI
-    /// and does not wait.
-    pub fn class_init(&self, monitor: MonitorAddress, waiter: ThreadId) -> Option<Arc<Lock>> {
-        let fresh = Lock::new(
-            types::class_init_id(NEXT_SERIAL.fetch_add(1, Relaxed))?,
-            LockKind::ClassInit,
-            None,
-            None,
-        );
-        let mut known = self
-            .class_inits
-            .try_entry(monitor.get())?
-            .or_insert_with(|| fresh.clone());
-        if known.handovers.load(Relaxed) > 0 && !known.has_waiters() {
-            // That initialization is over, and its monitor has been reused.
-            *known = fresh;
-        }
-        known.last_waiter.store(waiter.get(), Relaxed);
-        Some(known.clone())
     }
 
     /// Forgets the locks that no thread has cached. Their tags keep their ids.

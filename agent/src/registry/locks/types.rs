@@ -58,23 +58,33 @@ struct Types {
     indexes: FxHashMap<LockDef, usize>,
 }
 
-/// The id of the lock of this type with this serial number. Serial 0 stands for all of the type.
-pub fn lock_id(mut definition: LockDef, serial: u64) -> Option<LockId> {
-    let known = TYPES.read().ok()?.indexes.get(&definition).copied();
-    let index = known.or_else(|| {
-        let Types { list, indexes } = &mut *TYPES.write().ok()?;
-        if list.len() >= MOST_NAMED {
+impl Types {
+    fn index_of(&mut self, mut definition: LockDef) -> usize {
+        if self.list.len() >= MOST_NAMED && !self.indexes.contains_key(&definition) {
             definition.class = "[other classes]".to_owned();
         }
-        Some(*indexes.entry(definition.clone()).or_insert_with(|| {
-            list.push(definition);
-            list.len() - 1
-        }))
-    })?;
-    compose(index, serial)
+        *self.indexes.entry(definition.clone()).or_insert_with(|| {
+            self.list.push(definition);
+            self.list.len() - 1
+        })
+    }
 }
 
-/// As [`lock_id`] for a class's initialization. It takes no lock, so a hook within the VM may call it.
+/// The id of the lock of this type with this serial number. Serial 0 stands for all of the type.
+pub fn lock_id(definition: LockDef, serial: u64) -> Option<LockId> {
+    let known = TYPES.read().ok()?.indexes.get(&definition).copied();
+    compose(
+        known.or_else(|| Some(TYPES.write().ok()?.index_of(definition)))?,
+        serial,
+    )
+}
+
+/// As [`lock_id`], unless another thread is using the table. A hook within the VM may call it.
+pub fn try_lock_id(definition: LockDef, serial: u64) -> Option<LockId> {
+    compose(TYPES.try_write().ok()?.index_of(definition), serial)
+}
+
+/// The id of the initialization of a class that is not named. It takes no lock.
 pub fn class_init_id(serial: u64) -> Option<LockId> {
     compose(CLASS_INIT, serial)
 }
@@ -168,14 +178,11 @@ mod tests {
         let (sender, answer) = crossbeam_channel::bounded(1);
         let held = TYPES.write().unwrap();
         std::thread::spawn(move || {
-            let monitor = evtrace_hotspot::MonitorAddress::new(8).unwrap();
-            let waiter = evtrace_format::ThreadId::new(1).unwrap();
-            sender.send(
-                super::super::Locks::default()
-                    .class_init(monitor, waiter)
-                    .unwrap()
-                    .id,
-            )
+            let named = LockDef {
+                class: "shop.Cart".to_owned(),
+                kind: LockKind::ClassInit,
+            };
+            sender.send(try_lock_id(named, 1).or_else(|| class_init_id(1)).unwrap())
         });
         let id = answer.recv_timeout(std::time::Duration::from_secs(60));
         drop(held);

@@ -1,6 +1,7 @@
 //! Finds the waits that began before the recording did, and looks for their ends and their locks'
 //! owners. It runs on the controller's thread.
 
+mod class_init;
 mod monitors;
 
 use std::sync::Arc;
@@ -41,6 +42,7 @@ impl Finder {
         if !has_history {
             return;
         }
+        class_init::adopt(jni, recording, &threads);
         self.monitors.adopt(jni, recording, &threads);
         if recording.registry.threads.has_carriers.load(SeqCst) {
             self.adopt_virtual(jni, recording);
@@ -95,7 +97,7 @@ impl Finder {
                     recording.vm.jvmti.thread_state(thread.object()).ok()
                 })
             });
-            if !state.is_some_and(|state| wait.goes_on(state)) {
+            if !state.is_some_and(|state| wait.goes_on(&recording.registry, state)) {
                 with_context(Site::Session, |context| {
                     recording.prior_waits.end(context, id);
                     Some(())

@@ -13,10 +13,8 @@ use super::walks::Budget;
 use crate::clock;
 use crate::context::{Context, Recording};
 use crate::jvm::{JavaThread, virtual_threads};
+use crate::registry::locks::Lock;
 use crate::registry::threads::PlatformThread;
-
-/// How many threads are searched for one that runs a static initializer.
-const INITIALIZERS_SEARCHED: usize = 256;
 
 pub enum Held {
     Free,
@@ -138,8 +136,11 @@ impl Reader {
         budget: &mut Budget,
     ) -> Option<Held> {
         match watched.lock.kind {
-            LockKind::ClassInit => same_hold(context.recording, watched)
-                .or_else(|| budget.spend(|| initializer(jni, context.recording, watched))),
+            LockKind::ClassInit if watched.lock.object.is_none() => {
+                initializer(jni, context, &watched.lock, budget)
+            }
+            // The JVM holds this monitor while it links the class.
+            LockKind::ClassInit => monitor_owner(jni, context, watched, budget),
             _ if watched.is_monitor() => monitor_owner(jni, context, watched, budget),
             _ => synchronizer_owner(jni, context, watched),
         }
@@ -259,29 +260,24 @@ fn synchronizer_owner(jni: Jni<'_>, context: &mut Context<'_>, watched: &Watched
     }
 }
 
-/// The JVM does not say who initializes a class. If just one other thread is in a static
-/// initializer, it is that one.
-fn initializer(jni: Jni<'_>, recording: &Recording, watched: &Watched) -> Option<Held> {
-    const LONG_ENOUGH_NS: u64 = 3_000_000;
-    (watched.hold.since.0 != 0 && clock::now().0 - watched.hold.since.0 > LONG_ENOUGH_NS)
-        .then_some(())?;
-    let threads = recording.registry.threads.all_platform();
-    let mut initializing = threads
-        .into_iter()
-        .take(INITIALIZERS_SEARCHED)
-        .filter(|thread| {
-            let stack = (Some(thread.id) != watched.lock.last_waiter())
-                .then(|| recording.registry.walk(jni, thread.thread()))
-                .flatten();
-            stack.is_some_and(|stack| {
-                stack
-                    .frames
-                    .iter()
-                    .any(|(method, _)| method.definition.name == "<clinit>")
-            })
-        });
-    initializing
-        .next()
-        .filter(|_| initializing.next().is_none())
-        .map(Held::Platform)
+fn initializer(
+    jni: Jni<'_>,
+    context: &mut Context<'_>,
+    lock: &Lock,
+    budget: &mut Budget,
+) -> Option<Held> {
+    let registry = &context.recording.registry;
+    if !lock.knows_class() {
+        budget.spend(|| registry.find_initialized_class(lock))?;
+    }
+    let Some(thread) = registry.initializer_of(lock) else {
+        return Some(Held::Free);
+    };
+    let thread = registry
+        .threads
+        .platform(registry.threads.seat_at(thread)?.id)?;
+    match thread.is_carrier {
+        true => budget.spend(|| Held::by_thread(jni, context, thread.thread())),
+        false => Some(Held::Platform(thread)),
+    }
 }

@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use evtrace_format::{LockKind, Nanos, ThreadId};
+use evtrace_format::{Nanos, ThreadId};
 use jni_bridge::Jni;
 
 use super::Watched;
@@ -158,8 +158,8 @@ impl Walker {
                 .with_thread(jni, id, |thread| recording.registry.walk(jni, thread))
         })?;
         // Asking JVMTI for a monitor's owner again would double the safepoints.
-        let can_reread = watched.lock.kind != LockKind::ClassInit
-            && (!watched.is_monitor() || recording.vm.monitors.is_some());
+        let is_monitor = watched.lock.queue.is_none() && watched.lock.object.is_some();
+        let can_reread = !is_monitor || recording.vm.monitors.is_some();
         let still_holds = !can_reread
             || reader
                 .read(jni, context, watched, &mut self.budget)

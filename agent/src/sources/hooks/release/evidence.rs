@@ -98,8 +98,7 @@ fn wait_for_initialization(context: &mut Context<'_>, me: CurrentThread<'_>) -> 
     let lock = context
         .recording
         .registry
-        .locks
-        .class_init(monitor, thread)?;
+        .class_init(monitor, me.address())?;
     let kind = EventKind::MonitorWait {
         lock: lock.id,
         stack: None,

@@ -1,0 +1,80 @@
+//! Which class a thread waits for, and which thread initializes it.
+
+use evtrace_tests::{Dump, Scenario, evtrace, jdks, jdks_from};
+use serde_json::Value;
+
+use crate::{glimpse, once};
+
+/// Each thread, the class that it waits for, and the thread that initializes that.
+const WAITS: [[&str; 3]; 4] = [
+    ["leaf", "Base", "base"],
+    ["base", "Leaf", "leaf"],
+    ["east", "West", "west"],
+    ["west", "East", "east"],
+];
+
+fn shows(dump: &Dump, [waiter, class, owner]: [&str; 3]) -> bool {
+    let class = format!("harness.scenarios.InitDeadlocks${class}");
+    let lock = [("class", &*class), ("lock_kind", "class_init")];
+    let mut samples = dump.having("holder_sample", &lock);
+    samples.retain(|sample| sample["owner"].is_string());
+    assert!(
+        samples.iter().all(|sample| sample["owner"] == owner),
+        "{samples:#?}"
+    );
+    let waits = dump.having("monitor_wait", &lock);
+    waits.iter().any(|wait| wait["thread"] == waiter)
+        && samples.iter().any(|sample| sample["stack"].is_array())
+}
+
+fn circles(json: &str) -> Vec<Vec<String>> {
+    let answer: Value = serde_json::from_str(json).unwrap();
+    let threads = |deadlock: &Value| {
+        let mut names: Vec<String> = serde_json::from_value(deadlock["threads"].clone()).unwrap();
+        names.sort();
+        names
+    };
+    let mut circles: Vec<_> = answer["deadlocks"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(threads)
+        .collect();
+    circles.sort();
+    circles
+}
+
+const CIRCLES: [[&str; 2]; 2] = [["base", "leaf"], ["east", "west"]];
+
+#[test]
+fn circles_of_initializers_are_deadlocks_from_launch_and_once_they_have_formed() {
+    let plain = jdks().iter().map(|jdk| Scenario::new(jdk, "InitDeadlocks"));
+    let newest = jdks_from(17)
+        .last()
+        .map(|jdk| Scenario::new(jdk, "InitDeadlocks").flag("-XX:+UseZGC"));
+    for scenario in plain.chain(newest) {
+        let mut jvm = scenario.clone().traced().start();
+        jvm.expect("arrived");
+        once(&jvm.trace(), "the subclass waits", |dump| {
+            shows(dump, WAITS[0])
+        });
+        jvm.send("");
+        jvm.expect("stuck");
+        once(&jvm.trace(), "all wait", |dump| {
+            WAITS.into_iter().all(|wait| shows(dump, wait))
+        });
+        let pid = jvm.pid().to_string();
+        evtrace(["stop", &pid]).success();
+        let report = jvm.trace().command("report", &["--format", "json"]).stdout;
+        assert_eq!(circles(&report), CIRCLES, "{scenario}");
+
+        let snapshot = evtrace(["snapshot", &pid, "--format", "json"]).stdout;
+        assert_eq!(circles(&snapshot), CIRCLES, "{scenario}");
+        let attached = glimpse(&jvm).dump();
+        assert!(
+            WAITS.into_iter().all(|wait| shows(&attached, wait)),
+            "{scenario}"
+        );
+        jvm.finish();
+    }
+}
