@@ -118,7 +118,7 @@ impl<'a> Jni<'a> {
     }
 
     /// Declares that this frame holds `count` more references, which `-Xcheck:jni` wants to know.
-    pub(crate) fn expect_references(self, count: usize) {
+    pub fn expect_references(self, count: usize) {
         let capacity = (count + 64).min(1 << 16) as jint;
         // SAFETY: no precondition.
         if unsafe { jni_call!(self, EnsureLocalCapacity, capacity) } != JNI_OK {
@@ -261,6 +261,26 @@ impl<'a> Jni<'a> {
         Ok(text)
     }
 
+    /// The length of an array.
+    ///
+    /// # Safety
+    /// `array` is one.
+    pub unsafe fn array_length(self, array: Obj<'_>) -> usize {
+        // SAFETY: the caller's promise.
+        unsafe { jni_call!(self, GetArrayLength, array.as_raw()) as usize }
+    }
+
+    /// An element of an array, unless it is null or out of bounds.
+    ///
+    /// # Safety
+    /// `array` is an array of objects.
+    pub unsafe fn array_element(self, array: Obj<'_>, index: usize) -> Option<Obj<'a>> {
+        let index = jint::try_from(index).ok()?;
+        // SAFETY: the caller's promise.
+        let element = unsafe { jni_call!(self, GetObjectArrayElement, array.as_raw(), index) };
+        self.checked("GetObjectArrayElement", element).ok()?
+    }
+
     /// Visits the elements of an array that are not null, each in a frame of its own.
     ///
     /// # Safety
@@ -271,15 +291,10 @@ impl<'a> Jni<'a> {
         mut visit: impl for<'b> FnMut(Jni<'b>, Obj<'b>) + Send,
     ) {
         // SAFETY: the caller's promise.
-        let length = unsafe { jni_call!(self, GetArrayLength, array.as_raw()) };
-        for index in 0..length {
+        for index in 0..unsafe { self.array_length(array) } {
             self.scope_with(array, |jni, array| {
-                // SAFETY: the index is in bounds.
-                let element =
-                    unsafe { jni_call!(jni, GetObjectArrayElement, array.as_raw(), index) };
-                if let Ok(Some(element)) = jni.checked("GetObjectArrayElement", element) {
-                    visit(jni, element);
-                }
+                // SAFETY: as above.
+                unsafe { jni.array_element(array, index) }.map(|element| visit(jni, element))
             });
         }
     }

@@ -3,6 +3,8 @@
 mod access;
 pub mod archive;
 mod capabilities;
+pub mod executors;
+mod inspector;
 mod internals;
 mod java;
 pub mod management;
@@ -17,6 +19,7 @@ use once_cell::sync::OnceCell;
 
 pub use access::{Inside, VmAccess};
 pub use capabilities::Capabilities;
+pub use inspector::{Inspector, Instance};
 pub use internals::Internals;
 pub use java::{Class, Java, JavaThread, load_uninitialized};
 pub use synchronizers::{Family, Queue, Synchronizers};

@@ -7,6 +7,7 @@ mod call;
 mod capabilities;
 mod classes;
 mod events;
+mod fields;
 mod memory;
 mod objects;
 mod threads;
@@ -19,6 +20,7 @@ use jvmti_sys::{JVMTI_VERSION_1_2, jvmtiEnv};
 pub use capabilities::Capability;
 pub use classes::{LineEntry, MethodRef, java_name};
 pub use events::{Event, Events};
+pub use fields::DeclaredField;
 pub use memory::VmSlice;
 pub use threads::{RawFrame, ThreadState};
 

@@ -1,8 +1,10 @@
 //! Hangs that are no cycles of lock owners, from launch and once they have formed.
 
-use evtrace_tests::{Dump, Jdk, Scenario, jdks};
+use std::collections::BTreeSet;
 
-use crate::{glimpse, passes};
+use evtrace_tests::{Dump, Jdk, Scenario, jdk, jdks};
+
+use crate::{glimpse, once, passes};
 
 fn assert_waits_are_listed(dump: &Dump, jdk: &Jdk, idlers: usize) {
     let waits =
@@ -36,6 +38,70 @@ fn assert_ended_owner_is_named(dump: &Dump, jdk: &Jdk) {
     );
 }
 
+/// The names of the threads that have such events.
+fn threads_of<'d>(dump: &'d Dump, event: &str) -> Vec<&'d str> {
+    let names = dump
+        .events(event)
+        .into_iter()
+        .map(|line| line["thread"].as_str().unwrap());
+    names.collect::<BTreeSet<_>>().into_iter().collect()
+}
+
+fn assert_readers_are_named(dump: &Dump, jdk: &Jdk) {
+    assert_eq!(
+        threads_of(dump, "shared_holder"),
+        ["reader-0", "reader-1", "reader-2", "upgrader"],
+        "{jdk}"
+    );
+    let lock = &dump
+        .having("thread_park_begin", &[("thread", "late-reader")])
+        .pop()
+        .unwrap()["lock"];
+    for holder in dump.events("shared_holder") {
+        assert!(
+            holder["lock"] == *lock && passes(holder, "Hangs.hold"),
+            "{jdk}: {holder}"
+        );
+    }
+}
+
+fn assert_starved_pool_is_seen(dump: &Dump, jdk: &Jdk) {
+    assert_eq!(
+        threads_of(dump, "pool_worker"),
+        ["worker-0", "worker-1", "worker-2"],
+        "{jdk}"
+    );
+    let last = |thread| {
+        dump.having("pool_worker", &[("thread", thread)])
+            .pop()
+            .unwrap()
+    };
+    for (thread, own_task) in [("worker-0", true), ("worker-1", true), ("worker-2", false)] {
+        let worker = last(thread);
+        let is_right =
+            worker["workers"] == 3 && worker["queued"] == 2 && worker["own_task"] == own_task;
+        assert!(
+            is_right && worker["lock"] == last("worker-0")["lock"],
+            "{jdk}: {worker}"
+        );
+    }
+    assert_eq!(threads_of(dump, "task_runner"), ["worker-2"], "{jdk}");
+    assert_eq!(dump.events("task_runner")[0]["runner"], "worker-0", "{jdk}");
+}
+
+#[test]
+fn long_waits_are_looked_at_while_they_last() {
+    let mut jvm = Scenario::new(jdk(), "Hangs").traced().start();
+    jvm.expect("stuck");
+    let dump = once(&jvm.trace(), "all have been looked at", |dump| {
+        threads_of(dump, "shared_holder").len() == 4 && threads_of(dump, "pool_worker").len() == 3
+    });
+    assert_readers_are_named(&dump, jdk());
+    let dump = jvm.finish().trace().dump();
+    assert_starved_pool_is_seen(&dump, jdk());
+    assert_ended_owner_is_named(&dump, jdk());
+}
+
 #[test]
 fn an_attach_finds_what_hung_before_it() {
     const IDLERS: usize = 150;
@@ -45,6 +111,8 @@ fn an_attach_finds_what_hung_before_it() {
         let dump = glimpse(&jvm).dump();
         assert_waits_are_listed(&dump, jdk, IDLERS);
         assert_ended_owner_is_named(&dump, jdk);
+        assert_readers_are_named(&dump, jdk);
+        assert_starved_pool_is_seen(&dump, jdk);
         jvm.finish();
     }
 }

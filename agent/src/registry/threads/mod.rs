@@ -98,6 +98,15 @@ impl ThreadTable {
         self.platform.iter().map(|thread| thread.clone()).collect()
     }
 
+    /// The ids of at most `most` threads, the platform threads first.
+    pub fn some_ids(&self, most: usize) -> Vec<ThreadId> {
+        let platform = self.platform.iter().map(|thread| *thread.key());
+        platform
+            .chain(self.virtuals.iter().map(|thread| *thread.key()))
+            .take(most)
+            .collect()
+    }
+
     /// While this stays the same, so does [`all_platform`](Self::all_platform).
     pub fn changes(&self) -> u64 {
         self.changes.load(SeqCst)

@@ -4,6 +4,7 @@
 //! It has a thread of its own. It runs no Java code and takes no Java lock, so it works in a hang.
 
 mod allowance;
+mod future_waits;
 mod thread_samples;
 
 use std::sync::Arc;
@@ -18,7 +19,9 @@ use super::background::Order;
 use crate::clock::{self, OwnTime};
 use crate::context::{Recording, with_context};
 use crate::fault::Site;
+use crate::jvm::Inspector;
 use crate::registry::threads::{Phase, PlatformThread};
+use future_waits::FutureWaits;
 use thread_samples::ThreadSampler;
 
 const MILLISECOND: u64 = 1_000_000;
@@ -77,6 +80,7 @@ struct Observer<'a> {
     roster: Roster,
     /// Absent without stacks, and if idle threads would all seem to be at work.
     samples: Option<ThreadSampler<'a>>,
+    futures: FutureWaits,
 }
 
 /// The observer's thread. It begins with its first order, by when the prior waits are known.
@@ -84,6 +88,7 @@ pub fn run(jni: Jni<'_>, recording: &Recording, orders: &Receiver<Order>) {
     let mut observer = Observer {
         recording,
         roster: Roster::default(),
+        futures: FutureWaits::new(Inspector::new(recording.vm.jvmti)),
         samples: (recording.records(Group::Idle) && recording.depth() > 0)
             .then(|| ThreadSampler::new(recording)),
     };
@@ -117,6 +122,7 @@ impl Observer<'_> {
                 .samples
                 .as_mut()
                 .is_some_and(|samples| samples.tick(jni, threads, &mut events));
+            self.futures.tick(jni, context, threads, &mut events);
             events
                 .into_iter()
                 .for_each(|event| context.record_event(event));
@@ -127,11 +133,16 @@ impl Observer<'_> {
     fn dump(&mut self, jni: Jni<'_>) -> Vec<Event> {
         let (threads, mut events) = (self.roster.all(self.recording), Vec::new());
         let deadline = Nanos(clock::now().0 + LONGEST_DUMP);
-        let is_whole = self
-            .samples
-            .as_mut()
-            .is_none_or(|samples| samples.dump(jni, threads, deadline, &mut events));
-        if !is_whole {
+        let has_futures = with_context(Site::Sampler, |context| {
+            Some(
+                self.futures
+                    .dump(jni, context, threads, deadline, &mut events),
+            )
+        });
+        let samples = self.samples.as_mut();
+        let has_samples =
+            samples.is_none_or(|samples| samples.dump(jni, threads, deadline, &mut events));
+        if has_futures == Some(false) || !has_samples {
             self.recording.deferred.notice("Looking at all threads took too long, so some are shown without what they were doing.");
         }
         events

@@ -1,13 +1,18 @@
 //! All that can be said of one hold. A dump says it of every lock with waiters, and the sampler now
 //! and then of a `java.util.concurrent` lock that does not change hands, since that may be a leak.
 
-use evtrace_format::{Event, EventKind, Nanos, SampleSource};
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use evtrace_format::{Event, EventKind, LockKind, Nanos, SampleSource};
 use jni_bridge::Jni;
 
 use super::owner::Held;
 use super::walks::Budget;
-use super::{Sampler, Watched, holder_sample};
+use super::{Sampler, Watched, holder_sample, readers};
 use crate::context::Context;
+use crate::registry::Registry;
+use crate::registry::catalog::Stack;
 
 const MILLISECOND: u64 = 1_000_000;
 /// The least and the most time between two descriptions, which otherwise is half the hold's age.
@@ -58,8 +63,70 @@ impl Sampler<'_> {
             source,
         ));
         events.extend(exit_of(context, &held));
+        if matches!(held, Held::Unnamed) && watched.lock.kind == LockKind::ReadWrite {
+            self.describe_readers(jni, context, index, events);
+        }
         Some(())
     }
+
+    fn describe_readers(
+        &mut self,
+        jni: Jni<'_>,
+        context: &mut Context<'_>,
+        index: usize,
+        events: &mut Vec<Event>,
+    ) -> Option<()> {
+        let (registry, lock) = (&self.recording.registry, self.watched[index].lock.clone());
+        let handovers = lock.handovers.load(Relaxed);
+        let readers = self.walker.budget.spend(|| {
+            let readers = readers::find(jni, context, &self.inspector, &lock)?;
+            Some(with_stacks(jni, registry, readers))
+        })?;
+        // A reader that has let go meanwhile may have been walked elsewhere.
+        (lock.handovers.load(Relaxed) == handovers).then_some(())?;
+        for (held, stack) in readers {
+            let stack = stack.map(|stack| stack.id);
+            let kind = EventKind::SharedHolder {
+                lock: lock.id,
+                stack,
+            };
+            events.push(Event {
+                time: context.now(),
+                thread: held.id(),
+                kind,
+            });
+            events.extend(exit_of(context, &held));
+        }
+        Some(())
+    }
+}
+
+fn with_stacks(
+    jni: Jni<'_>,
+    registry: &Registry,
+    holders: Vec<Held>,
+) -> Vec<(Held, Option<Arc<Stack>>)> {
+    /// On JDK 21 each takes a safepoint.
+    const MOST_VIRTUAL: usize = 4;
+    let platform = holders.iter().filter_map(|held| match held {
+        Held::Platform(thread) => Some(&**thread),
+        _ => None,
+    });
+    let mut stacks = registry
+        .walk_all(jni, &platform.collect::<Vec<_>>())
+        .into_iter();
+    let mut virtual_walks = 0..MOST_VIRTUAL;
+    let with_stack = |held: Held| {
+        let stack = match held {
+            Held::Platform(_) => stacks.next().flatten(),
+            Held::Other(id) if virtual_walks.next().is_some() => {
+                jni.scope(|jni| registry.with_thread(jni, id, |thread| registry.walk(jni, thread)))
+            }
+            _ => None,
+        };
+        (held, stack)
+    };
+    holders.into_iter().map(with_stack).collect()
 }
 
 /// The end of a holder, said again since it may lie before the trace.

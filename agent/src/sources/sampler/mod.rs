@@ -5,6 +5,7 @@
 
 mod long_holds;
 mod owner;
+mod readers;
 pub mod signals;
 mod walks;
 
@@ -20,6 +21,7 @@ use jni_bridge::Jni;
 use crate::clock::{self, OwnTime};
 use crate::context::{Context, Recording, with_context};
 use crate::fault::Site;
+use crate::jvm::Inspector;
 use crate::registry::locks::Lock;
 use crate::sources::background::Order;
 use owner::{Held, Look, Reader};
@@ -66,6 +68,7 @@ struct Sampler<'a> {
     ticks: u64,
     reader: Reader,
     walker: Walker,
+    inspector: Inspector,
     signals: Option<Signals>,
 }
 
@@ -81,6 +84,7 @@ pub fn run(jni: Jni<'_>, recording: &Recording, has_signals: bool, orders: &Rece
         ticks: 0,
         reader: Reader::default(),
         walker: Walker::new(recording),
+        inspector: Inspector::new(recording.vm.jvmti),
         signals,
     };
     sampler.serve(jni, orders);
