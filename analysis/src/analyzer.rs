@@ -55,8 +55,9 @@ pub fn analyze<S: Sink>(
     filter: Filter,
     sink: S,
 ) -> Result<(Analysis, S), Error> {
+    let recordings = evtrace_format::open_where(paths, |header| filter.opens(&header.labels))?;
     let mut analyzer = Analyzer::new(filter, sink);
-    for mut recording in evtrace_format::open(paths)? {
+    for mut recording in recordings {
         analyzer.read(&mut recording, |_| {});
     }
     Ok(analyzer.finish()?)
@@ -116,6 +117,7 @@ impl<S: Sink> Analyzer<S> {
         let mut tables = std::mem::take(&mut self.tracker.tables);
         tables.begin_program(&header.program);
         self.stalls = Stalls::default();
+        tables.begin_recording(&header.labels);
         self.tracker = Tracker::new(tables, header.start_ns, self.outlet.summary.idle);
         self.settler = Settler::default();
         self.disturbances = Disturbances::default();

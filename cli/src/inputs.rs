@@ -1,11 +1,14 @@
 //! The arguments and the reading that all commands which analyse traces share.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use anyhow::bail;
 use evtrace_analysis::{
     Analysis, Analyzer, Filter, Kinds, Moment, Pattern, Search, Sink, WaitKind,
 };
+use evtrace_control::options::labels::Label;
+use evtrace_format::Recording;
 
 use crate::output::{progress_bar, warn};
 use crate::values;
@@ -54,6 +57,9 @@ pub struct FilterArgs {
     /// The application's own code, which findings name. By default that is inferred
     #[arg(long, value_name = "PATTERN")]
     app: Vec<Pattern>,
+    /// Only the recordings with this label, such as service:shop
+    #[arg(long, value_name = "NAME:VALUE", help_heading = "Filters")]
+    label: Vec<Label>,
 }
 
 impl FilterArgs {
@@ -85,6 +91,7 @@ impl FilterArgs {
             include,
             exclude,
             app,
+            label,
         } = self.clone();
         Filter {
             idle,
@@ -96,8 +103,44 @@ impl FilterArgs {
             include,
             exclude,
             app,
+            labels: label,
         }
     }
+}
+
+/// The recordings in `paths` that have the filter's labels. It is an error if one of those labels
+/// is on none of them.
+pub fn open(paths: &[PathBuf], filter: &Filter) -> anyhow::Result<Vec<Recording>> {
+    /// A fleet has more hosts than a message should list.
+    const LISTED: usize = 20;
+    let mut known = BTreeSet::new();
+    let recordings = evtrace_format::open_where(paths, |header| {
+        known.extend(header.labels.clone());
+        filter.opens(&header.labels)
+    })?;
+    let is_used = |label: &Label| {
+        let mut values = recordings
+            .iter()
+            .map(|each| each.header().labels.get(&label.name));
+        values.any(|value| value.map_or("", |value| value) == label.value)
+    };
+    let Some(unused) = filter.labels.iter().find(|label| !is_used(label)) else {
+        return Ok(recordings);
+    };
+    let mut known: Vec<_> = known.iter().collect();
+    known.sort_by_key(|(name, _)| *name != unused.name);
+    let known: Vec<_> = (known.iter().take(LISTED))
+        .map(|(name, value)| format!("{name}:{value}"))
+        .collect();
+    let others = if filter.labels.len() > 1 {
+        " together with the other labels"
+    } else {
+        ""
+    };
+    bail!(
+        "--label {:?} matches no trace{others}\nhelp: the labels in the traces include {known:?}",
+        unused.to_string()
+    )
 }
 
 /// Analyses `paths`, and fails if one of the filter's patterns names nothing in them.
@@ -120,7 +163,7 @@ pub fn read_searching<S: Sink>(
     sink: S,
     search: &mut Search,
 ) -> anyhow::Result<(Analysis, S)> {
-    let recordings = evtrace_format::open(paths)?;
+    let recordings = open(paths, &filter)?;
     let total: Option<u64> = recordings
         .iter()
         .map(|recording| recording.progress().total)

@@ -44,7 +44,34 @@ pub fn one_of(words: impl IntoIterator<Item = &'static str>) -> Keyword<Possible
 }
 
 pub fn aspect() -> impl TypedValueParser<Value = Aspect> {
-    one_of(Aspect::ALL.map(Aspect::as_str)).try_map(|name| name.parse::<Aspect>())
+    let names = Aspect::ALL.map(Aspect::as_str).into_iter();
+    OrLabel(one_of(names.chain(["label:NAME"]))).try_map(|name| name.parse::<Aspect>())
+}
+
+/// Keywords, or `label:NAME`, where the name is the user's and keeps its spelling.
+#[derive(Clone)]
+struct OrLabel(Keyword<PossibleValuesParser>);
+
+impl TypedValueParser for OrLabel {
+    type Value = String;
+
+    fn parse_ref(
+        &self,
+        command: &clap::Command,
+        flag: Option<&clap::Arg>,
+        value: &OsStr,
+    ) -> Result<String, clap::Error> {
+        match value.to_string_lossy().split_once(':') {
+            Some((word, name)) if word.trim().eq_ignore_ascii_case("label") => {
+                Ok(format!("label:{name}"))
+            }
+            _ => self.0.parse_ref(command, flag, value),
+        }
+    }
+
+    fn possible_values(&self) -> Option<Box<dyn Iterator<Item = PossibleValue> + '_>> {
+        self.0.possible_values()
+    }
 }
 
 pub fn kinds() -> impl TypedValueParser<Value = Kinds> {

@@ -4,6 +4,7 @@ use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 
+use evtrace_control::options::labels::Surroundings;
 use evtrace_control::options::{Group, Options};
 use evtrace_format::{Header, Mechanism, ThreadId};
 use evtrace_hotspot::Unsupported;
@@ -306,6 +307,7 @@ impl Engaged {
             attached,
             groups: self.recording.options().groups.names(),
             mechanisms: self.mechanisms.clone(),
+            labels: Surroundings::here().labels(&self.recording.options().labels, fault::say),
             ..Header::default()
         }
     }

@@ -146,7 +146,7 @@ impl Diff {
 fn lasting_key(row: &Row, aspects: &[Aspect], tables: &Tables) -> Vec<String> {
     let lasting = |(aspect, key): (&Aspect, &String)| match aspect {
         Aspect::Lock => without_lambda_numbers(&tables.lock_name(row.waiter.lock)),
-        Aspect::HolderThread | Aspect::WaiterThread => key.clone(),
+        Aspect::HolderThread | Aspect::WaiterThread | Aspect::Label(_) => key.clone(),
         _ => without_lambda_numbers(key),
     };
     aspects.iter().zip(&row.key).map(lasting).collect()

@@ -12,6 +12,8 @@ pub use window::{Moment, Window};
 
 use crate::pattern::Pattern;
 use crate::wait::WaitKind;
+use evtrace_control::options::labels::Label;
+use evtrace_format::Labels;
 
 /// Which waits, and which parts of them, count. The default is all contention.
 ///
@@ -36,6 +38,8 @@ pub struct Filter {
     pub exclude: Vec<Pattern>,
     /// Which methods are the application's. If it is empty, that is inferred.
     pub app: Vec<Pattern>,
+    /// The labels of the recordings to open. See [`Self::opens`].
+    pub labels: Vec<Label>,
 }
 
 impl Filter {
@@ -44,6 +48,14 @@ impl Filter {
     pub fn selects(&self, kind: WaitKind) -> bool {
         kind.is_idle() == self.idle
             && (self.kinds.is_empty() || self.kinds.iter().any(|kinds| kinds.contains(kind)))
+    }
+
+    /// Whether a recording with `labels` is wanted: for each name, it has one of the values.
+    pub fn opens(&self, labels: &Labels) -> bool {
+        let has = |label: &Label| labels.get(&label.name).map_or("", |value| value) == label.value;
+        let is_met =
+            |name: &str| (self.labels.iter()).any(|label| label.name == name && has(label));
+        self.labels.iter().all(|label| is_met(&label.name))
     }
 
     /// Each flag that narrows the view, without its dashes, and the values that it was given.
@@ -60,6 +72,7 @@ impl Filter {
             ("include", texts(&self.include)),
             ("exclude", texts(&self.exclude)),
             ("app", texts(&self.app)),
+            ("label", texts(&self.labels)),
         ];
         flags.retain(|(_, values)| !values.is_empty());
         flags

@@ -3,6 +3,7 @@
 //! Handles are small and `Copy`. They mean something only to the [`Tables`] that issued them.
 
 mod code;
+mod labels;
 mod libraries;
 mod lock;
 mod own_frames;
@@ -95,6 +96,8 @@ pub struct Tables {
     locks: Vec<LockInfo>,
     /// The class, its role and the method in which a family of locks was first waited for.
     families: Interner<(Name, u64, Option<Method>)>,
+    /// For each recording, the index of its first lock and its labels.
+    labels: Vec<(usize, evtrace_format::Labels)>,
     causes: Interner<Cause>,
     /// The waiting that events alone give to each locking method of a lock's class, or to none.
     by_events: FxHashMap<Name, FxHashMap<Option<Method>, u64>>,

@@ -3,6 +3,9 @@
 use std::fmt;
 use std::str::FromStr;
 
+use evtrace_control::options::labels;
+use evtrace_format::Labels;
+
 use crate::tables::{Stack, Tables};
 use crate::wait::{Blame, Waiter};
 
@@ -19,10 +22,14 @@ pub enum Aspect {
     WaiterThread,
     WaiterMethod,
     WaiterStack,
+    /// One of the recording's labels. This is the aspect's whole name, `label:NAME`.
+    Label(&'static str),
 }
 
+const LABEL: &str = "label:";
+
 impl Aspect {
-    /// Every aspect.
+    /// Every aspect but the labels.
     pub const ALL: [Self; 9] = [
         Self::Kind,
         Self::Lock,
@@ -47,7 +54,13 @@ impl Aspect {
             Self::WaiterThread => "waiter-thread",
             Self::WaiterMethod => "waiter-method",
             Self::WaiterStack => "waiter-stack",
+            Self::Label(name) => name,
         }
+    }
+
+    /// The value that `labels` have for this aspect, if it is one of them.
+    pub(crate) fn label(self, labels: &Labels) -> Option<&String> {
+        labels.get(self.as_str().strip_prefix(LABEL)?)
     }
 
     /// The key of a part of a wait under this aspect.
@@ -68,6 +81,8 @@ impl Aspect {
             Self::WaiterThread => tables.thread_name(waiter.thread).into_owned(),
             Self::WaiterMethod => waiter_stack.map_or_else(str::to_owned, method),
             Self::WaiterStack => waiter_stack.map_or_else(str::to_owned, frames),
+            Self::Label(_) => (self.label(tables.labels(waiter.lock)))
+                .map_or_else(|| "[none]".to_owned(), String::clone),
         }
     }
 }
@@ -82,7 +97,17 @@ impl FromStr for Aspect {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
+        if let Some(name) = text.strip_prefix(LABEL) {
+            let name = labels::checked_name(name).map_err(|error| error.to_string())?;
+            // Aspects come from the command line, and are copied freely.
+            return Ok(Self::Label(format!("{LABEL}{name}").leak()));
+        }
         let found = Self::ALL.into_iter().find(|aspect| aspect.as_str() == text);
-        found.ok_or_else(|| format!("the aspects are {}", Self::ALL.map(Self::as_str).join(", ")))
+        found.ok_or_else(|| {
+            format!(
+                "the aspects are {} and label:NAME",
+                Self::ALL.map(Self::as_str).join(", ")
+            )
+        })
     }
 }

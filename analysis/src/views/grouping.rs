@@ -1,5 +1,6 @@
 //! Blocked time by any list of aspects.
 
+use evtrace_format::Header;
 use rustc_hash::FxHashMap;
 
 use super::Aspect;
@@ -13,7 +14,11 @@ pub struct Grouping {
     aspects: Vec<Aspect>,
     by: By,
     /// Numbers the combinations of keys that are the same for all parts of a wait.
-    waiter_keys: FxHashMap<WaiterKey, u32>,
+    waiter_keys: FxHashMap<(u32, WaiterKey), u32>,
+    /// Numbers the combinations of keys that are the same for a whole recording.
+    label_keys: FxHashMap<Vec<Option<String>>, u32>,
+    /// That of the current recording.
+    label_key: u32,
     indexes: FxHashMap<(u32, HolderKey), u32>,
     rows: Vec<Row>,
     waits_seen: u64,
@@ -156,6 +161,8 @@ impl Grouping {
                 waiter_code: code(Aspect::WaiterStack, Aspect::WaiterMethod),
             },
             waiter_keys: FxHashMap::default(),
+            label_keys: FxHashMap::default(),
+            label_key: 0,
             indexes: FxHashMap::default(),
             rows: Vec::new(),
             waits_seen: 0,
@@ -183,7 +190,7 @@ impl Grouping {
     }
 
     #[cold]
-    fn add_waiter_key(&mut self, key: WaiterKey) -> u32 {
+    fn add_waiter_key(&mut self, key: (u32, WaiterKey)) -> u32 {
         let number = self.waiter_keys.len() as u32;
         self.waiter_keys.insert(key, number);
         number
@@ -199,13 +206,19 @@ impl Grouping {
 }
 
 impl Sink for Grouping {
+    fn recording(&mut self, header: &Header) {
+        let value = |aspect: &Aspect| aspect.label(&header.labels).cloned();
+        let (values, next) = (self.aspects.iter().map(value), self.label_keys.len() as u32);
+        self.label_key = *self.label_keys.entry(values.collect()).or_insert(next);
+    }
+
     fn takes_sums(&self) -> bool {
         !self.by.holder_thread
     }
 
     fn wait(&mut self, wait: &Wait<'_>, tables: &Tables) {
         self.waits_seen += 1;
-        let waiter_key = self.by.waiter_key(&wait.waiter, tables);
+        let waiter_key = (self.label_key, self.by.waiter_key(&wait.waiter, tables));
         let waiter_key = match self.waiter_keys.get(&waiter_key) {
             Some(&number) => number,
             None => self.add_waiter_key(waiter_key),

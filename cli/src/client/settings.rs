@@ -36,6 +36,9 @@ pub struct Settings {
     #[arg(long, value_name = "SWITCH", value_parser = one_of(["on", "off"]))]
     #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "on")]
     recompile: Option<String>,
+    /// Label the trace, as in service:shop; may be repeated
+    #[arg(long, value_name = "NAME:VALUE")]
+    label: Vec<String>,
 }
 
 /// Options that the agent's own parser has accepted.
@@ -62,7 +65,8 @@ impl Settings {
         let given = flags
             .into_iter()
             .filter_map(|(name, value)| Some((name, value.as_deref()?)));
-        let pairs = defaults.iter().copied().chain(given);
+        let labels = self.label.iter().map(|label| ("label", label.as_str()));
+        let pairs = defaults.iter().copied().chain(given).chain(labels);
         let pairs: Vec<_> = pairs
             .map(|(name, value)| (name.into(), value.into()))
             .collect();

@@ -5,7 +5,7 @@ use std::io::{self, BufWriter, Write};
 use evtrace_analysis::narrate::Sieve;
 use evtrace_analysis::{FilterError, Search};
 
-use crate::inputs::Inputs;
+use crate::inputs::{self, Inputs};
 use crate::output::warn;
 
 const EXAMPLES: &str = "\
@@ -27,7 +27,7 @@ impl Dump {
         let filter = self.inputs.filter.unchecked(false);
         let mut search = Search::new(&filter);
         let mut missing_markers = Vec::new();
-        for mut recording in evtrace_format::open(&self.inputs.traces)? {
+        for mut recording in inputs::open(&self.inputs.traces, &filter)? {
             let mut sieve = Sieve::new(&filter, recording.header());
             evtrace_report::dump::write(&mut recording, &mut sieve, &mut out)?;
             out.flush()?;

@@ -2,6 +2,7 @@
 //! bad option before it touches a JVM.
 
 mod groups;
+pub mod labels;
 mod syntax;
 #[cfg(test)]
 mod tests;
@@ -13,10 +14,11 @@ pub use groups::{Group, Groups};
 pub use syntax::escape;
 pub use units::{ValueError, parse_size, parse_time};
 
+use labels::{Label, MOST_LABELS};
 use units::{GIB, KIB, MIB};
 
 const NAMES: &str =
-    "out, depth, events, holders, memory, delay, duration, maxsize, roll, recompile";
+    "out, depth, events, holders, memory, delay, duration, maxsize, roll, recompile, label";
 const MAX_DEPTH: u32 = 4096;
 const MIN_MEMORY: u64 = MIB;
 const MAX_MEMORY: u64 = 64 * GIB;
@@ -45,6 +47,8 @@ pub struct Options {
     pub roll: Option<u64>,
     /// Whether an attach may patch classes even if the JVM then discards all compiled code.
     pub recompile: bool,
+    /// The labels that were given, in order.
+    pub labels: Vec<Label>,
 }
 
 /// How far the agent may go to find holders.
@@ -106,6 +110,7 @@ impl Default for Options {
             maxsize: GIB,
             roll: None,
             recompile: false,
+            labels: Vec::new(),
         }
     }
 }
@@ -148,6 +153,10 @@ impl Options {
             "maxsize" => file_size(word).map(|maxsize| self.maxsize = maxsize),
             "roll" => unless_off(word, file_size).map(|roll| self.roll = roll),
             "recompile" => either(word, ("on", true), ("off", false)).map(|on| self.recompile = on),
+            "label" if self.labels.len() == MOST_LABELS => Err(ValueError::expected(format!(
+                "at most {MOST_LABELS} labels"
+            ))),
+            "label" => value.parse().map(|label| self.labels.push(label)),
             _ => return Err(OptionError::Unknown { name: name.into() }),
         };
         outcome.map_err(|reason| OptionError::BadValue {

@@ -29,6 +29,7 @@ fn every_option_is_read() {
         maxsize: 2 << 30,
         roll: Some(10 << 20),
         recompile: true,
+        labels: Vec::new(),
     };
     assert_eq!(Options::parse(text), Ok(expected));
 }

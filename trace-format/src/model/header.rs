@@ -1,6 +1,11 @@
 //! What a trace file says about itself at its start and at its end.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
+
+/// Values by name, which tell one JVM from the others of a fleet.
+pub type Labels = BTreeMap<String, String>;
 
 /// The start of every trace file.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -30,6 +35,9 @@ pub struct Header {
     pub groups: Vec<String>,
     /// What each mechanism beyond plain JVMTI can do in this JVM.
     pub mechanisms: Vec<Mechanism>,
+    /// The recording's labels.
+    #[serde(skip_serializing_if = "Labels::is_empty")]
+    pub labels: Labels,
 }
 
 /// More mechanisms than any agent has.

@@ -68,6 +68,14 @@ impl Part {
 /// Opens files, folders and `-` (standard input), plain or compressed by gzip or zstd. The result has one entry for
 /// each recording, in the order of the paths, and is empty only if `paths` is.
 pub fn open(paths: &[PathBuf]) -> Result<Vec<Recording>, Error> {
+    open_where(paths, |_| true)
+}
+
+/// [`open`] for the files whose headers are `wanted`, which may be none.
+pub fn open_where(
+    paths: &[PathBuf],
+    mut wanted: impl FnMut(&Header) -> bool,
+) -> Result<Vec<Recording>, Error> {
     let mut parts = Vec::new();
     let mut skipped = Vec::new();
     for path in paths {
@@ -77,6 +85,20 @@ pub fn open(paths: &[PathBuf]) -> Result<Vec<Recording>, Error> {
             parts.push(Part::probe(path)?);
         }
     }
+
+    parts.retain(|part| match &part.header {
+        Some(header) => wanted(header),
+        None if wanted(&Header::default()) => true,
+        None => {
+            let reason = "its header is damaged, so nothing tells whether it is wanted";
+            skipped.push(Warning {
+                file: part.path.clone(),
+                offset: 0,
+                problem: Problem::SkippedFile(reason.to_owned()),
+            });
+            false
+        }
+    });
 
     let mut groups: Vec<Vec<Part>> = Vec::new();
     let mut places = FxHashMap::default();

@@ -1,0 +1,72 @@
+//! Labels as an aspect and a filter.
+
+use evtrace_tests::Trace;
+use evtrace_tests::synthetic::MS;
+use tempfile::TempDir;
+
+use crate::shop;
+
+const SHOP_NS: u64 = 265 * MS;
+
+fn fleet() -> (TempDir, Trace) {
+    let folder = TempDir::new().unwrap();
+    let path = |name| folder.path().join(name);
+    shop(&path("a.bin"), &["service=shop", "Zone_Id=a"]);
+    shop(&path("b.bin"), &["service=shop-admin", "Zone_Id=a"]);
+    shop(&path("c.bin"), &["service=shop", "Zone_Id=b"]);
+    shop(&path("d.bin"), &[]);
+    let all = Trace::at(folder.path());
+    (folder, all)
+}
+
+#[test]
+fn recordings_with_one_value_share_a_row() {
+    let (_folder, all) = fleet();
+    let report = all.report("label:service");
+    let rows = report.rows.iter().map(|row| (&*row.key[0], row.blocked_ns));
+    assert_eq!(
+        rows.collect::<Vec<_>>(),
+        [
+            ("shop", 2 * SHOP_NS),
+            ("[none]", SHOP_NS),
+            ("shop-admin", SHOP_NS)
+        ]
+    );
+    let report = all.report("lock-class, Label: Zone_Id");
+    assert_eq!(report.row(&["shop.cart.Cart", "a"]).blocked_ns, 420 * MS);
+    assert_eq!(report.rest["by"][1], "label:Zone_Id");
+}
+
+#[test]
+fn the_filter_takes_whole_values_any_of_one_name_and_all_names() {
+    let (_folder, all) = fleet();
+    for (labels, shops) in [
+        (&["service:shop"][..], 2),
+        (&["service.name = shop"], 2),
+        (&["service:shop", "service:shop-admin"], 3),
+        (&["service:shop", "Zone_Id:b"], 1),
+        (&["service:"], 1),
+    ] {
+        let flags: Vec<_> = labels.iter().flat_map(|label| ["--label", label]).collect();
+        let report = all.report_with("kind", &flags);
+        assert_eq!(report.blocked_ns, shops * SHOP_NS, "{labels:?}");
+    }
+    let dump = all.command("dump", &["--label", "Zone_Id:b"]).success();
+    assert_eq!(dump.stdout.matches(r#""event":"recording""#).count(), 1);
+}
+
+#[test]
+fn a_mistyped_label_is_an_error_and_a_filter_hides_no_unreadable_trace() {
+    let (folder, all) = fleet();
+    let flags = ["--label", "service:shop", "--label", "service:shpo"];
+    let refusal = all.command("check", &flags).code(2).stderr;
+    assert!(
+        refusal.contains(r#""service:shpo" matches no trace"#),
+        "{refusal}"
+    );
+    assert!(refusal.contains("service:shop-admin"), "{refusal}");
+
+    all.command("check", &["--label", "Zone_Id:b"]).success();
+    std::fs::write(folder.path().join("0.bin"), "").unwrap();
+    all.command("check", &["--label", "Zone_Id:b"]).code(1);
+}
