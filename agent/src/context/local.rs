@@ -19,6 +19,8 @@ pub struct Local {
     pub locks: LockCache,
     pub blocking: Blocking,
     pub parking: Parking,
+    /// The number of the next span that begins here.
+    pub next_span: u64,
 }
 
 /// What a native thread last began to do about a monitor, for the hook on its sleep.

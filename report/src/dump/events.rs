@@ -188,6 +188,16 @@ pub(super) fn write<W: Write>(
             size,
         } => f.method(method).put("address", address).put("size", size),
         EventKind::Marker { name } => f.text("name", name),
+        EventKind::SpanBegin { span, name, id, .. } => {
+            f.span(span).text("name", name).put("id", id.text())
+        }
+        EventKind::SpanId { span, id } => f.span(span).put("id", id.text()),
+        EventKind::SpanName { span, name } => f.span(span).text("name", name),
+        EventKind::SpanEnter { span, since, from } => f
+            .span(span)
+            .put("since_ns", nonzero(since.0))
+            .put("from_id", nonzero(from)),
+        EventKind::SpanLeave { span } | EventKind::SpanEnd { span } => f.span(span),
         EventKind::Lost { count, until } => f.put("count", count).put("until_ns", until.0),
         EventKind::Notice { text } => f.text("text", text),
         EventKind::MechanismOff { mechanism, why } => {
@@ -262,6 +272,12 @@ fn name(kind: EventKind) -> &'static str {
         EventKind::CompiledMethodLoad { .. } => "compiled_method_load",
         EventKind::CompiledMethodUnload { .. } => "compiled_method_unload",
         EventKind::Marker { .. } => "marker",
+        EventKind::SpanBegin { .. } => "span_begin",
+        EventKind::SpanId { .. } => "span_id",
+        EventKind::SpanName { .. } => "span_name",
+        EventKind::SpanEnter { .. } => "span_enter",
+        EventKind::SpanLeave { .. } => "span_leave",
+        EventKind::SpanEnd { .. } => "span_end",
         EventKind::MetadataReset => "metadata_reset",
         EventKind::Lost { .. } => "lost",
         EventKind::Notice { .. } => "notice",

@@ -44,6 +44,11 @@ impl<W: Write> Fields<'_, W> {
         self.put_with(key, "", value)
     }
 
+    /// As text, since many readers of JSON round a number of 64 bits.
+    pub fn span(&mut self, number: u64) -> &mut Self {
+        self.put("span", format_args!("{number:x}"))
+    }
+
     fn put_with(&mut self, stem: &str, suffix: &str, value: impl Serialize) -> &mut Self {
         self.json.key(stem, suffix);
         self.json.value(value);

@@ -2,7 +2,7 @@
 
 use bincode::{Decode, Encode};
 
-use super::{LockId, MethodId, Nanos, StackId, TextId, ThreadId};
+use super::{IdPiece, LockId, MethodId, Nanos, SpanMode, StackId, TextId, ThreadId};
 
 /// One thing that happened.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -202,6 +202,24 @@ pub enum EventKind {
 
     /// The user marked this moment.
     Marker { name: TextId },
+    /// A span begins. Its number `span` is unique within the process, and `id` ends its id.
+    SpanBegin {
+        span: u64,
+        name: TextId,
+        id: IdPiece,
+        mode: SpanMode,
+    },
+    /// The next piece of a long id, ahead of its span's beginning.
+    SpanId { span: u64, id: IdPiece },
+    /// A detached span has this name for good.
+    SpanName { span: u64, name: TextId },
+    /// The event's thread begins to work for a span. The thread with the id `from` handed the work
+    /// out at `since`; both are 0 if that is not known.
+    SpanEnter { span: u64, since: Nanos, from: u64 },
+    /// The event's thread ends its work for a span.
+    SpanLeave { span: u64 },
+    /// A span ends, on any thread. It may have ended before, or begun before the recording.
+    SpanEnd { span: u64 },
     /// The agent emptied its caches. Nothing later refers to a definition from before.
     MetadataReset,
     /// `count` events were dropped between the event's time and `until`. They belong to the event's

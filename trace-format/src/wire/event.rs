@@ -124,4 +124,10 @@ event_records! {
     45 ReleaseSite { stack, frame }
     50 MechanismOff { mechanism, why }
     51 VmEventsLost { count }
+    60 SpanBegin { span, name, id, mode }
+    61 SpanId { span, id }
+    62 SpanName { span, name }
+    63 SpanEnter { span, since, from }
+    64 SpanLeave { span }
+    65 SpanEnd { span }
 }

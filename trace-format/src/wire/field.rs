@@ -1,7 +1,8 @@
 //! What the table of event records needs to know about the type of a field.
 
 use crate::{
-    LockId, MethodId, Nanos, Owner, Reference, SampleSource, StackId, TextId, ThreadId, WaitFlags,
+    IdPiece, LockId, MethodId, Nanos, Owner, Reference, SampleSource, SpanMode, StackId, TextId,
+    ThreadId, WaitFlags,
 };
 
 pub(super) trait Field: Copy {
@@ -34,6 +35,8 @@ plain_fields! {
     Nanos: |value| value.0,
     WaitFlags: |value| value.0.into(),
     SampleSource: |value| value as u64,
+    SpanMode: |value| value as u64,
+    IdPiece: |value| value.0[0] ^ value.0[1] ^ value.0[2],
 }
 
 macro_rules! id_fields {

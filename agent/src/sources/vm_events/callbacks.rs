@@ -57,7 +57,7 @@ const NEEDS: [Need; 5] = [
     Need {
         group: Group::Marker,
         mechanism: "markers",
-        blind_to: "markers set from Java",
+        blind_to: "markers and spans set from Java",
         capabilities: &[],
         events: &[Event::ClassPrepare],
     },
@@ -97,6 +97,8 @@ pub(super) fn disable(sources: &Sources) {
         let _ = sources.jvmti.set_event(event, false);
     }
     locked(&CURRENT).take();
+    // SAFETY: a recording is stopped on a Java thread, in native code.
+    Vm::known().and_then(|vm| unsafe { vm.with_jni(marker::clear_flags) });
 }
 
 fn needs(sources: &Sources) -> impl Iterator<Item = &'static Need> {
