@@ -44,6 +44,9 @@ pub enum Command {
     Snapshot {
         /// The file to write.
         out: String,
+        /// How long to let pass first. Without a recording under way, the trace covers that time.
+        #[serde(default)]
+        watch_ms: u64,
     },
 }
 

@@ -141,8 +141,7 @@ fn measure(case: &Case, jdk: &Jdk, mode: Mode, args: &Args) -> std::io::Result<M
         fs::copy(run.trace().path(), stem.with_extension("bin"))?;
         fs::copy(run.path("truth.log"), stem.with_extension("log"))?;
     }
-    let missed = mode != Mode::Safe
-        && !accuracy.is_within(case.contention.points(jdk), case.contention.unknown());
+    let missed = mode != Mode::Safe && !accuracy.is_on_target(case.contention.target());
     Ok(Measurement {
         mode,
         accuracy,

@@ -39,6 +39,9 @@ impl Accuracy {
                 *reported.entry(&row.key[1]).or_default() += row.blocked_ns;
             }
         }
+        let all = reported.values().sum();
+        // The log cannot tell what the machine is to blame for.
+        reported.remove("[cpu]");
         let blocked = reported.values().sum();
         let handoff = reported.remove("[hand-off]").unwrap_or(0);
         let unknown = reported.remove("[unknown]").unwrap_or(0);
@@ -59,7 +62,7 @@ impl Accuracy {
                 percent(truth.handoff_ns, truth.blocked_ns),
                 percent(handoff, blocked),
             ),
-            seen: percent(blocked, truth.blocked_ns),
+            seen: percent(all, truth.blocked_ns),
             stalled: percent(truth.worst_stall_ns, truth.blocked_ns),
         }
     }
@@ -71,6 +74,14 @@ impl Accuracy {
             .values()
             .map(|(truth, reported)| (truth - reported).abs());
         errors.fold(0.0, f64::max)
+    }
+
+    /// Whether no share is more than `points` off, hand-off is within 5 points, the total within 15%,
+    /// and at most 5% is unknown.
+    pub fn is_on_target(&self, points: f64) -> bool {
+        self.is_within(points, 5.0)
+            && (self.handoff.0 - self.handoff.1).abs() <= 5.0
+            && (self.seen - 100.0).abs() <= 15.0
     }
 
     /// Whether no share is more than `points` off, with at most `unknown` percent unknown.

@@ -45,7 +45,7 @@ fn release_folder() -> &'static Path {
     })
 }
 
-fn build(command: &mut Command) -> String {
+pub(crate) fn build(command: &mut Command) -> String {
     let output = command
         .output()
         .unwrap_or_else(|error| panic!("cannot start {command:?}: {error}"));

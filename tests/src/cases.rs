@@ -91,7 +91,15 @@ impl Contention {
         }
     }
 
-    /// By how many points a site's share of the blame may be off.
+    /// By how many points a site's share of the blame may be off on a quiet machine.
+    pub fn target(self) -> f64 {
+        match self {
+            Self::HotMonitor | Self::HotLock => 5.0,
+            _ => 1.5,
+        }
+    }
+
+    /// The same for the short runs of the tests, on any machine.
     pub fn points(self, jdk: &Jdk) -> f64 {
         match self {
             Self::SlowMonitor => 3.0,

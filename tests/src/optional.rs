@@ -2,9 +2,12 @@
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::OnceLock;
 use std::{env, thread};
 
-use crate::jdk::cache_folder;
+use crate::artifacts::{build, harness_jar, repository};
+use crate::jdk::{cache_folder, jdks_from};
 
 /// Says that the current test is skipped for want of `missing`. With `CI=true` the test fails.
 pub fn skip(missing: &str) {
@@ -29,6 +32,20 @@ pub fn debian_jars(names: &[&str]) -> Option<Vec<PathBuf>> {
 /// `libasyncProfiler.so` or `async-profiler.jar`, where `.ci/install` puts it, or a [`skip`].
 pub fn async_profiler(file: &str) -> Option<PathBuf> {
     present(cache_folder().unwrap_or_default().join(file))
+}
+
+/// The class path of the programs in `java-harness/libraries`, or a [`skip`] if their jars have not
+/// been fetched or no JDK can compile them.
+pub fn stalling_libraries() -> Option<&'static [PathBuf]> {
+    static CLASS_PATH: OnceLock<Vec<PathBuf>> = OnceLock::new();
+    present(cache_folder().unwrap_or_default().join("libraries/pom.xml"))?;
+    let home = &jdks_from(11).first()?.home;
+    harness_jar();
+    let class_path = CLASS_PATH.get_or_init(|| {
+        let mut script = Command::new(repository().join("java-harness/libraries/build"));
+        env::split_paths(build(script.env("JAVA_HOME", home)).trim_end()).collect()
+    });
+    Some(class_path)
 }
 
 fn present(file: PathBuf) -> Option<PathBuf> {

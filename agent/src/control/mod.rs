@@ -7,6 +7,7 @@ mod residence;
 use std::fs::File;
 use std::io::{Read, Seek, Write};
 use std::os::unix::fs::OpenOptionsExt;
+use std::time::Duration;
 
 use evtrace_control::messages::{Command, Reply, Request, Status, VERSION};
 use evtrace_control::options::Options;
@@ -125,7 +126,9 @@ fn execute(jni: Jni<'_>, jvm: &'static Jvm, command: Command) -> Result<(), Stri
         Command::Mark { text } => hooks::marker(jni, &text).ok_or_else(|| {
             "this recording takes no markers; its events lack the group marker".to_owned()
         }),
-        Command::Snapshot { out } => session::snapshot(jni, jvm, &out),
+        Command::Snapshot { out, watch_ms } => {
+            session::snapshot(jni, jvm, &out, Duration::from_millis(watch_ms))
+        }
     }
 }
 

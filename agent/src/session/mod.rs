@@ -215,12 +215,13 @@ pub fn is_recording() -> bool {
 }
 
 /// Writes the waits that are open now, and their owners, to `out`.
-pub fn snapshot(jni: Jni<'_>, jvm: &'static Jvm, out: &str) -> Result<(), String> {
+pub fn snapshot(jni: Jni<'_>, jvm: &'static Jvm, out: &str, watch: Duration) -> Result<(), String> {
     let options = Options {
         out: out.to_owned(),
         ..Options::default()
     };
     if line().is_some() {
+        std::thread::sleep(watch);
         let file: File = Output::open(&options)
             .map_err(|error| error.to_string())?
             .take_file();
@@ -232,6 +233,7 @@ pub fn snapshot(jni: Jni<'_>, jvm: &'static Jvm, out: &str) -> Result<(), String
     let output = Output::open(&options).map_err(|error| error.to_string());
     let outcome = output
         .and_then(|output| Plan { options, output }.start(jni, jvm, true))
+        .map(|()| std::thread::sleep(watch))
         .and_then(|()| stop(EndReason::Stopped));
     locked(&STATE).last = last;
     outcome

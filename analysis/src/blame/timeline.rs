@@ -4,7 +4,7 @@ use super::sums::{Sums, merge};
 use crate::disturbances::Disturbances;
 use crate::filter::Window;
 use crate::holds::Hold;
-use crate::wait::{Blame, Evidence, Holder, Part, Pause};
+use crate::wait::{Blame, Evidence, Holder, Outcome, Part, Pause};
 use crate::waits::Finished;
 
 /// A wait has a part for each slice up to this many, and merged parts beyond.
@@ -16,8 +16,6 @@ const NEIGHBOURS: usize = 16;
 /// In a large pool, so many of the holders share a moment, in turn, unless it is this long.
 const MOST_SHARES: usize = 16;
 const LONG_SHARED_NS: u64 = 10_000_000;
-/// A thread says that it has the lock sooner than this.
-const LONGEST_HAND_OFF_NS: u64 = 50_000_000;
 
 /// A time with one explanation.
 #[derive(Clone, Copy, Debug)]
@@ -204,7 +202,7 @@ impl Timeline {
         let Some((from, to)) = window.clip(wait.start, wait.end) else {
             return;
         };
-        let (first, waiter) = (self.seek(from), wait.waiter.thread.id);
+        let first = self.seek(from);
         let is_within = |slice: &Slice| slice.start < to && from < to;
         if self
             .slices
@@ -212,7 +210,7 @@ impl Timeline {
             .is_some_and(is_within)
         {
             self.add_sums(first, from, to, parts);
-            parts.iter_mut().for_each(|part| self.spare(waiter, part));
+            parts.iter_mut().for_each(|part| self.spare(wait, part));
             merge(parts);
         } else {
             for slice in self.slices[first..]
@@ -220,7 +218,7 @@ impl Timeline {
                 .take_while(|slice| is_within(slice))
             {
                 let mut part = slice.part(from, to);
-                self.spare(waiter, &mut part);
+                self.spare(wait, &mut part);
                 let like = match sums {
                     true => parts.iter_mut().find(|sum| is_summable(sum, &part)),
                     false => parts.last_mut().filter(|last| continues(last, &part)),
@@ -338,16 +336,16 @@ impl Timeline {
 
     /// No thread waits for itself.
     #[inline]
-    fn spare(&self, waiter: u64, part: &mut Part) {
+    fn spare(&self, wait: &Finished, part: &mut Part) {
         if let Some(holder) = part
             .blame
             .holder()
-            .filter(|holder| holder.thread.id == waiter)
+            .filter(|holder| holder.thread.id == wait.waiter.thread.id)
         {
             part.blame = match part.evidence {
                 Evidence::Statistical => self.stand_in(part.start, holder),
                 // It has the lock, and has yet to say so.
-                Evidence::Sample if part.ns < LONGEST_HAND_OFF_NS => Blame::HandOff,
+                Evidence::Sample if wait.outcome == Outcome::Acquired => Blame::HandOff,
                 _ => Blame::Unknown,
             };
         }

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::sentences;
 use super::{Finding, FindingKind, Hang};
 use crate::disturbances::Slowdowns;
-use crate::tables::{Code, Lock, Method, Stack, Tables};
+use crate::tables::{Lock, Method, Stack, Tables};
 use crate::tally::Tally;
 use crate::wait::{Blame, Outcome, Wait, WaitKind};
 
@@ -250,15 +250,15 @@ impl Cost {
     }
 
     fn is_start_up(&self, tables: &Tables) -> bool {
-        let loads = |at: Stack| {
-            tables.code(tables.top(at).method) == Code::Jdk
-                && tables.top_method(at).name.starts_with("loadClass")
+        let loads = |stack: Stack| {
+            let mut methods = tables.prefixes(stack).map(|at| tables.top_method(at));
+            methods.any(|method| method.name == "<clinit>" || method.name.starts_with("loadClass"))
         };
+        let watched = self.holders.regroup(|(_, doing, _)| doing.map(loads));
         self.longest_ns < LONG_START_UP_NS
             && (self.kind == Some(WaitKind::ClassInit)
-                || self
-                    .waiter
-                    .is_some_and(|stack| tables.prefixes(stack).any(loads)))
+                || self.waiter.is_some_and(loads)
+                || watched.get(true) > watched.get(false))
     }
 
     fn culprit(&self, least_ns: u64, tables: &Tables) -> Option<Culprit> {

@@ -40,6 +40,8 @@ enum Kind {
 #[derive(Default)]
 pub(crate) struct Pool {
     sites: FxHashMap<Method, Site>,
+    /// Whether any of the application's was seen to give back.
+    shows_releases: bool,
 }
 
 #[derive(Default)]
@@ -71,6 +73,9 @@ impl Pool {
     pub fn holds(&mut self, attempts: &[Attempt], tracker: &Tracker) -> Vec<Hold> {
         let mut holds = Vec::new();
         let mut facts = self.calls(attempts, &tracker.tables, &mut holds);
+        let is_own = |method: &Method| tracker.tables.is_app(*method);
+        self.shows_releases =
+            (self.sites.iter()).any(|(method, site)| site.gives_at.is_some() && is_own(method));
         self.add_spells(&mut facts, tracker);
         let mut runs = Vec::new();
         let mut threads: Vec<_> = facts.into_values().collect();
@@ -282,8 +287,11 @@ impl Pool {
                     (first, Some(last)) => {
                         first.is_none_or(|first| first < frame.bci) && frame.bci < last
                     }
-                    // Without a release, what follows the call may as well come after it.
-                    (_, None) => false,
+                    // What follows the call may as well come after a release that went unseen. But
+                    // where none is ever seen, as when a library's own threads give back, nothing is better.
+                    (first, None) => {
+                        !self.shows_releases && first.is_some_and(|first| first < frame.bci)
+                    }
                 })
         })
     }

@@ -75,10 +75,20 @@ pub(crate) fn classify(
     if wants(Want::Room) && !is_paired {
         return all(Role::Backpressure);
     }
-    if wants(Want::Unclear) && wakes_all_at_once(attempts) {
+    let has_peers = has_peers(attempts, tables);
+    let is_inline = |each: &Attempt| {
+        release_of(each)
+            .and_then(|waking| waking.stack)
+            .is_some_and(|stack| share_a_call(each.full, stack, tables))
+    };
+    // Those who take a home-made lock briefly can all get through after one `notifyAll` too.
+    if wants(Want::Unclear)
+        && wakes_all_at_once(attempts)
+        && (has_peers != Some(true) || attempts.iter().any(is_inline))
+    {
         return results(attempts, known.is_some(), tables);
     }
-    let is_resource = match has_peers(attempts, tables) {
+    let is_resource = match has_peers {
         Some(has_peers) => has_peers || is_paired,
         // Nobody was ever woken. To call that idle could hide permits that have leaked.
         None => {

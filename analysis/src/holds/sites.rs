@@ -229,7 +229,10 @@ impl Placer<'_> {
         let stretches = self.batch.stretches.iter();
         let fresh: Vec<Sighted> = stretches
             .filter(|stretch| !stretch.sightings().is_empty() && !self.is_whole(stretch))
-            .flat_map(|stretch| &self.sighted[stretch.sightings()])
+            .flat_map(|stretch| {
+let own = self.sighted[stretch.sightings()].iter();
+own.filter(move |seen| !self.has_telling_end(seen.holder.thread, stretch))
+})
             .filter(|seen| seen.source != Source::Notify && seen.holder.stack.is_some())
             .filter(|seen| !seen.holder.inferred)
             .copied()

@@ -40,7 +40,7 @@ const LIBRARIES: &[(&str, &str)] = &[
     ("okhttp3.", "OkHttp"),
     ("okio.", ""),
     ("org.apache.catalina.", "Tomcat"),
-    ("org.apache.commons.pool", "commons-pool"),
+    ("org.apache.commons.pool", "Apache Commons"),
     ("org.apache.commons.", ""),
     ("org.apache.coyote.", "Tomcat"),
     ("org.apache.derby.", "Derby"),

@@ -25,6 +25,8 @@ pub(crate) struct Use {
     pub pinned: bool,
     /// Whether it is pinned, or was there at the previous look too.
     pub keeps: bool,
+    /// The owner of the lock that it waits for.
+    pub behind: Option<u64>,
 }
 
 /// A time in which threads waited for the carriers that `uses` kept.
@@ -84,6 +86,13 @@ impl Carriers {
             for (mut look, end) in std::mem::take(&mut self.pending) {
                 self.set_waiting(look.time, look.queued);
                 look.uses.retain(|each| each.keeps);
+                // One that only waits for another of them is that one's victim.
+                let all = look.uses.clone();
+                let is_free = |id: u64| {
+                    all.iter()
+                        .any(|each| each.thread.id == id && each.behind.is_none())
+                };
+                look.uses.retain(|each| !each.behind.is_some_and(is_free));
                 self.shortages.push(Shortage {
                     start: look.time,
                     end,
@@ -93,7 +102,13 @@ impl Carriers {
         }
     }
 
-    pub fn add_use(&mut self, thread: Thread, stack: Option<Stack>, pinned: bool) {
+    pub fn add_use(
+        &mut self,
+        thread: Thread,
+        stack: Option<Stack>,
+        pinned: bool,
+        behind: Option<u64>,
+    ) {
         let before = self.earlier.iter().find(|each| each.thread.id == thread.id);
         if before.is_none() {
             self.unchanged_since = self.latest.time;
@@ -102,6 +117,7 @@ impl Carriers {
             thread,
             stack: stack.or(before.and_then(|before| before.stack)),
             pinned,
+            behind,
             keeps: pinned || before.is_some(),
         });
     }

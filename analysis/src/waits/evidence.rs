@@ -63,7 +63,11 @@ impl Tracker {
             EventKind::CarrierUse { stack, pinned } => {
                 let stack = self.stack(stack, definitions).full;
                 let stack = stack.or_else(|| self.rest(thread.id)?.stack);
-                self.carriers.add_use(thread, stack, pinned);
+                let owner = self
+                    .blocked(thread.id)
+                    .and_then(|(ticket, _)| self.logs.owner(ticket.lock));
+                self.carriers
+                    .add_use(thread, stack, pinned, owner.map(|owner| owner.thread.id));
             }
             _ => {}
         }

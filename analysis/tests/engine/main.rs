@@ -1,5 +1,6 @@
 //! The analysis on traces that are written by hand, so that every answer is known exactly.
 
+mod accuracy;
 mod deadlocks;
 mod filters;
 mod inlining;
@@ -8,3 +9,5 @@ mod reentry;
 mod releases;
 mod samples;
 mod script;
+mod simulator;
+mod stalls;

@@ -1,7 +1,7 @@
 //! Writes small traces by hand. Times are microseconds from the start of the recording.
 //!
 //! A stack is its frames from the root, joined by `;`. A frame that ends in `*` is within
-//! `synchronized`, and `AQS` is short for `AbstractQueuedSynchronizer` with its package.
+//! `synchronized`, one that ends in `@7` has that bytecode index, and `AQS` is short for `AbstractQueuedSynchronizer` with its package.
 
 use std::collections::HashMap;
 use std::io::Cursor;
@@ -89,6 +89,7 @@ impl Script {
     }
 
     fn frame(&mut self, frame: &str) -> Frame {
+        let (frame, bci) = frame.split_once('@').unwrap_or((frame, "0"));
         let name = frame.trim_end_matches('*');
         let (id, new) = self.id('m', name);
         let (method, class) = (MethodId::new(id).unwrap(), ClassId::new(id).unwrap());
@@ -117,7 +118,7 @@ impl Script {
         };
         Frame {
             method,
-            bci: 0,
+            bci: bci.parse().unwrap(),
             line: 12,
             monitor,
         }
@@ -209,6 +210,36 @@ impl Script {
         );
     }
 
+    pub fn sleep(&mut self, thread: &str, stack: &str) {
+        let stack = self.stack(&format!("{stack};java.lang.Thread.sleep"));
+        self.event(
+            thread,
+            EventKind::SleepBegin {
+                stack,
+                timeout: Nanos(0),
+            },
+        );
+    }
+
+    pub fn release_site(&mut self, stack: &str, frame: Option<u32>) {
+        let stack = self.stack(stack).unwrap();
+        self.vm(EventKind::ReleaseSite { stack, frame });
+    }
+
+    /// Drops the events of a time, as an agent without buffers does.
+    pub fn lose(&mut self, from: u64, until: u64) {
+        let (count, until) = (self.events.len(), Self::nanos(until));
+        self.events
+            .retain(|event| !(Self::nanos(from)..=until).contains(&event.time));
+        let count = (count - self.events.len()) as u64;
+        self.at(from).vm(EventKind::Lost { count, until });
+    }
+
+    /// The whole stack of a park from `stack`.
+    pub fn parking(stack: &str) -> String {
+        format!("{stack};{SUPPORT}.park;jdk.internal.misc.Unsafe.park")
+    }
+
     /// A park whose `stack` ends in the synchronizer.
     pub fn park_with(
         &mut self,
@@ -218,9 +249,7 @@ impl Script {
         timeout_micros: u64,
         flags: WaitFlags,
     ) {
-        let stack = self.stack(&format!(
-            "{stack};{SUPPORT}.park;jdk.internal.misc.Unsafe.park"
-        ));
+        let stack = self.stack(&Self::parking(stack));
         self.event(
             thread,
             EventKind::ParkBegin {
@@ -279,6 +308,10 @@ impl Script {
     /// A read of the owner.
     pub fn read(&mut self, lock: LockId, owner: Option<&str>) {
         let owner = owner.map_or(Owner::Free, |owner| Owner::Running(self.thread(owner)));
+        self.read_as(lock, owner);
+    }
+
+    pub fn read_as(&mut self, lock: LockId, owner: Owner) {
         self.vm(EventKind::HolderSample {
             lock,
             owner,

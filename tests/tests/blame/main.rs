@@ -5,6 +5,7 @@ mod events;
 mod holders;
 mod libraries;
 mod names;
+mod recorded;
 mod stacks;
 mod truth;
 mod virtual_threads;

@@ -3,10 +3,11 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use evtrace_analysis::{self as analysis, Analysis, Finding, OpenWait, Tables};
+use evtrace_analysis::{self as analysis, OpenWait, Tables};
 use evtrace_report::findings::Described;
 use serde::Serialize;
 
+use super::look::Look;
 use crate::output::stacks::{HolderStack, describe};
 
 #[derive(Serialize)]
@@ -52,10 +53,12 @@ pub struct Waiter {
 impl Findings {
     pub fn new(
         pid: u32,
-        waits: &[OpenWait],
-        deadlocks: &[analysis::Deadlock],
-        hangs: &[Finding],
-        analysis: &Analysis,
+        Look {
+            waits,
+            deadlocks,
+            hangs,
+            analysis,
+        }: &Look,
     ) -> Self {
         let tables = &analysis.tables;
         let mut by_lock: BTreeMap<analysis::Lock, Vec<&OpenWait>> = BTreeMap::new();

@@ -1,19 +1,21 @@
 //! `evtrace snapshot`: who holds and who waits for each lock at this moment.
 
 mod findings;
+mod look;
 mod text;
 
 use std::io;
 
-use anyhow::{Context, Result};
-use evtrace_analysis::{Analyzer, Filter};
-use evtrace_control::messages::Command;
+use anyhow::Result;
 use evtrace_report::terminal::Style;
 
 use self::findings::Findings;
+use self::look::Look;
 use crate::client::agent::Target;
-use crate::client::remote_trace::staged_name;
 use crate::output::{Format, print_json};
+
+/// One look cannot tell a stuck thread from one that waits its turn. This is long enough to.
+const WATCH_MS: u64 = 1100;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -34,27 +36,11 @@ pub struct Snapshot {
 impl Snapshot {
     pub fn run(self) -> Result<()> {
         let agent = self.target.open()?;
-        let private = agent.private_folder()?;
-        let name = staged_name(&private);
-        agent.ask(Command::Snapshot {
-            out: name.pattern()?,
-        })?;
-        let file = private
-            .folder
-            .open(name.file_name())
-            .context("the agent wrote no snapshot")?;
-        let mut recording = evtrace_format::open_stream("the snapshot", file)?;
-
-        let mut analyzer = Analyzer::new(Filter::default(), ());
-        analyzer.begin(recording.header());
-        while let Some(event) = recording.next_event() {
-            analyzer.feed(&event, recording.definitions());
+        let mut look = Look::take(&agent, 0)?;
+        if !look.waits.is_empty() && look.deadlocks.is_empty() {
+            look = Look::take(&agent, WATCH_MS)?.after(&look);
         }
-        let (waits, deadlocks) = (analyzer.open_waits(), analyzer.deadlocks());
-        let hangs = analyzer.hangs();
-        analyzer.end(&recording.outcome());
-        let (analysis, ()) = analyzer.finish()?;
-        let findings = Findings::new(agent.jvm.pid(), &waits, &deadlocks, &hangs, &analysis);
+        let findings = Findings::new(agent.jvm.pid(), &look);
         match self.format {
             Format::Json => print_json(&findings),
             Format::Text => {

@@ -1,0 +1,4 @@
+<!-- Keeps the libraries quiet. -->
+<configuration>
+  <root level="WARN"/>
+</configuration>
