@@ -152,14 +152,8 @@ impl<S: Sink> Analyzer<S> {
     pub fn end(&mut self, outcome: &evtrace_format::Outcome) {
         self.tracker.advance(outcome.end.0);
         let deadlocks = self.deadlocks();
-        let queues = self.stalls.queues(&mut self.tracker);
         self.hangs
-            .extend(hangs(&deadlocks, &queues, &mut self.tracker));
-        for wait in deadlocks.iter().flat_map(|deadlock| &deadlock.waits) {
-            if let Some(holder) = wait.holder {
-                self.tracker.hang(wait.waiter.thread.id, holder.thread);
-            }
-        }
+            .extend(hangs(&deadlocks, &mut self.stalls, &mut self.tracker));
         self.outlet.summary.deadlocks.extend(deadlocks);
         self.tracker.abandon(None, Outcome::Open);
         self.settle(Urgency::FINAL);
@@ -205,8 +199,8 @@ impl<S: Sink> Analyzer<S> {
 
     /// The deadlocks and the stuck waits that stand now, and carriers that are all pinned.
     pub fn hangs(&mut self) -> Vec<Finding> {
-        let (deadlocks, queues) = (self.deadlocks(), self.stalls.queues(&mut self.tracker));
-        let hangs = hangs(&deadlocks, &queues, &mut self.tracker).into_iter();
+        let deadlocks = self.deadlocks();
+        let hangs = hangs(&deadlocks, &mut self.stalls, &mut self.tracker).into_iter();
         let pinned = all_pinned(&deadlocks, &self.tracker);
         hangs.map(Hang::into_finding).chain(pinned).collect()
     }

@@ -9,7 +9,7 @@ mod sums;
 mod timeline;
 
 pub(crate) use settle::Settler;
-pub(crate) use stalls::{Queue, Stalls, Urgency};
+pub(crate) use stalls::{Stalls, Urgency};
 
 use crate::filter::Window;
 use crate::tables::Tables;

@@ -283,15 +283,10 @@ fn with_open(key: Key, open: Option<Vec<Attempt>>, tracker: &Tracker) -> Vec<Att
 impl Known {
     fn waiter(&self, attempt: &Attempt, tables: &Tables) -> Waiter {
         let waiter = attempt.wait.waiter;
-        let kind = self.role.kind(waiter.kind);
         Waiter {
-            kind,
+            kind: self.role.kind(waiter.kind),
             lock: self.lock,
-            stack: if kind == WaitKind::Semaphore {
-                waiter.stack
-            } else {
-                Some(user_frame(attempt.full, tables))
-            },
+            stack: Some(user_frame(attempt.full, tables)),
             ..waiter
         }
     }

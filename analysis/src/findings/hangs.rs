@@ -1,11 +1,11 @@
 //! Says what is stuck and why.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::costs::{Cost, Culprit};
 use super::sentences::{place, threads};
 use super::{Finding, FindingKind};
-use crate::blame::Queue;
+use crate::blame::Stalls;
 use crate::holds::carrier_site;
 use crate::tables::{Lock, Stack, Tables};
 use crate::units::{counted, duration};
@@ -51,8 +51,27 @@ impl Hang {
 }
 
 /// The hangs that stand now. Threads that only queue behind one are counted with it.
-pub(crate) fn hangs(deadlocks: &[Deadlock], queues: &[Queue], tracker: &mut Tracker) -> Vec<Hang> {
-    let now = tracker.now;
+pub(crate) fn hangs(
+    deadlocks: &[Deadlock],
+    stalls: &mut Stalls,
+    tracker: &mut Tracker,
+) -> Vec<Hang> {
+    let (now, mut pools) = (tracker.now, tracker.stalled_pools());
+    pools.retain(|pool| {
+        !pool.is_deadlock && pool.waits.iter().all(|wait| now - wait.since >= STUCK_NS)
+    });
+    let parties = || {
+        deadlocks
+            .iter()
+            .flat_map(|each| &each.waits)
+            .chain(pools.iter().flat_map(|each| &each.waits))
+    };
+    for wait in parties() {
+        if let Some(holder) = wait.holder {
+            tracker.hang(wait.waiter.thread.id, holder.thread);
+        }
+    }
+    let queues = stalls.queues(tracker);
     let mut by_lock: BTreeMap<Lock, Vec<OpenWait>> = BTreeMap::new();
     for wait in tracker
         .open_waits()
@@ -89,15 +108,13 @@ pub(crate) fn hangs(deadlocks: &[Deadlock], queues: &[Queue], tracker: &mut Trac
             false,
         );
     }
-    for pool in tracker.stalled_pools() {
-        if !pool.is_deadlock && pool.waits.iter().all(|wait| now - wait.since >= STUCK_NS) {
-            add(
-                FindingKind::Stuck,
-                describe_pool(&pool, &tracker.tables),
-                &pool.waits,
-                false,
-            );
-        }
+    for pool in &pools {
+        add(
+            FindingKind::Stuck,
+            describe_pool(pool, &tracker.tables),
+            &pool.waits,
+            false,
+        );
     }
     let mut standing: Vec<(&[OpenWait], u64)> = Vec::new();
     for (&lock, waits) in &by_lock {
@@ -130,11 +147,13 @@ pub(crate) fn hangs(deadlocks: &[Deadlock], queues: &[Queue], tracker: &mut Trac
             .iter()
             .any(|(waits, _)| waits[0].waiter.lock == lock)
     };
+    let party_threads: BTreeSet<u64> = parties().map(|wait| wait.waiter.thread.id).collect();
     let in_deadlock = |waits: &[OpenWait]| {
-        let mut parties = deadlocks.iter().flat_map(|deadlock| &deadlock.waits);
-        parties.any(|party| {
-            party.waiter.lock == waits[0].waiter.lock || Some(party.waiter.thread.id) == next(waits)
-        })
+        let mut threads = waits
+            .iter()
+            .map(|wait| wait.waiter.thread.id)
+            .chain(next(waits));
+        threads.any(|thread| party_threads.contains(&thread))
     };
     for &(waits, ns) in &standing {
         let lock = waits[0].waiter.lock;
@@ -316,9 +335,12 @@ fn describe_deadlock(deadlock: &Deadlock, tracker: &Tracker) -> (String, Option<
                 false => "Take these in one order everywhere.",
             };
             let links: Vec<String> = waits.iter().map(link).collect();
-            let cause = waits
+            let locks = waits
                 .iter()
-                .find_map(holds_in)
+                .filter(|wait| wait.waiter.kind != WaitKind::Result);
+            let cause = locks
+                .filter_map(holds_in)
+                .next()
                 .or_else(|| waits.iter().find_map(waits_in));
             (
                 format!(

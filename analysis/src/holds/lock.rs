@@ -101,6 +101,7 @@ impl LockHolds {
             batch,
             sighted: &sighted,
             releases,
+            tables: sources.tables,
             holds_are_whole: self.holds_are_whole(),
             holds_are_slow: self.holds_are_whole() && self.direct.0 >= self.direct.1 * SLOW_HOLD_NS,
         };

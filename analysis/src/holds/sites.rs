@@ -4,9 +4,10 @@
 //! at any of its thread's sites, so its time goes to the first of these that exists:
 //!
 //! 1. that thread's stack samples within the stretch, each for the time nearest to it;
-//! 2. unless the lock's holds are slow, its samples within other such stretches, in equal shares;
+//! 2. its samples within other such stretches, in equal shares, unless it began or ended this one
+//!    and the lock's holds are slow;
 //! 3. the place where it began or ended the stretch;
-//! 4. its other samples and sites, or else any thread's, marked as inferred.
+//! 4. its other sites, in equal shares and marked as inferred.
 
 use std::collections::VecDeque;
 
@@ -16,7 +17,7 @@ use super::Hold;
 use super::calibration::Releases;
 use super::reads::Piece;
 use super::stretch::{Batch, Sort, Stretch};
-use crate::tables::Thread;
+use crate::tables::{Tables, Thread};
 use crate::wait::{Blame, Evidence, Holder};
 use crate::waits::{Sighted, Source};
 
@@ -25,6 +26,8 @@ const RECENT_SAMPLES: usize = 256;
 /// The search for a thread's nearest sample passes this many of other threads at most, which keeps
 /// it linear.
 const NEAREST_SAMPLES: usize = 256;
+/// A thread's time is guessed to be at this many of its sites at most.
+const MOST_HABITS: usize = 16;
 
 /// A lock's latest stack samples from stretches that were no whole holds, the oldest first.
 #[derive(Default)]
@@ -34,6 +37,8 @@ pub(super) struct Recent(VecDeque<Sighted>);
 #[derive(Default)]
 struct Pool {
     holders: Vec<Holder>,
+    /// Whether any of them is a sample, and not only a habit.
+    is_sampled: bool,
     /// The time to share, and how much of it has been.
     wanted_ns: u64,
     given_ns: u64,
@@ -47,6 +52,7 @@ pub(super) struct Placer<'a> {
     /// One for each of the batch's sightings.
     pub sighted: &'a [Sighted],
     pub releases: Releases<'a>,
+    pub tables: &'a Tables,
     /// Whether this lock's direct stretches are whole holds.
     pub holds_are_whole: bool,
     /// Whether its other stretches have so few holds that their ends are as good as samples.
@@ -69,7 +75,6 @@ impl Placer<'_> {
             }
         }
         let fresh = self.fill(&mut pools, recent);
-        let mut habits = None;
         for piece @ &(hold, index) in pieces {
             let stretch = &self.batch.stretches[index as usize];
             let Some((thread, _)) = self.unplaced(piece) else {
@@ -78,31 +83,25 @@ impl Placer<'_> {
             };
             if self.own_samples(thread, stretch, &hold).next().is_some() {
                 self.follow_samples(hold, stretch, false, out);
-            } else if let Some(pool) = pools.get_mut(&(thread.id, hold.running))
-                && !pool.holders.is_empty()
-                && !self.has_telling_end(thread, stretch)
-            {
-                pool.share(hold, thread, out);
-            } else {
-                let guessed = hold.blame.holder().is_some_and(|holder| holder.inferred);
-                let end = stretch.end_of(thread, self.releases).map(|end| Holder {
-                    inferred: end.inferred || (guessed && hold.evidence == Evidence::Owner),
-                    ..end
-                });
-                let holder = end.unwrap_or_else(|| {
-                    let habits = habits.get_or_insert_with(|| self.habits());
-                    let habit = habits
-                        .get(&thread.id)
-                        .and_then(|habit: &Holder| habit.stack);
-                    Holder {
-                        inferred: habit.is_some(),
-                        ..Holder::at(thread, habit)
-                    }
-                });
-                out(Hold {
-                    blame: Blame::Holder(holder),
-                    ..hold
-                });
+                continue;
+            }
+            let end = stretch.end_of(thread, self.releases);
+            match pools.get_mut(&(thread.id, hold.running)) {
+                Some(pool)
+                    if !self.has_telling_end(thread, stretch)
+                        && (pool.is_sampled || end.is_none() && !pool.holders.is_empty()) =>
+                {
+                    pool.share(hold, thread, out)
+                }
+                _ => {
+                    let is_guess = hold.evidence == Evidence::Owner;
+                    let end = end.map(|end| Holder {
+                        inferred: end.inferred || is_guess,
+                        ..end
+                    });
+                    let blame = Blame::Holder(end.unwrap_or(Holder::at(thread, None)));
+                    out(Hold { blame, ..hold });
+                }
             }
         }
         recent.0.extend(fresh);
@@ -230,9 +229,9 @@ impl Placer<'_> {
         let fresh: Vec<Sighted> = stretches
             .filter(|stretch| !stretch.sightings().is_empty() && !self.is_whole(stretch))
             .flat_map(|stretch| {
-let own = self.sighted[stretch.sightings()].iter();
-own.filter(move |seen| !self.has_telling_end(seen.holder.thread, stretch))
-})
+                let own = self.sighted[stretch.sightings()].iter();
+                own.filter(move |seen| !self.has_telling_end(seen.holder.thread, stretch))
+            })
             .filter(|seen| seen.source != Source::Notify && seen.holder.stack.is_some())
             .filter(|seen| !seen.holder.inferred)
             .copied()
@@ -258,21 +257,43 @@ own.filter(move |seen| !self.has_telling_end(seen.holder.thread, stretch))
                 }
             }
         }
+        let mut habits = None;
+        for (&(thread, _), pool) in pools {
+            pool.is_sampled = !pool.holders.is_empty();
+            // A slow lock has so few such samples that one alone would claim too much.
+            if self.holds_are_slow || !pool.is_sampled {
+                pool.holders.extend(
+                    habits
+                        .get_or_insert_with(|| self.habits())
+                        .get(&thread)
+                        .into_iter()
+                        .flatten(),
+                );
+            }
+        }
         fresh
     }
 
-    /// For each thread, the site of its longest stretch.
-    fn habits(&self) -> FxHashMap<u64, Holder> {
-        let mut ends: Vec<(u64, Holder)> = (self.batch.stretches.iter())
-            .filter_map(|stretch| {
-                Some((stretch.end - stretch.start, stretch.closer(self.releases)?))
-            })
-            .filter(|(_, end)| end.stack.is_some())
-            .collect();
-        ends.sort_by_key(|&(length, _)| length);
-        ends.into_iter()
-            .map(|(_, end)| (end.thread.id, end))
-            .collect()
+    /// For each thread, the sites at which it took or released the lock, each once.
+    fn habits(&self) -> FxHashMap<u64, Vec<Holder>> {
+        let mut habits: FxHashMap<u64, Vec<Holder>> = FxHashMap::default();
+        let stretches = self.batch.stretches.iter();
+        for end in stretches.filter_map(|stretch| stretch.closer(self.releases)) {
+            let Some(site) = end.stack.filter(|_| !end.inferred) else {
+                continue;
+            };
+            let sites = habits.entry(end.thread.id).or_default();
+            let is_same = |known: &Holder| {
+                known.stack.map(|known| self.tables.path(known)) == Some(self.tables.path(site))
+            };
+            if sites.len() < MOST_HABITS && !sites.iter().any(is_same) {
+                sites.push(Holder {
+                    inferred: true,
+                    ..end
+                });
+            }
+        }
+        habits
     }
 }
 

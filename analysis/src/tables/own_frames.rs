@@ -63,7 +63,8 @@ impl Tables {
         while let Some(callee) = above.pop().filter(|&callee| self.is_own(callee)) {
             let name = &self.top_method(entered).name;
             // The target of a method reference has a name of its author's choice.
-            let is_referred_to = (self.caller(entered)).is_some_and(|at| self.top_method(at).class.ends_with("$$Lambda"));
+            let is_referred_to = (self.caller(entered))
+                .is_some_and(|at| self.top_method(at).class.ends_with("$$Lambda"));
             if !name.starts_with("lambda$") && (is_referred_to || !is_among(name, CALLBACKS)) {
                 break;
             }

@@ -58,7 +58,11 @@ impl LockingFrames {
             return;
         };
         let site = (lock, method);
-        if self.latest.replace(site) != Some(site) && self.of_lock.insert(site) {
+        // All lambdas of a class go by one name, and most of them take no lock.
+        if self.latest.replace(site) != Some(site)
+            && !tables.method(method).class.ends_with("$$Lambda")
+            && self.of_lock.insert(site)
+        {
             self.of_class.insert((tables.lock(lock).class, method));
         }
     }

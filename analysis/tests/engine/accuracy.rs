@@ -87,9 +87,21 @@ fn a_slow_fair_lock() {
 }
 
 #[test]
-fn a_slow_lock_whose_waiters_wake_late_and_are_passed() {
+fn a_slow_lock_whose_waiters_are_passed() {
     assert_within(
         1.5,
+        Model {
+            barging: true,
+            ..SLOW
+        },
+    );
+}
+
+/// Whole holds then fit between two events, as on a hot lock.
+#[test]
+fn a_slow_lock_whose_waiters_wake_later_than_its_short_holds_end() {
+    assert_within(
+        5.0,
         Model {
             barging: true,
             wake_up: 600,
