@@ -13,8 +13,9 @@ import { change, choosing, isChosen, selection, toggle, view } from "#page/view.
 
 /** @import { Box } from "#page/flame-tree.js" */
 
-/** The rows above the locking frames that show without scrolling. */
-const ROWS_ABOVE = 7;
+/** A graph starts at its highest box of this width, but at most so many rows above the locking frames. */
+const NOTABLE_WIDTH = 0.03;
+const ROWS_ABOVE = 9;
 /** The frames of a folded box that its tooltip lists. */
 const LISTED_FRAMES = 12;
 
@@ -56,7 +57,8 @@ export class Flame {
     refill(this.graph, [el("div", { class: "frames", style }, ...elements)]);
 
     const scrolledFor = JSON.stringify([view.layout, zoom, top]);
-    const firstShown = Math.max(0, -top - ROWS_ABOVE) * elements[0].offsetHeight;
+    const notable = boxes.find(({ width }) => width >= NOTABLE_WIDTH)?.row ?? 0;
+    const firstShown = (Math.max(notable, -ROWS_ABOVE) - top) * elements[0].offsetHeight;
     this.graph.scrollTop = scrolledFor === this.scrolledFor ? scrollTop : firstShown;
     this.scrolledFor = scrolledFor;
   }

@@ -37,7 +37,10 @@ function setLevel(page, level, aspect) {
 
 onPage("findings and the flame graphs lead to who blocked whom", "shop", async (page) => {
   await click(page, "#findings [data-family]");
-  assert.deepEqual([await selectedMs(page), await texts(page, "#findings .cost b")], [210, ["210 ms", "55.0 ms"]]);
+  assert.deepEqual(
+    [await selectedMs(page), await texts(page, "#findings .cost b")],
+    [210, ["210 ms", "55.0 ms"]],
+  );
   await click(page, "#findings li:nth-child(2) [data-cause]");
   assert.deepEqual(await texts(page, "#waiter-flame .locking"), ["Stock.take 50.0 ms"]);
   await click(page, "#holder-flame .frame", "Cart.checkout");
@@ -247,7 +250,11 @@ onPage(
 
 onPage("a deadlock comes first, and opens on its stacks", "deadlock", async (page) => {
   await page.setViewport({ width: 390, height: 800 });
-  assert.deepEqual(await texts(page, ".findings > :first-child :is(.kind, h3)"), ["deadlock", "north", "south"]);
+  assert.deepEqual(await texts(page, ".findings > :first-child :is(.kind, h3)"), [
+    "deadlock",
+    "north",
+    "south",
+  ]);
   await click(page, "summary", "waits for bank.Checking");
   assert.match((await texts(page, "[open] pre"))[0], /^bank\.Transfer\.out \(Transfer\.java:10\)/);
   assert.deepEqual(await unreadable(page), []);

@@ -100,8 +100,7 @@ export function launch(name) {
  * @param {(page: Page) => Promise<void>} use
  */
 export async function visit(browser, path, use) {
-  // A new tab would cost a new process.
-  const [page] = await browser.pages();
+  const page = await browser.newPage();
   /** @type {string[]} */
   const faults = [];
   page.on("pageerror", (error) => faults.push(String(error)));
@@ -116,8 +115,7 @@ export async function visit(browser, path, use) {
     await page.goto(pathToFileURL(name).href + (fragment ? `#${fragment}` : ""));
     await use(page);
   } finally {
-    await page.goto("about:blank");
-    page.removeAllListeners();
+    await page.close();
     assert.deepEqual(faults, []);
   }
 }

@@ -80,9 +80,9 @@ fn a_deadlock_comes_first_with_the_lines_that_hold_and_wait() {
     assert_has(
         &words,
         &[
-            "north holds bank.Savings in Transfer.back #2 at Transfer.out (Transfer.java:10)",
-            "waits for bank.Checking in Transfer.out #1 at Transfer.out (Transfer.java:10)",
-            "south holds bank.Checking in Transfer.out #1 at Transfer.back (Transfer.java:20)",
+            "north holds bank.Savings #2 at Transfer.out (Transfer.java:10)",
+            "waits for bank.Checking #1 at Transfer.out (Transfer.java:10)",
+            "south holds bank.Checking #1 at Transfer.back (Transfer.java:20)",
         ],
     );
 }

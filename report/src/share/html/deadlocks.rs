@@ -1,6 +1,6 @@
 //! The cycles that the page draws: where each thread holds a lock, and where it waits for the next.
 
-use evtrace_analysis::{Deadlock, DeadlockKind, Stack, Tables};
+use evtrace_analysis::{Deadlock, DeadlockKind, Lock, Stack, Tables};
 
 use crate::share::wording;
 use crate::terminal;
@@ -31,8 +31,13 @@ pub struct Use {
 impl Cycle {
     /// `None` for a deadlock of another shape.
     pub fn new(Deadlock { kind, waits }: &Deadlock, tables: &Tables) -> Option<Self> {
-        let use_of = |lock, stack: Option<Stack>, inferred| Use {
-            lock: terminal::name(&tables.lock_key(lock)),
+        let use_of = |lock: Lock, stack: Option<Stack>, inferred| Use {
+            // Its usual name has a method in it, which would read as the place.
+            lock: terminal::name(&format!(
+                "{} #{}",
+                tables.lock_class(lock),
+                lock.index() + 1
+            )),
             at: stack.map(|stack| {
                 let doubt = if inferred { ", inferred" } else { "" };
                 terminal::name(&(tables.describe_frame_briefly(tables.top(stack)) + doubt))
