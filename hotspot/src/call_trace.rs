@@ -13,22 +13,14 @@ use crate::flow::nearest_safepoint;
 use crate::frames::{above, complete};
 use crate::inlining::{OWN_FRAMES, better_neighbour};
 use crate::thread::Stack;
-use crate::{Activity, Caller, CurrentThread, Frames, Library, Peek, Registers, Unsupported};
+use crate::{
+    Activity, CallFrame, Caller, CurrentThread, Frames, Library, Peek, Registers, Unsupported,
+};
 
 /// How many frames of native code may lie between a hook or a signal and Java code.
 const NATIVE_FRAMES: usize = 24;
 /// The raw walk vouches for stacks up to this deep; `AsyncGetCallTrace` is asked for fewer.
 const VOUCHED_FRAMES: usize = 4200;
-
-/// A frame as `AsyncGetCallTrace` writes it.
-#[derive(Clone, Copy, Debug, Default)]
-#[repr(C)]
-pub struct CallFrame {
-    /// The bytecode index; negative in a native method and on entry to a synchronized one.
-    pub bci: i32,
-    /// The `jmethodID`, or 0 if the method has none yet.
-    pub method: usize,
-}
 
 #[repr(C)]
 struct CallTrace {

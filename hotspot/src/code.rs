@@ -7,8 +7,18 @@ use std::ffi::CStr;
 use std::ops::Range;
 
 use crate::flow::Code;
-use crate::frames::Witness;
+
 use crate::{Peek, Tables, Unsupported, read};
+
+/// Hears of every word on which a walk's result depends.
+pub(crate) trait Witness {
+    #[inline(always)]
+    fn stack_word(&mut self, _address: usize, _value: usize) {}
+    #[inline(always)]
+    fn code_word(&mut self, _address: usize) {}
+}
+
+impl Witness for () {}
 
 /// One of the cache's heaps.
 struct CodeHeap {

@@ -6,7 +6,7 @@
 //! class is loaded or redefined, and the caller then changes the seed. Whatever else the walk meets
 //! (a deoptimized frame, a continuation's return barrier, an unknown stub) gives no key.
 
-use crate::code::CodeCache;
+use crate::code::{CodeCache, Witness};
 use crate::thread::Stack;
 use crate::{CurrentThread, Registers, Tables, Unsupported};
 
@@ -25,15 +25,15 @@ pub struct Frames {
     bytecode_pointer: isize,
 }
 
-/// Hears of every word on which a walk's result depends.
-pub(crate) trait Witness {
-    #[inline(always)]
-    fn stack_word(&mut self, _address: usize, _value: usize) {}
-    #[inline(always)]
-    fn code_word(&mut self, _address: usize) {}
+/// A frame as `AsyncGetCallTrace` writes it.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(C)]
+pub struct CallFrame {
+    /// The bytecode index; negative in a native method and on entry to a synchronized one.
+    pub bci: i32,
+    /// The `jmethodID`, or 0 if the method has none yet.
+    pub method: usize,
 }
-
-impl Witness for () {}
 
 /// Two independent lanes, so that one multiplication need not wait for the last.
 struct Key(u64, u64);

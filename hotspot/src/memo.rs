@@ -4,7 +4,8 @@
 //! depends only on the words that it read. If they all still hold the same values, so does the key,
 //! and comparing them is work that the processor can do all at once.
 
-use crate::frames::{Witness, complete};
+use crate::code::Witness;
+use crate::frames::complete;
 use crate::{CurrentThread, Frames, Registers, read};
 
 const WALKS: usize = 4;

@@ -1,26 +1,8 @@
 //! HotSpot's `ObjectMonitor`, which a contended object has, and who owns it.
 
-use std::num::NonZeroUsize;
+use crate::MonitorAddress;
 
 use crate::{CurrentThread, Peek, Tables, ThreadAddress, Threads, Unsupported, read};
-
-/// The address of an `ObjectMonitor`. It stays valid while any thread is blocked on it or owns it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct MonitorAddress(NonZeroUsize);
-
-impl MonitorAddress {
-    /// The monitor at `address`; 0 gives none.
-    #[inline]
-    pub fn new(address: usize) -> Option<Self> {
-        NonZeroUsize::new(address).map(Self)
-    }
-
-    /// The address.
-    #[inline]
-    pub fn get(self) -> usize {
-        self.0.get()
-    }
-}
 
 /// What a monitor says about its owner.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -8,13 +8,14 @@ use std::process::{Child, Command, ExitStatus, Stdio};
 use std::str::FromStr;
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver};
+use std::thread;
 use std::time::{Duration, Instant};
-use std::{env, thread};
 
 use rustix::process::{Pid, Signal, kill_process};
 use tempfile::TempDir;
 
 use crate::command::{spawn, wait_or_kill};
+use crate::folder::Folder;
 use crate::scenario::{TRACE_FILE, TRUTH_FILE};
 use crate::{Claim, Scenario, Trace, Truth, machine};
 
@@ -29,16 +30,23 @@ const JNI_COMPLAINTS: [&str; 5] = [
     "Warning: SIG",
 ];
 
-/// A JVM's working folder. It is deleted after use, unless the test fails or `EVTRACE_KEEP` is set.
-#[derive(Debug)]
-pub(crate) struct Folder(TempDir);
+impl Scenario {
+    /// Starts the JVM.
+    #[track_caller]
+    pub fn start(&self) -> Jvm {
+        self.start_under(&[])
+    }
 
-impl Drop for Folder {
-    fn drop(&mut self) {
-        if thread::panicking() || env::var_os("EVTRACE_KEEP").is_some() {
-            self.0.disable_cleanup(true);
-            eprintln!("kept {}", self.0.path().display());
-        }
+    /// Starts the JVM through a wrapper, such as `unshare` and its arguments.
+    #[track_caller]
+    pub fn start_under(&self, wrapper: &[&str]) -> Jvm {
+        Jvm::start(self, self.command(wrapper))
+    }
+
+    /// Runs the scenario to its end, which must be an exit with status 0.
+    #[track_caller]
+    pub fn run(&self) -> Finished {
+        self.start().finish()
     }
 }
 
@@ -54,7 +62,7 @@ pub struct Jvm {
 
 impl Jvm {
     #[track_caller]
-    pub(crate) fn start(scenario: &Scenario, mut command: Command) -> Self {
+    fn start(scenario: &Scenario, mut command: Command) -> Self {
         let claim = machine::shared();
         let folder = TempDir::with_prefix("evtrace-test-").expect("a temporary folder");
         let stderr = File::create(folder.path().join(STDERR_FILE)).expect("a writable folder");

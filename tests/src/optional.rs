@@ -1,25 +1,13 @@
 //! What some tests need and a developer's machine may lack. CI must have it all.
 
-use std::io::{self, Write};
+use std::env;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::OnceLock;
-use std::{env, thread};
 
 use crate::artifacts::{build, harness_jar, repository};
 use crate::jdk::{cache_folder, jdks_from};
-
-/// Says that the current test is skipped for want of `missing`. With `CI=true` the test fails.
-pub fn skip(missing: &str) {
-    assert!(
-        !env::var("CI").is_ok_and(|value| value == "true"),
-        "this test needs {missing}, and CI skips nothing"
-    );
-    let test = thread::current();
-    let test = test.name().unwrap_or("a test");
-    // Unlike `eprintln!`, this gets past the test runner's capture.
-    let _ = writeln!(io::stderr(), "skipped {test}: it needs {missing}");
-}
+use crate::skip::skip;
 
 /// The jars of these names in `/usr/share/java`, or a [`skip`].
 pub fn debian_jars(names: &[&str]) -> Option<Vec<PathBuf>> {

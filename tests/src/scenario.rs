@@ -7,7 +7,7 @@ use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use crate::command::TIME_LIMIT;
-use crate::{Finished, Jdk, Jvm, Output, agent_library, harness_jar, run_to_end};
+use crate::{Jdk, Output, agent_library, harness_jar, run_to_end};
 
 /// The trace of a [`Scenario::traced`] run, in its folder.
 pub(crate) const TRACE_FILE: &str = "trace.bin";
@@ -76,7 +76,7 @@ impl Scenario {
             .fold(self, |scenario, &flag| scenario.flag(flag))
     }
 
-    /// Loads the agent with its defaults, writing to [`Finished::trace`].
+    /// Loads the agent with its defaults, writing to [`Finished::trace`](crate::Finished::trace).
     pub fn traced(self) -> Self {
         self.agent(&format!("out={TRACE_FILE}"))
     }
@@ -131,24 +131,6 @@ impl Scenario {
         words
     }
 
-    /// Starts the JVM.
-    #[track_caller]
-    pub fn start(&self) -> Jvm {
-        self.start_under(&[])
-    }
-
-    /// Starts the JVM through a wrapper, such as `unshare` and its arguments.
-    #[track_caller]
-    pub fn start_under(&self, wrapper: &[&str]) -> Jvm {
-        Jvm::start(self, self.command(wrapper))
-    }
-
-    /// Runs the scenario to its end, which must be an exit with status 0.
-    #[track_caller]
-    pub fn run(&self) -> Finished {
-        self.start().finish()
-    }
-
     /// The output of a launch with as many arguments, but no agent and no such scenario. The
     /// launcher of JDK 8 earns a warning from `-Xcheck:jni` for each argument.
     pub(crate) fn launch_only(&self) -> Output {
@@ -160,7 +142,7 @@ impl Scenario {
         run_to_end(bare.command(&[]).stdin(Stdio::null()))
     }
 
-    fn command(&self, wrapper: &[&str]) -> Command {
+    pub(crate) fn command(&self, wrapper: &[&str]) -> Command {
         let mut words: Vec<OsString> = wrapper.iter().map(OsString::from).collect();
         words.extend(self.command_line());
         let mut command = Command::new(&words[0]);

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use crate::jvm::Folder;
+use crate::folder::Folder;
 use crate::{Output, evtrace_command, run_to_end};
 
 /// A trace file, or a folder of them.
