@@ -25,6 +25,11 @@ impl Allowance {
         }
     }
 
+    /// Whether the last work has overdrawn it.
+    pub fn is_spent(&self) -> bool {
+        self.balance <= 0
+    }
+
     pub fn is_open(&mut self, now: Nanos) -> bool {
         let passed = now
             .0

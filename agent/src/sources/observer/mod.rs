@@ -26,7 +26,8 @@ use thread_samples::ThreadSampler;
 
 const MILLISECOND: u64 = 1_000_000;
 const TICK: Duration = Duration::from_millis(10);
-/// Waking up is most of a tick's cost, so there are fewer once nothing has been due for `QUIET`.
+/// Waking up is most of a tick's cost, so there are fewer while there is no time for walks, and
+/// once nothing has moved for `QUIET`.
 const QUIET_TICK: Duration = Duration::from_millis(40);
 const QUIET: u64 = 500 * MILLISECOND;
 /// However many platform threads there are, a tick considers this many.
@@ -104,7 +105,11 @@ pub fn run(jni: Jni<'_>, recording: &Recording, orders: &Receiver<Order>) {
         if round.is_multiple_of(16) {
             recording.outbox.charge(&mut time);
         }
-        let is_quiet = clock::now().0 - last_busy.0 > QUIET;
+        let is_spent = observer
+            .samples
+            .as_ref()
+            .is_some_and(|samples| samples.allowance.is_spent());
+        let is_quiet = is_spent || clock::now().0 - last_busy.0 > QUIET;
         if orders.is_empty() {
             std::thread::park_timeout(if is_quiet { QUIET_TICK } else { TICK });
         }

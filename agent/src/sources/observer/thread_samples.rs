@@ -62,7 +62,7 @@ struct Due<'t> {
 pub struct ThreadSampler<'a> {
     recording: &'a Recording,
     seen: FxHashMap<ThreadId, Seen>,
-    allowance: Allowance,
+    pub allowance: Allowance,
     next_pause: Nanos,
     next_sweep: Nanos,
 }
