@@ -6,6 +6,7 @@
 //! fault; direct reads are confined to the calling thread's own structures and to the code cache.
 
 mod call_trace;
+mod class_names;
 mod code;
 mod cpu;
 mod flow;

@@ -2,7 +2,12 @@
 
 use crate::MonitorAddress;
 
+use crate::class_names::ClassNames;
 use crate::{CurrentThread, Peek, Tables, ThreadAddress, Threads, Unsupported, read};
+
+/// The lowest bits of an object's header, and their value once it has a monitor.
+const LOCK_BITS: usize = 3;
+const INFLATED: usize = 2;
 
 /// What a monitor says about its owner.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,6 +32,9 @@ pub struct Monitors {
     stack_locker: Option<usize>,
     /// Within a thread: the offset of its lock stack's top, and of the first entry.
     lock_stack: Option<(usize, usize)>,
+    /// Where it keeps its object's header, up to JDK 23.
+    header: Option<usize>,
+    class_names: Option<ClassNames>,
 }
 
 impl Monitors {
@@ -49,6 +57,8 @@ impl Monitors {
             owners_are_ids: threads.has_owner_ids(),
             stack_locker: tables.get(&["ObjectMonitor::_stack_locker"]).ok(),
             lock_stack: lock_stack(),
+            header: tables.get(&["ObjectMonitor::_header"]).ok(),
+            class_names: ClassNames::new(tables).ok(),
         })
     }
 
@@ -67,8 +77,6 @@ impl Monitors {
     /// `header` is the first word of an object whose monitor the calling thread holds.
     #[inline]
     pub unsafe fn may_have_waiting(&self, header: usize) -> bool {
-        const LOCK_BITS: usize = 3;
-        const INFLATED: usize = 2;
         // SAFETY: the JVM keeps a monitor while a thread holds it.
         let count = |field| unsafe { read::<u32>(header - INFLATED + field) };
         header & LOCK_BITS == INFLATED && self.waiting.is_none_or(|field| count(field) > 0)
@@ -77,6 +85,28 @@ impl Monitors {
     /// What any monitor has in its field for its object.
     pub(crate) fn object_word(&self, peek: &Peek, monitor: MonitorAddress) -> Option<usize> {
         peek.word(monitor.get() + self.object)
+    }
+
+    /// The monitor that an object's header points at.
+    pub fn of_header(&self, header: usize) -> Option<MonitorAddress> {
+        let points = header & LOCK_BITS == INFLATED && self.waiting.is_some();
+        points.then(|| MonitorAddress::new(header - INFLATED))?
+    }
+
+    /// The type signature of a monitor's object, and its identity hash if it has one. They are
+    /// garbage if the monitor has been freed.
+    pub fn object_of(&self, peek: &Peek, monitor: MonitorAddress) -> (Option<String>, Option<i32>) {
+        const HASH_SHIFT: u32 = 8;
+        let object = || peek.word(self.object_word(peek, monitor)?);
+        let class = || {
+            let before = object()?;
+            let signature = self.class_names.as_ref()?.signature(peek, before);
+            // Unless the collector moved it meanwhile.
+            signature.filter(|_| object() == Some(before))
+        };
+        let header = self.header.and_then(|at| peek.word(monitor.get() + at));
+        let hash = header.map(|header| (header >> HASH_SHIFT) as i32 & i32::MAX);
+        (class(), hash.filter(|&hash| hash != 0))
     }
 
     /// The owner of any monitor. It is garbage if the monitor has been freed.

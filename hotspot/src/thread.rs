@@ -150,6 +150,11 @@ impl Threads {
         peek.int(thread.0 + self.state).map(Activity::from_state)
     }
 
+    /// The monitor that any thread is blocked on.
+    pub fn pending_monitor(&self, peek: &Peek, thread: ThreadAddress) -> Option<MonitorAddress> {
+        MonitorAddress::new(peek.word(thread.0 + self.pending_monitor)?)
+    }
+
     /// The handle of the virtual thread that is mounted on a carrier, or else of the carrier or of
     /// nothing. It stays while the virtual thread switches to its carrier to use the scheduler.
     pub fn mounted_handle(&self, peek: &Peek, carrier: ThreadAddress) -> Option<usize> {

@@ -148,6 +148,10 @@ impl<'a> Jni<'a> {
         call_long, CallLongMethodA, i64, |_jni, raw| raw
     );
     caller!(
+        /// Calls an instance method that returns a `boolean`.
+        call_bool, CallBooleanMethodA, bool, |_jni, raw| raw
+    );
+    caller!(
         /// Calls an instance method that returns an `int`.
         call_int, CallIntMethodA, i32, |_jni, raw| raw
     );

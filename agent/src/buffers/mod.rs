@@ -93,6 +93,11 @@ impl Pool {
         let _ = self.full.0.try_send(buffer);
     }
 
+    /// Whether so many buffers await the writer that a thread which can wait for it should.
+    pub fn is_backed_up(&self) -> bool {
+        self.full.1.len() > self.limit / 4
+    }
+
     pub fn wake_writer(&self) {
         self.writer.get().inspect(|writer| writer.unpark());
     }

@@ -38,6 +38,8 @@ impl Wait {
 #[derive(Default)]
 pub struct PriorWaits {
     waits: Map<ThreadId, Wait>,
+    /// Those of virtual threads, which are too many to go through as a whole.
+    virtuals: Map<ThreadId, Wait>,
     count: AtomicUsize,
 }
 
@@ -54,10 +56,13 @@ impl PriorWaits {
 
     #[inline]
     fn end_if(&self, context: &mut Context<'_>, thread: ThreadId, test: impl Fn(&Wait) -> bool) {
-        if self.count.load(SeqCst) == 0 || !self.waits.contains_key(&thread) {
+        if self.count.load(SeqCst) == 0 {
             return;
         }
-        let Some((_, wait)) = self.waits.remove_if(&thread, |_, wait| test(wait)) else {
+        let mut tables = [&self.waits, &self.virtuals].into_iter();
+        let table = tables.find(|table| table.contains_key(&thread));
+        let Some((_, wait)) = table.and_then(|it| it.remove_if(&thread, |_, wait| test(wait)))
+        else {
             return;
         };
         self.count.fetch_sub(1, SeqCst);
@@ -88,6 +93,17 @@ impl PriorWaits {
         self.waits.insert(thread, wait);
         // At the very start, so that it precedes whatever the thread has recorded meanwhile.
         context.record(context.recording.start(), thread, kind);
+    }
+
+    /// Call once its beginning is recorded.
+    pub fn add_virtual(&self, thread: ThreadId, wait: Wait) {
+        if self.virtuals.insert(thread, wait).is_none() {
+            self.count.fetch_add(1, SeqCst);
+        }
+    }
+
+    pub fn has_virtual(&self, thread: ThreadId) -> bool {
+        self.virtuals.contains_key(&thread)
     }
 
     /// What the thread is waiting in, if it has been since before the recording.

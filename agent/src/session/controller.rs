@@ -31,6 +31,8 @@ const NAMES_PER_ROUND: usize = 100;
 /// An exiting JVM is held up for these two at the most.
 const SAMPLER_PATIENCE: Duration = Duration::from_millis(300);
 const WRITER_PATIENCE: Duration = Duration::from_millis(1000);
+/// A million open waits take seconds to write, and more on a busy machine.
+const SNAPSHOT_PATIENCE: Duration = Duration::from_secs(20);
 
 pub enum Order {
     Stop(EndReason),
@@ -63,6 +65,15 @@ fn record_now(kind: EventKind) {
         thread: None,
         kind,
     }]);
+}
+
+fn perform_deferred(jni: Jni<'_>, recording: &Recording) {
+    let (tasks, now) = (&recording.deferred.tasks, clock::now());
+    tasks
+        .try_iter()
+        .take(tasks.len())
+        .for_each(|task| deferred::perform(jni, recording, task));
+    recording.outbox.settle(now);
 }
 
 impl Controller {
@@ -101,6 +112,13 @@ impl Controller {
             let recording = &controller.engaged.recording;
             controller.virtual_threads.start(jni, recording);
             controller.prior_waits.adopt(jni, recording, has_history);
+            if has_history {
+                controller.virtual_threads.adopt(jni, recording, |jni| {
+                    perform_deferred(jni, recording);
+                    recording.registry.locks.prune();
+                    jni.delete_dropped();
+                });
+            }
             record(controller.sample_all(jni));
             Some(())
         });
@@ -155,7 +173,7 @@ impl Controller {
 
     fn round(&mut self, jni: Jni<'_>) -> Option<()> {
         let recording = self.engaged.recording.clone();
-        self.perform_deferred(jni);
+        perform_deferred(jni, &recording);
         self.prior_waits.check(jni, &recording);
         record(self.prior_waits.sample_owners(jni, &recording, false));
         if recording.deferred.wants_dump.swap(false, Relaxed) {
@@ -163,6 +181,7 @@ impl Controller {
         }
         self.check_threads(jni, self.rounds as usize * NAMES_PER_ROUND, NAMES_PER_ROUND);
         self.meet_virtual_threads(jni);
+        record(self.virtual_threads.round(jni, &recording));
 
         recording.outbox.slots.retire();
         recording.registry.locks.prune();
@@ -185,16 +204,6 @@ impl Controller {
         }
         recording.outbox.charge(&mut self.time);
         Some(())
-    }
-
-    fn perform_deferred(&self, jni: Jni<'_>) {
-        let (recording, now) = (self.recording(), clock::now());
-        let tasks = &recording.deferred.tasks;
-        tasks
-            .try_iter()
-            .take(tasks.len())
-            .for_each(|task| deferred::perform(jni, recording, task));
-        recording.outbox.settle(now);
     }
 
     /// Looks for renames, and for threads that ended just as the recording met them.
@@ -300,6 +309,7 @@ impl Controller {
     fn sample_all(&mut self, jni: Jni<'_>) -> Vec<Event> {
         let recording = &self.engaged.recording;
         self.prior_waits.check(jni, recording);
+        let unmounted_owners = self.virtual_threads.find_owners(jni, recording);
         let deadline = Instant::now() + SAMPLER_PATIENCE;
         let dumps: Vec<_> = self
             .engaged
@@ -312,6 +322,9 @@ impl Controller {
             .filter_map(|dump| dump.recv_deadline(deadline).ok());
         let mut samples: Vec<_> = dumps.flatten().collect();
         samples.extend(self.prior_waits.sample_owners(jni, recording, true));
+        // These are to have the last word, where the sampler could name nobody.
+        let time = clock::now();
+        samples.extend((unmounted_owners.into_iter()).map(|sample| Event { time, ..sample }));
         samples.extend(self.virtual_threads.dump(jni));
         samples
     }
@@ -324,7 +337,7 @@ impl Controller {
     fn snapshot(&mut self, jni: Jni<'_>, file: File) -> Result<(), String> {
         let samples = fenced(Site::Session, || Some(self.sample_all(jni))).unwrap_or_default();
         self.writer
-            .snapshot(file, samples, 5 * WRITER_PATIENCE)
+            .snapshot(file, samples, SNAPSHOT_PATIENCE)
             .map_err(|error| format!("cannot write the snapshot: {error}"))
     }
 
@@ -332,10 +345,11 @@ impl Controller {
     pub fn finish(mut self, jni: Jni<'_>, reason: EndReason) -> (Status, Option<Output>) {
         fenced(Site::Session, || {
             (reason != EndReason::Fault).then_some(())?;
+            (reason == EndReason::VmExit).then(|| self.virtual_threads.hurry());
             self.check_threads(jni, 0, usize::MAX);
             self.check_hooks(jni);
             self.dump(jni);
-            self.perform_deferred(jni);
+            perform_deferred(jni, self.recording());
             (reason == EndReason::VmExit).then(|| record_now(EventKind::VmEnd))
         });
         self.virtual_threads.stop();

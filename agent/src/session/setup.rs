@@ -13,7 +13,7 @@ use jni_bridge::{Event, Jni, Obj};
 use crate::context::{self, Recording, with_context};
 use crate::fault::{self, Site};
 use crate::gate;
-use crate::jvm::{Jvm, VmAccess};
+use crate::jvm::{Jvm, VmAccess, virtual_threads};
 use crate::mechanisms::{BY_CHOICE, Mechanisms};
 use crate::registry::catalog::code_epoch;
 use crate::sources::background::Background;
@@ -146,6 +146,11 @@ fn meet_the_jvm(jni: Jni<'_>, recording: &Recording) -> jni_bridge::Result<()> {
         }
         Ok(())
     })?;
+    if recording.vm.jvm.capabilities.has_virtual_threads
+        && virtual_threads::exist(jni, jvmti, recording.vm.java)
+    {
+        recording.registry.threads.has_carriers.store(true, SeqCst);
+    }
     jni.scope(|jni| {
         for &class in jvmti.loaded_classes(jni)?.iter() {
             recording.registry.classes.add(jni, jvmti, class);

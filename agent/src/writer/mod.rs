@@ -43,6 +43,14 @@ fn names(output: &Output) -> Vec<String> {
         .collect()
 }
 
+fn lost_among(events: &[Event]) -> u64 {
+    let lost = events.iter().map(|event| match event.kind {
+        EventKind::Lost { count, .. } => count,
+        _ => 0,
+    });
+    lost.sum()
+}
+
 struct Writer {
     inputs: Inputs,
     output: Output,
@@ -59,6 +67,8 @@ struct Writer {
     unflushed: u64,
     /// The size of the files that have been closed.
     earlier_bytes: u64,
+    /// The part of this file that does not count towards its limit.
+    uncounted_bytes: u64,
     /// How many of the recording's notices are in the trace.
     notices: usize,
 }
@@ -76,6 +86,7 @@ impl Writer {
             resetting_since: None,
             unflushed: 0,
             earlier_bytes: 0,
+            uncounted_bytes: 0,
             notices: 0,
             inputs,
         };
@@ -147,14 +158,7 @@ impl Writer {
             kind: EventKind::Notice { text },
         }));
 
-        let lost = events.iter().map(|event| {
-            if let EventKind::Lost { count, .. } = event.kind {
-                count
-            } else {
-                0
-            }
-        });
-        locked(&self.progress).lost_events += lost.sum::<u64>();
+        locked(&self.progress).lost_events += lost_among(&events);
         events.chunks(256).for_each(|events| self.append(events));
         for buffer in outbox.pool.submitted() {
             self.append(&buffer.events);
@@ -191,7 +195,7 @@ impl Writer {
         );
         self.account(flushed.is_ok(), bytes);
         self.checked(flushed)?;
-        match self.output.after_flush(bytes) {
+        match self.output.after_flush(bytes - self.uncounted_bytes) {
             Room::Enough => {}
             Room::Roll => self.roll(bytes)?,
             Room::Full => {
@@ -242,22 +246,31 @@ impl Writer {
         self.restate()
     }
 
+    /// Begins a file with the open waits.
     fn restate(&mut self) -> Option<()> {
-        self.trace.as_mut()?.append(
-            &self.open_waits.restate(self.watermark),
-            &self.inputs.catalog,
+        let (events, trace) = (
+            self.open_waits.for_file(self.watermark),
+            self.trace.as_mut()?,
         );
-        Some(())
+        let appended = trace.append_many(&events, self.watermark, &self.inputs.catalog);
+        let bytes = trace.file.bytes_written();
+        // If they left it little room, one file would follow another with nothing else in it.
+        let is_crowded = !matches!(self.output.after_flush(2 * bytes), Room::Enough);
+        self.uncounted_bytes = if is_crowded { bytes } else { 0 };
+        locked(&self.progress).lost_events += lost_among(&events);
+        self.checked(appended)
     }
 
     fn finish_reset(&mut self) {
         self.flush();
-        self.inputs
-            .catalog
-            .finish_reset(&self.open_waits.references());
+        let (catalog, waits) = (&self.inputs.catalog, &self.open_waits);
+        let (stacks, owners) = waits.references();
+        catalog.finish_reset(&stacks, |id| waits.has(id) || owners.contains(&id));
         self.resetting_since = None;
-        self.trace.as_mut().map(Trace::next_epoch);
-        self.restate();
+        if let Some(trace) = &mut self.trace {
+            trace.next_epoch();
+            trace.append(&waits.for_epoch(self.watermark), catalog);
+        }
         self.append(&[Event {
             time: clock::now(),
             thread: None,
@@ -282,13 +295,14 @@ impl Writer {
     }
 
     fn snapshot(&self, file: File, samples: &[Event]) -> io::Result<()> {
-        let (mut events, now) = (self.open_waits.restate(self.inputs.start), clock::now());
+        let (mut events, now) = (self.open_waits.for_file(self.inputs.start), clock::now());
         let start = events
             .iter()
             .chain(samples)
             .map(|event| event.time)
             .fold(now, Nanos::min);
         events.extend(samples);
+        events.sort_by_key(|event| event.time);
         events.push(Event {
             time: now,
             thread: None,
@@ -303,7 +317,7 @@ impl Writer {
             },
             start,
         )?;
-        trace.append(&events, &self.inputs.catalog);
+        trace.append_many(&events, now, &self.inputs.catalog)?;
         trace.finish(EndReason::Stopped, now, &self.inputs.catalog)
     }
 }

@@ -35,6 +35,24 @@ impl Trace {
         self.file.append(events);
     }
 
+    /// Appends any number of events that are in the order of time, and writes them out as they
+    /// mount up. Nothing that is appended afterwards is earlier than `watermark`.
+    pub fn append_many(
+        &mut self,
+        events: &[Event],
+        watermark: Nanos,
+        catalog: &Catalog,
+    ) -> io::Result<()> {
+        const RUN: usize = 4096;
+        for run in events.chunks(RUN) {
+            self.append(run, catalog);
+            if events.len() > RUN {
+                self.flush(watermark.min(run[run.len() - 1].time), catalog)?;
+            }
+        }
+        Ok(())
+    }
+
     pub fn flush(&mut self, watermark: Nanos, catalog: &Catalog) -> io::Result<()> {
         self.defined.cover_nameless(catalog, &mut self.file);
         self.file.flush(watermark)

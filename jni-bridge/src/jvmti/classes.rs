@@ -71,6 +71,15 @@ impl Jvmti {
         Ok(classes)
     }
 
+    /// Whether the class's static initializer has run to its end.
+    pub fn is_initialized(self, class: Obj<'_>) -> bool {
+        const INITIALIZED: i32 = 4;
+        let mut status = 0i32;
+        // SAFETY: one `jint` is written.
+        let outcome = unsafe { jvmti_call!(self, GetClassStatus, class, &raw mut status) };
+        outcome.is_ok() && status & INITIALIZED != 0
+    }
+
     /// Java's name for the class.
     pub fn class_name(self, class: Obj<'_>) -> Result<String> {
         let mut signature: *mut c_char = ptr::null_mut();

@@ -93,6 +93,18 @@ fn a_hang_from_before_the_attach_is_seen_with_all_its_waits() {
         service.evtrace("attach --duration 1ms -o a.bin").success();
         let dump = service.trace("a.bin").dump();
         assert!(shows_hang(&dump), "{jdk}: {:#?}", looks(&dump));
+        for (event, thread, pinned, method) in [
+            ("thread_park_begin", "next", false, "passLock"),
+            ("thread_park_begin", "parked", true, "passLock"),
+            ("monitor_contended_enter", "blocked", true, "passMonitor"),
+        ] {
+            let wait = dump.one(event, &[("thread", thread)]);
+            assert!(
+                wait["ongoing"] == true && wait["pinned"] == pinned,
+                "{jdk}: {wait}"
+            );
+            assert!(wait["stack"].to_string().contains(method), "{jdk}: {wait}");
+        }
         ask(&mut service, "free");
         service.jvm.finish();
     }

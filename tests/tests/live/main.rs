@@ -11,4 +11,5 @@ mod run;
 mod service;
 mod snapshot;
 mod top;
+mod virtual_threads;
 mod warmed_up;

@@ -9,17 +9,19 @@ mod class_index;
 pub mod code_epoch;
 mod methods;
 mod stacks;
+mod waiting;
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize, Ordering::Relaxed, Ordering::SeqCst};
+use std::sync::{Arc, Mutex};
 
-use evtrace_format::{MethodId, Reference, StackId, TextId, ThreadDef, ThreadId};
+use evtrace_format::{MethodId, StackId, TextId, ThreadDef, ThreadId};
 use jni_bridge::MethodRef;
 use rustc_hash::FxHashSet;
 
 pub use class_index::ClassIndex;
 pub use methods::{Liveness, Method};
 pub use stacks::Stack;
+pub use waiting::MOST_WAITING;
 
 use crate::pair_table::PairTable;
 use crate::sync::Map;
@@ -54,6 +56,7 @@ pub struct Catalog {
     by_text: Map<Arc<str>, TextId>,
     texts: Map<TextId, Arc<str>>,
     threads: Map<ThreadId, ThreadEntry>,
+    waiting: Mutex<waiting::WaitingThreads>,
 }
 
 impl Catalog {
@@ -74,6 +77,7 @@ impl Catalog {
             by_text: Map::default(),
             texts: Map::default(),
             threads: Map::default(),
+            waiting: Mutex::default(),
         }
     }
 
@@ -173,7 +177,8 @@ impl Catalog {
     }
 
     pub fn thread_of(&self, id: ThreadId) -> Option<ThreadDef> {
-        self.threads.get(&id).map(|entry| entry.definition.clone())
+        let current = self.threads.get(&id).map(|entry| entry.definition.clone());
+        current.or_else(|| self.waiting_thread(id))
     }
 
     /// Two generations exist while a reset is under way, so each gets half of the share.
@@ -192,13 +197,16 @@ impl Catalog {
         self.by_text.clear();
     }
 
-    /// Forgets the definitions from before the reset, except those still `needed`.
-    pub fn finish_reset(&self, needed: &FxHashSet<Reference>) {
+    /// Forgets the definitions from before the reset, except those that are still needed.
+    pub fn finish_reset(
+        &self,
+        stacks: &FxHashSet<StackId>,
+        needs_thread: impl Fn(ThreadId) -> bool,
+    ) {
         let floor = self.floor();
         self.stacks
-            .retain(|&id, _| id.get() >= floor || needed.contains(&Reference::Stack(id)));
-        self.threads
-            .retain(|&id, entry| entry.kept_as >= floor || needed.contains(&Reference::Thread(id)));
+            .retain(|&id, _| id.get() >= floor || stacks.contains(&id));
+        self.sweep_threads(floor, needs_thread);
         self.methods.retain(|id, _| id.get() >= floor);
         self.texts.retain(|id, _| id.get() >= floor);
         self.old_bytes.store(0, Relaxed);

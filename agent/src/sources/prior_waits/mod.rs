@@ -1,5 +1,5 @@
-//! Finds the waits that began before the recording did, and looks for their ends and their locks'
-//! owners. It runs on the controller's thread.
+//! Finds platform threads' waits that began before the recording did, and looks for their ends and
+//! their locks' owners. It runs on the controller's thread.
 
 mod class_init;
 mod monitors;
@@ -14,18 +14,13 @@ use jni_bridge::{Jni, ThreadState};
 use crate::context::prior_waits::Wait;
 use crate::context::{Recording, with_context};
 use crate::fault::Site;
-use crate::jvm::{JavaThread, virtual_threads};
 use crate::registry::catalog::Stack;
 use crate::registry::locks::Blocker;
 use crate::registry::threads::PlatformThread;
 
-/// An unmounted virtual thread's stack takes a safepoint on JDK 21, and there can be a million.
-const MOST_VIRTUAL_STACKS: usize = 200;
-
 #[derive(Default)]
 pub struct Finder {
     monitors: monitors::MonitorWaits,
-    virtual_stacks: usize,
 }
 
 impl Finder {
@@ -33,20 +28,13 @@ impl Finder {
     pub fn adopt(&mut self, jni: Jni<'_>, recording: &Recording, has_history: bool) {
         let threads = recording.registry.threads.all_platform();
         for_each_waiter(jni, recording, &threads, ThreadState::is_parked, |waiter| {
-            jni.scope(|jni| {
-                adopt_park(jni, waiter.thread.thread(), waiter.state, false, || {
-                    waiter.stack
-                })
-            });
+            jni.scope(|jni| adopt_park(jni, &waiter));
         });
         if !has_history {
             return;
         }
         class_init::adopt(jni, recording, &threads);
         self.monitors.adopt(jni, recording, &threads);
-        if recording.registry.threads.has_carriers.load(SeqCst) {
-            self.adopt_virtual(jni, recording);
-        }
         // One that spoke just before its wait was entered here could not end it.
         with_context(Site::Session, |context| {
             threads
@@ -55,38 +43,6 @@ impl Finder {
                 .for_each(|thread| recording.prior_waits.end(context, thread.id));
             Some(())
         });
-    }
-
-    fn adopt_virtual(&mut self, jni: Jni<'_>, recording: &Recording) {
-        let mut blocked = 0;
-        let is_whole = virtual_threads::for_each(jni, recording.vm.java, |jni, thread| {
-            let has_spoken = recording
-                .vm
-                .java
-                .id(jni, thread)
-                .and_then(|id| recording.registry.threads.virtual_thread(jni, id))
-                .is_some();
-            match recording.vm.jvmti.thread_state(thread.object()) {
-                Ok(state) if !has_spoken && state.is_parked() => {
-                    adopt_park(jni, thread, state, true, || {
-                        self.virtual_stacks += 1;
-                        (self.virtual_stacks <= MOST_VIRTUAL_STACKS)
-                            .then(|| recording.registry.walk(jni, thread))?
-                    });
-                }
-                Ok(state) if !has_spoken && state.is_blocked() => blocked += 1,
-                _ => {}
-            }
-        });
-        if blocked > 0 {
-            recording.notice(format!("{blocked} virtual threads were blocked on a monitor when tracing began; the JVM does not say on which, so those waits are not shown."));
-        }
-        if let Some(bare @ 1..) = self.virtual_stacks.checked_sub(MOST_VIRTUAL_STACKS) {
-            recording.notice(format!("{bare} of the virtual threads that were waiting when tracing began are shown without a stack, since taking each would pause the JVM."));
-        }
-        if !is_whole {
-            recording.notice("Not all virtual threads could be listed, so some waits that began before tracing are not shown.".to_owned());
-        }
     }
 
     /// Ends the waits that are over.
@@ -180,13 +136,8 @@ fn for_each_waiter<'t>(
     }
 }
 
-fn adopt_park(
-    jni: Jni<'_>,
-    thread: JavaThread<'_>,
-    state: ThreadState,
-    is_virtual: bool,
-    stack: impl FnOnce() -> Option<Arc<Stack>>,
-) -> Option<()> {
+fn adopt_park(jni: Jni<'_>, waiter: &Waiter<'_>) -> Option<()> {
+    let thread = waiter.thread.thread();
     with_context(Site::Session, |context| {
         let recording = context.recording;
         let blocker = recording
@@ -209,8 +160,8 @@ fn adopt_park(
         } else {
             Group::Idle
         };
-        (recording.records(group) && (lock.is_some() || !is_virtual)).then_some(())?;
-        let stack = stack().map(|stack| stack.id);
+        recording.records(group).then_some(())?;
+        let stack = waiter.stack.as_ref().map(|stack| stack.id);
         let id = context.mention(jni, thread)?;
         lock.as_ref()
             .inspect(|lock| lock.begin_wait(&recording.registry.locks));
@@ -222,7 +173,7 @@ fn adopt_park(
             lock: blocker.map(|blocker| blocker.id()),
             stack,
             owner: None,
-            timeout: timeout_in(state),
+            timeout: timeout_in(waiter.state),
             flags,
         };
         recording

@@ -17,6 +17,7 @@ use crate::context::{Recording, with_context};
 use crate::fault::Site;
 use crate::jvm::JavaThread;
 use crate::jvm::management::{AwaitedMonitor, Management};
+use crate::jvm::virtual_threads::Scheduler;
 use crate::registry::threads::PlatformThread;
 
 /// Most threads that are blocked at the start get their monitor within this, and then tell of
@@ -37,6 +38,22 @@ fn awaits_references(waiter: &Waiter<'_>) -> bool {
     let mut classes = frames.map(|(method, _)| &method.class.definition.name);
     let caller = classes.find(|&class| class != "java.lang.Object");
     !waiter.state.is_blocked() && caller.is_some_and(|class| class.starts_with("java.lang.ref."))
+}
+
+/// On JDK 21 a carrier owns monitors on behalf of its virtual thread.
+fn true_owner(jni: Jni<'_>, recording: &Recording, owner: ThreadId) -> Option<ThreadId> {
+    let known = recording.registry.threads.platform(owner);
+    let Some(carrier) = known.filter(|thread| thread.is_carrier) else {
+        return Some(owner);
+    };
+    jni.scope(|jni| {
+        let mounted = Scheduler::get(jni)
+            .ok()?
+            .mounted_on(jni, carrier.thread())?;
+        with_context(Site::Session, |context| {
+            context.announce_virtual(jni, mounted)
+        })
+    })
 }
 
 impl MonitorWaits {
@@ -85,7 +102,9 @@ impl MonitorWaits {
                 let monitor = management.awaited_monitor(jni, id)?;
                 (
                     identify(jni, recording, waiter.thread.thread(), &monitor)?,
-                    monitor.owner,
+                    monitor
+                        .owner
+                        .and_then(|owner| true_owner(jni, recording, owner)),
                 )
             }
             None if state.is_blocked() => return None,
@@ -148,6 +167,7 @@ impl MonitorWaits {
             .collect();
         let sample = |(lock, waiter)| {
             let owner = management.awaited_monitor(jni, waiter)?.owner?;
+            let owner = true_owner(jni, recording, owner)?;
             (self.owners.insert(lock, owner) != Some(owner) || all).then_some(())?;
             let stack: Option<StackId> = jni.scope(|jni| {
                 recording.registry.with_thread(jni, owner, |thread| {

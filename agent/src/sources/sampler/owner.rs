@@ -224,7 +224,24 @@ fn monitor_owner(
         MonitorOwner::Free => Some(Held::Free),
         // It stays so only until its first release, so an earlier finding still holds.
         MonitorOwner::Anonymous => same_hold(recording, watched)
-            .or_else(|| budget.spend(|| named().or_else(|| ask_jvm(context)))),
+            .or_else(|| {
+                recording
+                    .registry
+                    .locks
+                    .unmounted_owner(lock)
+                    .map(Held::Other)
+            })
+            .or_else(|| {
+                // Where lock stacks can be read, the owner is unmounted, and JVMTI knows no more.
+                let is_unmounted = recording.vm.heap.is_some()
+                    && !recording.vm.jvm.capabilities.pins_at_monitors
+                    && recording.registry.threads.has_carriers.load(Relaxed);
+                let ask = || match is_unmounted {
+                    true => Some(Held::Unnamed),
+                    false => ask_jvm(context),
+                };
+                budget.spend(|| named().or_else(ask))
+            }),
         MonitorOwner::Id(_) => named(),
         // Under ZGC, only the JVM can tell which virtual thread a carrier runs.
         MonitorOwner::Address(_) => named().or_else(|| {

@@ -1,6 +1,7 @@
 //! Asks the JVM for a holder's stack. That stops the holder for a moment, and on JDK 8 and 11 all
 //! threads, so it is done within a budget of time, and ever more rarely as one hold goes on.
 
+use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use evtrace_format::{Nanos, ThreadId};
@@ -176,6 +177,8 @@ impl Walker {
         id: ThreadId,
     ) -> Option<()> {
         const LISTING_SHARE: u64 = 100;
+        /// No lock is sampled meanwhile. If the hold lasts, the controller goes through all threads.
+        const LONGEST_LISTING: u64 = 10 * MILLISECOND;
         let recording = context.recording;
         if let Some(seat) = recording.registry.threads.find_seat(usize::MAX, |seat| {
             seat.is_carrier && recording.registry.running_on(seat) == Some(id)
@@ -189,9 +192,12 @@ impl Walker {
         let start = Some(clock::now()).filter(|&now| {
             now >= self.next_listing && recording.vm.jvm.capabilities.has_virtual_threads
         })?;
-        virtual_threads::for_each(jni, recording.vm.java, |jni, thread| {
-            if recording.vm.java.id(jni, thread) == Some(id) {
-                context.announce_virtual(jni, thread);
+        let _ = virtual_threads::for_each(jni, recording.vm.java, |jni, thread| {
+            let is_it = recording.vm.java.id(jni, thread) == Some(id);
+            is_it.then(|| context.announce_virtual(jni, thread));
+            match is_it || clock::now().0 - start.0 > LONGEST_LISTING {
+                true => ControlFlow::Break(()),
+                false => ControlFlow::Continue(()),
             }
         });
         let end = clock::now();
