@@ -66,6 +66,8 @@ pub struct Reply {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Status {
+    /// Tells it from the JVM's other recordings; 0 if the agent is too old to say.
+    pub id: u64,
     /// Whether it still waits for its `delay`.
     pub delayed: bool,
     /// Why it ended; absent while it is under way.
@@ -76,6 +78,8 @@ pub struct Status {
     pub elapsed_ns: u64,
     /// Its `duration`, if it has one.
     pub duration_ns: Option<u64>,
+    /// Its `maxsize`.
+    pub maxsize: Option<u64>,
     /// Events written.
     pub events: u64,
     /// Events dropped.
@@ -96,4 +100,7 @@ pub struct Status {
     pub mechanisms: Vec<Mechanism>,
     /// The notices so far.
     pub notices: Vec<String>,
+    /// What has become of files: those of earlier runs that were moved aside or deleted, and its own
+    /// if somebody moved or deleted it. A sentence each.
+    pub file_changes: Vec<String>,
 }

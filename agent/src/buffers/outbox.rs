@@ -1,11 +1,11 @@
-//! All that is on its way to the writer during one recording: events, notices and the agent's
+//! All that is on its way to the writer during one recording: events, notices, loaded code and the agent's
 //! account of its own cost. Any thread may add to it.
 
-use std::sync::Mutex;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::{Arc, Mutex};
 
-use evtrace_format::{EventKind, Nanos};
+use evtrace_format::{CodeList, EventKind, Nanos};
 
 use super::Pool;
 use super::slots::Slots;
@@ -13,10 +13,18 @@ use crate::clock::OwnTime;
 use crate::fault;
 use crate::sync::locked;
 
+#[derive(Clone, PartialEq)]
+pub struct Notice {
+    pub text: String,
+    /// The mechanism whose failure it tells of.
+    pub failed: Option<&'static str>,
+}
+
 pub struct Outbox {
     pub pool: Pool,
     pub slots: Slots,
-    notices: Mutex<Vec<String>>,
+    notices: Mutex<Vec<Notice>>,
+    code: Mutex<Vec<Arc<CodeList>>>,
     settled: AtomicU64,
     background_ns: AtomicU64,
 }
@@ -28,6 +36,7 @@ impl Outbox {
             pool: Pool::new(bytes),
             slots: Slots::new(),
             notices: Mutex::default(),
+            code: Mutex::default(),
             settled: AtomicU64::new(start.0),
             background_ns: AtomicU64::new(0),
         }
@@ -35,18 +44,40 @@ impl Outbox {
 
     /// Tells of something that limits the answer: on stderr, in the trace and in `status`. Once only.
     pub fn notice(&self, text: String) {
+        self.tell(Notice { text, failed: None });
+    }
+
+    /// The same for a mechanism that has failed, which the trace then has as off.
+    pub fn switch_off(&self, mechanism: &'static str, text: String) {
+        self.tell(Notice {
+            text,
+            failed: Some(mechanism),
+        });
+    }
+
+    fn tell(&self, notice: Notice) {
         let mut notices = locked(&self.notices);
-        if !notices.contains(&text) {
-            notices.push(text.clone());
+        if !notices.contains(&notice) {
+            notices.push(notice.clone());
             // Stderr may be a pipe that nobody reads, and the writer needs this lock.
             drop(notices);
-            fault::say(&text);
+            fault::say(&notice.text);
         }
     }
 
     /// The notices so far, without the first `skipped`.
-    pub fn notices(&self, skipped: usize) -> Vec<String> {
+    pub fn notices(&self, skipped: usize) -> Vec<Notice> {
         locked(&self.notices)[skipped..].to_vec()
+    }
+
+    /// Adds to what every file says was loaded.
+    pub fn add_code(&self, list: CodeList) {
+        locked(&self.code).push(Arc::new(list));
+    }
+
+    /// The lists so far, without the first `skipped`.
+    pub fn code(&self, skipped: usize) -> Vec<Arc<CodeList>> {
+        locked(&self.code)[skipped..].to_vec()
     }
 
     /// Promises that the controller has recorded all that it will from before `time`.

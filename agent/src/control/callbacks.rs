@@ -47,11 +47,19 @@ unsafe impl Events for Callbacks {
         thread::end(jni, event_thread(ended));
     }
 
+    fn class_load(jni: Jni<'_>, _: Option<Obj<'_>>, class: Obj<'_>) {
+        fenced(Site::Class, || {
+            with_recording(|recording| recording.registry.arrivals.add(jni, class))
+        });
+    }
+
     fn class_prepare(jni: Jni<'_>, _: Option<Obj<'_>>, class: Obj<'_>) {
         code_epoch::on_class_prepare();
         // Not in a probe: a probe's own call into Java may be what loads the class.
         fenced(Site::Class, || {
             with_recording(|recording| {
+                // Again, since only now does it have methods to list.
+                recording.registry.arrivals.add(jni, class);
                 recording
                     .registry
                     .classes

@@ -155,6 +155,8 @@ fn describe(status: Option<Status>) -> String {
     };
     format!(
         "{state} to {}: {events} events, {lost_events} lost",
-        files.last().map_or("", String::as_str)
+        files
+            .last()
+            .map_or("a file that has been deleted", String::as_str)
     )
 }

@@ -1,6 +1,7 @@
 //! The ids of one recording, and what they stand for: stacks, methods and texts in the [`catalog`],
 //! [`locks`] and [`threads`]. Any thread may look them up. Nothing here records an event.
 
+mod arrivals;
 pub mod catalog;
 pub mod locks;
 pub mod threads;
@@ -11,6 +12,7 @@ use evtrace_hotspot::CallFrame;
 use jni_bridge::{Jni, MethodRef, RawFrame};
 
 use crate::jvm::VmAccess;
+use arrivals::Arrivals;
 use catalog::{Catalog, ClassIndex, Liveness, Stack};
 use locks::Locks;
 use threads::ThreadTable;
@@ -22,6 +24,7 @@ pub struct Registry {
     /// The part that the writer shares. It holds no JNI reference.
     pub catalog: Arc<Catalog>,
     pub classes: ClassIndex,
+    pub arrivals: Arrivals,
     pub threads: ThreadTable,
     pub locks: Locks,
 }
@@ -34,6 +37,7 @@ impl Registry {
             depth,
             catalog: Arc::new(Catalog::new(bytes)),
             classes: ClassIndex::new(),
+            arrivals: Arrivals::new(),
             threads: ThreadTable::default(),
             locks: Locks::default(),
         }

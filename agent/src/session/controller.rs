@@ -8,17 +8,18 @@ use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, Sender, select};
 use evtrace_control::messages::Status;
-use evtrace_format::{EndReason, Event, EventKind};
+use evtrace_format::{EndReason, Event, EventKind, Header};
 use jni_bridge::Jni;
 
+use super::displacement;
+use super::loaded_code::Lister;
 use super::setup::{self, Engaged};
 use crate::clock::{self, OwnTime};
 use crate::context::{Recording, deferred, with_context};
 use crate::fault::{self, Site, fenced};
 use crate::sources::background::Background;
-use crate::sources::hooks::{hook_class, rebind, redefinition, release};
+use crate::sources::hooks::{hook_class, redefinition};
 use crate::sources::prior_waits::Finder;
-use crate::sources::sampler::signals;
 use crate::sources::virtual_threads::VirtualThreads;
 use crate::sync::locked;
 use crate::writer::output::Output;
@@ -28,7 +29,10 @@ const ROUND: Duration = Duration::from_millis(100);
 const ROUNDS_PER_SECOND: u64 = 10;
 /// The JVM tells of some renames only by the name having changed.
 const NAMES_PER_ROUND: usize = 100;
-/// An exiting JVM is held up for these two at the most.
+/// Short enough not to hold back the other chores. An attach to a large server is listed in seconds.
+const LISTING_PER_ROUND: Duration = Duration::from_millis(20);
+/// An exiting JVM is held up for these three at the most.
+const LISTING_PATIENCE: Duration = Duration::from_millis(300);
 const SAMPLER_PATIENCE: Duration = Duration::from_millis(300);
 const WRITER_PATIENCE: Duration = Duration::from_millis(1000);
 /// A million open waits take seconds to write, and more on a busy machine.
@@ -44,6 +48,7 @@ pub struct Controller {
     engaged: Engaged,
     writer: WriterHandle,
     prior_waits: Finder,
+    loaded_code: Lister,
     virtual_threads: VirtualThreads,
     rounds: u64,
     catalog_floor: u32,
@@ -92,6 +97,7 @@ impl Controller {
             catalog: recording.registry.catalog.clone(),
             backlog: engaged.vm_events.clone().map(|events| events as _),
         };
+        let loaded_code = Lister::new(output.code_room());
         let writer = match WriterHandle::spawn(inputs, output, header) {
             Ok(writer) => writer,
             Err(error) => {
@@ -104,6 +110,7 @@ impl Controller {
             writer,
             prior_waits: Finder::default(),
             virtual_threads: VirtualThreads::default(),
+            loaded_code,
             rounds: 0,
             catalog_floor: 1,
             time: OwnTime::new(),
@@ -183,6 +190,8 @@ impl Controller {
         self.meet_virtual_threads(jni);
         record(self.virtual_threads.round(jni, &recording));
 
+        self.loaded_code
+            .catch_up(jni, &recording, LISTING_PER_ROUND);
         recording.outbox.slots.retire();
         recording.registry.locks.prune();
         recording.registry.classes.prune(jni);
@@ -198,7 +207,7 @@ impl Controller {
         self.rounds += 1;
         if self.rounds.is_multiple_of(ROUNDS_PER_SECOND) {
             redefinition::allow_for_unheard();
-            self.check_hooks(jni);
+            displacement::check(jni, &self.engaged);
             self.check_disk();
             record_now(recording.outbox.cost());
         }
@@ -246,48 +255,11 @@ impl Controller {
             .apply(jni, self.recording().vm.jvm)
             .and_then(|()| hook_class::switch(jni, true).map_err(|error| error.to_string()));
         let is_in_time = self.recording().first_carrier.release();
-        self.recording().notice(match patched {
+        self.recording().outbox.switch_off("virtual-threads", match patched {
             Ok(()) if is_in_time => return,
             Ok(()) => "Virtual threads appeared after the attach; their waits for java.util.concurrent locks in the first moments are missing.".to_owned(),
             Err(error) => format!("Virtual threads' waits for java.util.concurrent locks are not shown: {error}."),
         });
-    }
-
-    fn check_hooks(&self, jni: Jni<'_>) {
-        let jvm = self.recording().vm.jvm;
-        for (is_displaced, hook, unseen) in [
-            (
-                rebind::is_park_displaced(jni),
-                "Unsafe.park",
-                "waits for java.util.concurrent locks are",
-            ),
-            (
-                hook_class::VIRTUAL_PARKS.is_undone(jni, jvm),
-                "LockSupport",
-                "virtual threads' waits for java.util.concurrent locks are",
-            ),
-            (
-                hook_class::CONDITIONS.is_undone(jni, jvm),
-                "Condition.signal",
-                "waits to retake a lock after a signal are",
-            ),
-            (
-                release::is_displaced(),
-                "libjvm's imports",
-                "releases of monitors may be",
-            ),
-            (
-                self.engaged.has_signals && signals::is_displaced(),
-                "SIGURG",
-                "samples of running holders are",
-            ),
-        ] {
-            if is_displaced {
-                self.recording().notice(format!(
-                    "Another tool has displaced the hook on {hook}; from here on {unseen} missing."
-                ));
-            }
-        }
     }
 
     fn check_disk(&self) {
@@ -298,11 +270,7 @@ impl Controller {
     }
 
     fn path(&self) -> String {
-        locked(&self.writer.progress)
-            .files
-            .last()
-            .cloned()
-            .unwrap_or_default()
+        locked(&self.writer.progress).path.clone()
     }
 
     /// The owners of the locks that have waiters now, and what the other threads do.
@@ -341,13 +309,13 @@ impl Controller {
             .map_err(|error| format!("cannot write the snapshot: {error}"))
     }
 
-    /// Ends the recording. Returns its last status, and its files unless the disk is stalled.
-    pub fn finish(mut self, jni: Jni<'_>, reason: EndReason) -> (Status, Option<Output>) {
+    /// Ends the recording. Returns its last status.
+    pub fn finish(mut self, jni: Jni<'_>, reason: EndReason) -> Status {
         fenced(Site::Session, || {
             (reason != EndReason::Fault).then_some(())?;
             (reason == EndReason::VmExit).then(|| self.virtual_threads.hurry());
             self.check_threads(jni, 0, usize::MAX);
-            self.check_hooks(jni);
+            displacement::check(jni, &self.engaged);
             self.dump(jni);
             perform_deferred(jni, self.recording());
             (reason == EndReason::VmExit).then(|| record_now(EventKind::VmEnd))
@@ -356,6 +324,10 @@ impl Controller {
         let end = clock::now();
         shut_down(jni, &self.engaged);
         let recording = &self.engaged.recording;
+        fenced(Site::Session, || {
+            self.loaded_code.finish(jni, recording, LISTING_PATIENCE);
+            Some(())
+        });
         if let refused @ 1.. = recording.registry.catalog.refused.load(Relaxed) {
             recording.notice(format!(
                 "{refused} stacks or names found no room and are missing; raise the option memory."
@@ -363,24 +335,31 @@ impl Controller {
         }
         recording.outbox.charge(&mut self.time);
         let reason = self.fault().unwrap_or(reason);
-        let output = self.writer.finish(reason, end, WRITER_PATIENCE);
-        if output.is_none() {
+        if self.writer.finish(reason, end, WRITER_PATIENCE).is_none() {
             let path = self.path();
             recording.notice(format!("The end of the trace is not in {path} yet, because the disk is stalled; events may be lost."));
         }
         let ended = locked(&self.writer.progress).ended.unwrap_or(reason);
         let status = self.status(Some(ended));
         await_sole_ownership(&self.engaged.recording);
-        (status, output)
+        status
     }
 
     pub fn status(&self, ended: Option<EndReason>) -> Status {
         let (recording, progress) = (self.recording(), locked(&self.writer.progress).clone());
-        let counts = recording.outbox.slots.counts();
+        let (counts, notices) = (recording.outbox.slots.counts(), recording.outbox.notices(0));
+        let mut header = Header {
+            mechanisms: self.engaged.mechanisms.clone(),
+            ..Header::default()
+        };
+        for notice in &notices {
+            notice
+                .failed
+                .inspect(|name| header.switch_off(name, &notice.text));
+        }
         Status {
             delayed: false,
             ended,
-            files: progress.files,
             elapsed_ns: clock::since(recording.start()).as_nanos() as u64,
             duration_ns: recording
                 .options()
@@ -392,14 +371,17 @@ impl Controller {
             memory_bytes: if ended.is_some() {
                 0
             } else {
-                (recording.outbox.pool.bytes() + recording.registry.catalog.bytes()) as u64
+                (recording.outbox.pool.bytes()
+                    + recording.registry.catalog.bytes()
+                    + self.loaded_code.bytes()) as u64
             },
             background_ns: recording.outbox.background().0,
             probes_ns: counts.probe_ns,
             stack_hits: counts.stack_hits,
             stack_misses: counts.stack_misses,
-            mechanisms: self.engaged.mechanisms.clone(),
-            notices: recording.outbox.notices(0),
+            mechanisms: header.mechanisms,
+            notices: notices.into_iter().map(|notice| notice.text).collect(),
+            ..Status::default()
         }
     }
 }

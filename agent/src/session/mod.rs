@@ -1,6 +1,8 @@
 //! Starts and stops recordings, one at a time. Whoever asks hands the work to the controller's thread.
 
 mod controller;
+mod displacement;
+mod loaded_code;
 mod setup;
 
 use std::fs::File;
@@ -17,7 +19,7 @@ use once_cell::sync::OnceCell;
 use crate::fault::{self, Site, fenced};
 use crate::jvm::Jvm;
 use crate::sync::locked;
-use crate::writer::output::Output;
+use crate::writer::output::{Output, Whereabouts};
 use controller::{Controller, Order};
 
 /// The JVM must exit within two seconds, whatever has become of us.
@@ -34,15 +36,17 @@ struct Line {
 
 struct State {
     line: Option<Line>,
-    /// The last recording's status. Its files stay locked, so that no child JVM overwrites them.
+    /// The last recording's status.
     last: Option<Status>,
-    last_output: Option<Output>,
+    /// The id and the files of the recording under way, or else the last one. They stay locked, so
+    /// that no child JVM moves them aside.
+    files: Option<(u64, Whereabouts)>,
 }
 
 static STATE: Mutex<State> = Mutex::new(State {
     line: None,
     last: None,
-    last_output: None,
+    files: None,
 });
 
 fn line() -> Option<Line> {
@@ -64,11 +68,13 @@ impl Plan {
                 .unwrap_or_default();
             return Err(format!("a recording to {file} is under way; stop it first"));
         }
-        locked(&STATE).last_output = None;
-        Ok(Self {
-            output: Output::open(&options).map_err(|error| error.to_string())?,
-            options,
-        })
+        let last = locked(&STATE).files.clone();
+        last.as_ref().inspect(|(_, files)| files.release());
+        let output = Output::open(&options).map_err(|error| error.to_string())?;
+        let mut state = locked(&STATE);
+        state.files = Some((last.map_or(1, |(id, _)| id + 1), output.whereabouts()));
+        state.last = None;
+        Ok(Self { options, output })
     }
 
     /// Returns once the probes are on, or at once if there is a delay.
@@ -99,9 +105,7 @@ impl Plan {
             jni.delete_dropped();
             let _ = jvm.jvmti.set_event(Event::VmDeath, false);
             let mut state = locked(&STATE);
-            if let Some((status, output)) = ended {
-                (state.last, state.last_output) = (Some(status), output);
-            }
+            state.last = ended;
             state.line = None;
             drop::<Sender<()>>(finishing);
         };
@@ -115,12 +119,7 @@ impl Plan {
     }
 
     /// The controller's thread.
-    fn record(
-        self,
-        jni: Jni<'_>,
-        start: Start,
-        orders: &Receiver<Order>,
-    ) -> Option<(Status, Option<Output>)> {
+    fn record(self, jni: Jni<'_>, start: Start, orders: &Receiver<Order>) -> Option<Status> {
         let mut report = Some(start.report);
         let mut stop = None;
         if let Some(delay) = self.options.delay {
@@ -154,7 +153,6 @@ impl Plan {
                 Order::Status(reply) => drop(
                     reply.try_send(Status {
                         delayed: true,
-                        files: vec![self.output.current_path().to_string_lossy().into_owned()],
                         duration_ns: self
                             .options
                             .duration
@@ -207,7 +205,11 @@ fn ask<T>(order: impl FnOnce(Sender<T>) -> Order) -> Option<T> {
 
 /// The recording under way, or else the last one.
 pub fn status() -> Option<Status> {
-    ask(Order::Status).or_else(|| locked(&STATE).last.clone())
+    let mut status = ask(Order::Status).or_else(|| locked(&STATE).last.clone())?;
+    let (id, files) = locked(&STATE).files.clone()?;
+    status.id = id;
+    files.describe(&mut status);
+    Some(status)
 }
 
 pub fn is_recording() -> bool {
@@ -232,6 +234,7 @@ pub fn snapshot(jni: Jni<'_>, jvm: &'static Jvm, out: &str, watch: Duration) -> 
     let last = locked(&STATE).last.take();
     let output = Output::open(&options).map_err(|error| error.to_string());
     let outcome = output
+        .map(Output::without_code)
         .and_then(|output| Plan { options, output }.start(jni, jvm, true))
         .map(|()| std::thread::sleep(watch))
         .and_then(|()| stop(EndReason::Stopped));

@@ -8,7 +8,7 @@ use std::time::Duration;
 use crossbeam_channel::{Receiver, Sender, bounded, unbounded};
 use evtrace_format::{EndReason, Event, Header, Nanos};
 
-use super::{Writer, names};
+use super::Writer;
 use crate::buffers::Outbox;
 use crate::registry::catalog::Catalog;
 use crate::writer::output::Output;
@@ -33,7 +33,8 @@ pub struct Progress {
     pub events: u64,
     pub lost_events: u64,
     pub bytes: u64,
-    pub files: Vec<String>,
+    /// The file being written.
+    pub path: String,
     /// Set when the writer can take no more.
     pub ended: Option<EndReason>,
     /// Set while the writer waits for the disk.
@@ -59,7 +60,7 @@ impl WriterHandle {
     pub fn spawn(inputs: Inputs, output: Output, header: Header) -> io::Result<Self> {
         let ((orders, inbox), (finished, done)) = (unbounded(), bounded(1));
         let progress = Arc::new(Mutex::new(Progress {
-            files: names(&output),
+            path: output.current_path().display().to_string(),
             ..Progress::default()
         }));
         let (shared, outbox) = (progress.clone(), inputs.outbox.clone());

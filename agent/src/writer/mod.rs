@@ -2,6 +2,7 @@
 //! second. It is unknown to the JVM, so it goes on while the JVM is hung; and nobody waits for it,
 //! so the JVM goes on while the disk is.
 
+mod code;
 mod definitions;
 mod handle;
 mod open_waits;
@@ -24,7 +25,7 @@ use crate::sync::locked;
 pub use handle::{Backlog, Inputs, WriterHandle};
 use handle::{Order, Progress};
 use open_waits::OpenWaits;
-use output::{Output, Room};
+use output::{Output, OutputError, Room};
 use trace::Trace;
 
 const ROUND: Duration = Duration::from_millis(100);
@@ -35,17 +36,9 @@ const WATERMARK_SLACK_NS: u64 = 50_000_000;
 /// A thread that a debugger has stopped within a probe must not hold the watermark for ever.
 const MOST_WATERMARK_LAG_NS: u64 = 60_000_000_000;
 
-fn names(output: &Output) -> Vec<String> {
-    output
-        .files()
-        .iter()
-        .map(|path| path.to_string_lossy().into_owned())
-        .collect()
-}
-
 fn lost_among(events: &[Event]) -> u64 {
     let lost = events.iter().map(|event| match event.kind {
-        EventKind::Lost { count, .. } => count,
+        EventKind::Lost { count, .. } | EventKind::VmEventsLost { count } => count,
         _ => 0,
     });
     lost.sum()
@@ -71,6 +64,8 @@ struct Writer {
     uncounted_bytes: u64,
     /// How many of the recording's notices are in the trace.
     notices: usize,
+    /// How many of the lists of loaded code are in the current file.
+    code_lists: usize,
 }
 
 impl Writer {
@@ -88,6 +83,7 @@ impl Writer {
             earlier_bytes: 0,
             uncounted_bytes: 0,
             notices: 0,
+            code_lists: 0,
             inputs,
         };
         let trace = Trace::new(writer.output.take_file(), &writer.header, writer.watermark);
@@ -149,15 +145,17 @@ impl Writer {
             .backlog
             .as_ref()
             .map_or(now, |source| source.drain(&catalog, &mut events));
-        let notices = outbox.notices(self.notices);
-        self.notices += notices.len();
-        let notices = notices.iter().filter_map(|text| catalog.text(text));
-        events.extend(notices.map(|text| Event {
-            time: now,
-            thread: None,
-            kind: EventKind::Notice { text },
-        }));
-
+        for notice in outbox.notices(self.notices) {
+            self.notices += 1;
+            events.extend(
+                self.announce(&notice.text, notice.failed, now)
+                    .map(|kind| Event {
+                        time: now,
+                        thread: None,
+                        kind,
+                    }),
+            );
+        }
         locked(&self.progress).lost_events += lost_among(&events);
         events.chunks(256).for_each(|events| self.append(events));
         for buffer in outbox.pool.submitted() {
@@ -174,6 +172,30 @@ impl Writer {
         ));
     }
 
+    /// The events that tell of `notice`. That a mechanism failed must not go missing in silence.
+    fn announce(
+        &mut self,
+        notice: &str,
+        failed: Option<&str>,
+        now: Nanos,
+    ) -> impl Iterator<Item = EventKind> + use<> {
+        let catalog = &self.inputs.catalog;
+        let text = catalog.text(notice);
+        let failure = failed.map(|name| {
+            self.header.switch_off(name, notice);
+            match catalog.text(name).zip(text) {
+                Some((mechanism, why)) => EventKind::MechanismOff { mechanism, why },
+                None => EventKind::Lost {
+                    count: 1,
+                    until: now,
+                },
+            }
+        });
+        text.map(|text| EventKind::Notice { text })
+            .into_iter()
+            .chain(failure)
+    }
+
     fn append(&mut self, events: &[Event]) {
         let Some(trace) = &mut self.trace else { return };
         trace.append(events, &self.inputs.catalog);
@@ -187,16 +209,21 @@ impl Writer {
     fn flush(&mut self) -> Option<()> {
         self.flushed_at = clock::now();
         self.open_waits.prune(self.watermark);
-        let trace = self.trace.as_mut()?;
+        self.trace.as_ref()?;
         locked(&self.progress).writing_since = Some(self.flushed_at);
+        self.make_room(0)?;
+        let trace = self.trace.as_mut()?;
         let (flushed, bytes) = (
             trace.flush(self.watermark, &self.inputs.catalog),
             trace.file.bytes_written(),
         );
         self.account(flushed.is_ok(), bytes);
         self.checked(flushed)?;
-        match self.output.after_flush(bytes - self.uncounted_bytes) {
-            Room::Enough => {}
+        match self
+            .output
+            .after_flush(bytes - self.uncounted_bytes + self.unlisted_bytes())
+        {
+            Room::Enough => self.list_code()?,
             Room::Roll => self.roll(bytes)?,
             Room::Full => {
                 let path = self.output.current_path().display();
@@ -206,6 +233,18 @@ impl Writer {
             }
         }
         Some(())
+    }
+
+    /// Keeps within `maxsize` when what is pending, and `more`, is written.
+    fn make_room(&mut self, more: u64) -> Option<()> {
+        let made = self.output.make_room(self.bytes_after_flush()? + more);
+        self.checked(made)
+    }
+
+    /// At most.
+    fn bytes_after_flush(&self) -> Option<u64> {
+        let file = &self.trace.as_ref()?.file;
+        Some(file.bytes_written() + file.pending_bytes() as u64)
     }
 
     fn account(&mut self, were_written: bool, file_bytes: u64) {
@@ -226,12 +265,19 @@ impl Writer {
                 let (path, lost) = (self.output.current_path().display(), locked(&self.progress).lost_events);
                 self.inputs.outbox.notice(format!("Tracing stopped because {path} cannot be written: {}; {lost} events were lost.", error.to_string()));
                 self.trace = None;
-                locked(&self.progress).ended = Some(EndReason::Fault);
+                let mut progress = locked(&self.progress);
+                (progress.ended, progress.writing_since) = (Some(EndReason::Fault), None);
             })
             .ok()
     }
 
     fn roll(&mut self, bytes: u64) -> Option<()> {
+        // A file may say that it goes on only once its successor exists.
+        let file = self
+            .output
+            .roll()
+            .inspect_err(|error| self.give_up(error))
+            .ok()?;
         let finished =
             self.trace
                 .take()?
@@ -239,11 +285,29 @@ impl Writer {
         self.checked(finished)?;
         self.earlier_bytes += bytes;
         self.header.part += 1;
-        let file = self.output.roll(bytes);
-        let trace = Trace::new(self.checked(file)?, &self.header, self.watermark);
+        let trace = Trace::new(file, &self.header, self.watermark);
         self.trace = self.checked(trace);
-        locked(&self.progress).files = names(&self.output);
+        locked(&self.progress).path = self.output.current_path().display().to_string();
+        self.code_lists = 0;
+        self.list_code()?;
         self.restate()
+    }
+
+    /// Ends the current file, which can still be written, with the reason why no other follows.
+    fn give_up(&mut self, error: &OutputError) {
+        let text = format!("Tracing stopped at a roll: {error}.");
+        let (time, id) = (self.watermark, self.inputs.catalog.text(&text));
+        let notice = id.map(|text| Event {
+            time,
+            thread: None,
+            kind: EventKind::Notice { text },
+        });
+        if let Some(trace) = &mut self.trace {
+            trace.append(notice.as_slice(), &self.inputs.catalog);
+        }
+        self.inputs.outbox.notice(text);
+        self.close(EndReason::Fault, time);
+        locked(&self.progress).ended = Some(EndReason::Fault);
     }
 
     /// Begins a file with the open waits.
@@ -279,6 +343,8 @@ impl Writer {
     }
 
     fn close(&mut self, reason: EndReason, end: Nanos) -> Option<()> {
+        self.list_last_code()?;
+        self.make_room(0)?;
         let mut trace = self.trace.take()?;
         trace.append(
             &[Event {

@@ -102,8 +102,10 @@ impl NoMatch {
             || match subject {
                 Subject::Thread => is_other_thread_name(pattern, definitions),
                 Subject::LockClass => false,
-                Subject::Method | Subject::Scope => (definitions.loaded_classes())
-                    .any(|class| may_name_unlisted_method(pattern, class)),
+                Subject::Method | Subject::Scope => (definitions.loaded_classes()).any(|class| {
+                    may_name_unlisted_method(pattern, class)
+                        && !has_methods(&class.name, definitions)
+                }),
             };
         if !is_found {
             self.is_certain &= subject == Subject::Thread || definitions.lists_all_classes();
@@ -171,6 +173,11 @@ fn may_name_unlisted_method(pattern: &Pattern, class: &LoadedClass) -> bool {
                 owner.ends_with(char::is_alphanumeric)
                     && pattern.matches(&format!("{}.{method}", stable_class_name(&class.name)))
             })
+}
+
+/// A class is listed without its methods until it is linked, and then again.
+fn has_methods(name: &str, definitions: &Definitions) -> bool {
+    (definitions.loaded_classes()).any(|class| class.methods.is_some() && class.name == name)
 }
 
 /// The run of `name`'s dotted segments that is nearest to `wanted` and has as many of them.

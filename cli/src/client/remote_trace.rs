@@ -5,21 +5,23 @@
 //! own folder, where the JVM's user cannot change it, for whichever command ends the recording.
 
 use std::ffi::OsString;
-use std::fs::{self, File};
+use std::fs::{self, File, Permissions};
 use std::io::{self, Read, Write};
 use std::os::unix::ffi::OsStringExt;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
+use evtrace_control::files::OWNER_ONLY;
 use evtrace_control::messages::Status;
 use evtrace_format::Recording;
 use rustix::fs::FlockOperation;
-use tempfile::NamedTempFile;
 
 use super::agent::Agent;
 use super::jvm::{self, Folder, Jvm, PrivateFolder};
 use super::own_folder;
 use super::trace_name::{Part, TraceName};
+use crate::output::Draft;
 
 const STAGED_NAME: &str = "trace.bin";
 
@@ -27,7 +29,10 @@ const STAGED_NAME: &str = "trace.bin";
 pub struct RemoteTrace {
     pub folder: Folder,
     name: TraceName,
-    rolled: bool,
+    /// The number of its oldest rolled file. Lower ones are of earlier runs.
+    first: Part,
+    id: u64,
+    maxsize: Option<u64>,
 }
 
 impl RemoteTrace {
@@ -36,21 +41,32 @@ impl RemoteTrace {
         let newest = status
             .files
             .last()
-            .with_context(|| format!("{jvm} names no trace file"))?;
-        let (name, part) = TraceName::of_file(Path::new(newest));
+            .with_context(|| format!("the trace of {jvm} has been deleted"))?;
+        let (name, _) = TraceName::of_file(Path::new(newest));
+        let mut all = status
+            .files
+            .iter()
+            .map(|file| TraceName::of_file(Path::new(file)));
+        let first = all
+            .find(|(other, _)| *other == name)
+            .and_then(|(_, part)| part);
         Ok(Self {
             folder: jvm.folder(name.folder())?,
             name,
-            rolled: part.is_some(),
+            first,
+            id: status.id,
+            maxsize: status.maxsize,
         })
     }
 
     /// Whether `status` is about this trace, and not a later one.
     pub fn is_in(&self, status: &Status) -> bool {
-        status
-            .files
-            .iter()
-            .any(|file| TraceName::of_file(Path::new(file)).0 == self.name)
+        match status.id {
+            0 => {
+                (status.files.iter()).any(|file| TraceName::of_file(Path::new(file)).0 == self.name)
+            }
+            id => id == self.id,
+        }
     }
 
     /// The paths of its files as the JVM sees them, oldest first.
@@ -96,27 +112,42 @@ impl RemoteTrace {
 
     /// Copies its files to `destination`, and gives the copies' paths.
     pub fn copy_to(&self, destination: &TraceName) -> Result<Vec<PathBuf>> {
-        let copy = |part| {
-            let mut source = self.open(&self.name.file(part))?;
-            let target = destination.file(part);
-            let write = |source: &mut File| -> io::Result<()> {
-                let mut fresh = NamedTempFile::new_in(destination.folder())?;
-                io::copy(source, fresh.as_file_mut())?;
-                Ok(fresh.persist(&target).map(drop)?)
-            };
-            write(&mut source).with_context(|| format!("cannot write {}", target.display()))?;
-            Ok(target)
-        };
-        self.parts().into_iter().map(copy).collect()
+        self.copy_within(destination, None)
     }
 
-    fn parts(&self) -> Vec<Part> {
-        match self.rolled {
-            true => self
-                .name
-                .rolled_among(self.folder.names().unwrap_or_default()),
-            false => vec![None],
+    /// The same for a `destination` that stands in for `out`, so that `maxsize` holds there.
+    fn copy_within(&self, destination: &TraceName, maxsize: Option<u64>) -> Result<Vec<PathBuf>> {
+        let parts = self.parts();
+        ensure!(
+            !parts.is_empty(),
+            "the trace is gone from where it was written"
+        );
+        if *destination == self.name && self.folder.is_shared_with_us() {
+            return Ok(self.files());
         }
+        destination.receive(&parts, maxsize, |part, target| {
+            let mut source = self.open(&self.name.file(part))?;
+            let mut write = || -> io::Result<()> {
+                let mut draft = Draft::of(target)?;
+                io::copy(&mut source, &mut draft.file)?;
+                draft.publish(Some(Permissions::from_mode(OWNER_ONLY)))
+            };
+            write().with_context(|| format!("cannot write {}", target.display()))
+        })
+    }
+
+    /// Those that exist.
+    fn parts(&self) -> Vec<Part> {
+        if self.first.is_none() {
+            let is_gone = (self.folder.open(self.name.file_name()))
+                .is_err_and(|error| error.kind() == io::ErrorKind::NotFound);
+            return if is_gone { Vec::new() } else { vec![None] };
+        }
+        let mut parts = self
+            .name
+            .rolled_among(self.folder.names().unwrap_or_default());
+        parts.retain(|&part| part >= self.first);
+        parts
     }
 }
 
@@ -206,13 +237,15 @@ impl Stage {
 
     /// Copies the trace out, and only then removes the stage.
     pub fn fetch(mut self, trace: &RemoteTrace) -> Result<Vec<PathBuf>> {
-        let files = trace.copy_to(&self.destination).map_err(|error| {
-            anyhow::anyhow!(
-                "{error:#}\nhelp: the trace is still in the JVM's {}; \
+        let files = trace
+            .copy_within(&self.destination, trace.maxsize)
+            .map_err(|error| {
+                anyhow::anyhow!(
+                    "{error:#}\nhelp: the trace is still in the JVM's {}; \
                  `evtrace stop PID -o FILE` tries again",
-                self.private.folder.path.display()
-            )
-        })?;
+                    self.private.folder.path.display()
+                )
+            })?;
         self.private.keep = false;
         Ok(files)
     }

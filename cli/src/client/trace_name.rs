@@ -53,6 +53,7 @@ impl TraceName {
             ensure!(found.is_file(), "it is not a plain file");
         }
         files::ensure_no_other_file(&self.0)?;
+        ensure!(!self.folder().is_file(), "its folder is a file");
         let made =
             fs::create_dir_all(self.folder()).and_then(|()| tempfile::tempfile_in(self.folder()));
         made.map(drop).map_err(|error| anyhow!(error.kind()))

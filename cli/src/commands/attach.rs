@@ -16,7 +16,7 @@ use crate::client::remote_trace::{RemoteTrace, Stage};
 use crate::client::settings::Settings;
 use crate::client::trace_name::{TraceName, describe};
 use crate::interrupt::Interrupt;
-use crate::output::recording::{describe_end, warn_of_notices};
+use crate::output::recording::{describe_end, note_file_changes, warn_of_notices};
 use crate::output::say;
 
 const TICK: Duration = Duration::from_millis(50);
@@ -68,7 +68,8 @@ impl Attach {
             .ask(Command::Start { options })?
             .context("the agent began no recording")?;
         stage.iter_mut().for_each(Stage::keep);
-        let trace = RemoteTrace::of(jvm, &status)?;
+        let mut trace = RemoteTrace::of(jvm, &status)?;
+        note_file_changes(&status, None);
 
         if self.detach {
             warn_of_notices(&status);
@@ -87,7 +88,12 @@ impl Attach {
         }
         say(&announcement(&agent, &settings.options));
         let ending = match wait(&agent, &trace, &settings.options, &interrupt) {
-            Ok(Some(status)) => describe_end(&status),
+            Ok(Some(last)) => {
+                note_file_changes(&last, Some(&status));
+                // Somebody may have moved it.
+                trace = RemoteTrace::of(jvm, &last).unwrap_or(trace);
+                describe_end(&last)
+            }
             Ok(None) => "The recording was ended from elsewhere".to_owned(),
             Err(_) if is_exiting(&agent) => format!("{jvm} has ended"),
             Err(error) => {
@@ -99,6 +105,10 @@ impl Attach {
         };
         let is_foreign = stage.is_none() && !jvm.user.is_us();
         let files = stage.map_or_else(|| Ok(trace.files()), |stage| stage.fetch(&trace))?;
+        ensure!(
+            !files.is_empty(),
+            "{ending}, but its trace has been deleted or moved"
+        );
         say(&format!("{ending}. The trace is {}.\n", describe(&files)));
         if self.no_report {
             Ok(())

@@ -113,5 +113,11 @@ fn details(status: &messages::Status, files: &[PathBuf]) -> Vec<(&'static str, S
             .iter()
             .map(|notice| ("Notice", notice.clone())),
     );
+    lines.extend(
+        status
+            .file_changes
+            .iter()
+            .map(|change| ("Files", change.clone())),
+    );
     lines
 }

@@ -10,7 +10,7 @@ use evtrace_report::terminal::escape;
 use crate::client::agent::Target;
 use crate::client::remote_trace::{RemoteTrace, Stage, Staged};
 use crate::client::trace_name::{TraceName, describe};
-use crate::output::recording::{describe_end, warn_of_notices};
+use crate::output::recording::{describe_end, note_file_changes, warn_of_notices};
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -40,6 +40,7 @@ impl Stop {
         };
         let status = status.ok_or_else(|| agent.not_recording())?;
         warn_of_notices(&status);
+        note_file_changes(&status, None);
         let ending = describe_end(&status);
         let trace = match RemoteTrace::of(jvm, &status) {
             Ok(trace) => trace,
@@ -47,7 +48,7 @@ impl Stop {
             Err(_) => {
                 return Ok(writeln!(
                     io::stdout(),
-                    "{ending}. Its trace has been moved since."
+                    "{ending}. Its trace has been moved or deleted."
                 )?);
             }
         };

@@ -8,4 +8,5 @@ pub mod stacks;
 
 pub use console::{Format, is_closed_pipe, note, print_json, progress_bar, say, warn};
 
+pub use draft::Draft;
 pub use file::Output;

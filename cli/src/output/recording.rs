@@ -4,7 +4,7 @@ use evtrace_control::messages::Status;
 use evtrace_format::EndReason;
 use evtrace_report::units::duration;
 
-use super::console::warn;
+use super::console::{note, warn};
 
 /// A sentence without its full stop.
 pub fn describe_end(status: &Status) -> String {
@@ -19,4 +19,11 @@ pub fn describe_end(status: &Status) -> String {
 
 pub fn warn_of_notices(status: &Status) {
     status.notices.iter().for_each(warn);
+}
+
+/// Tells what has become of files, beyond what an `earlier` status said.
+pub fn note_file_changes(status: &Status, earlier: Option<&Status>) {
+    let is_new =
+        |change: &&String| earlier.is_none_or(|earlier| !earlier.file_changes.contains(change));
+    status.file_changes.iter().filter(is_new).for_each(note);
 }

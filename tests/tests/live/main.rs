@@ -3,6 +3,7 @@
 mod carriers;
 mod container;
 mod containers;
+mod files;
 mod install;
 mod other_tools;
 mod recording;

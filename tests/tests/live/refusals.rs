@@ -212,9 +212,10 @@ fn bad_arguments_and_idle_questions_leave_the_jvm_untouched() {
         service.evtrace("attach --events +nonsense"),
         "the groups are",
     );
+    std::fs::write(service.folder.path().join("file"), "").unwrap();
     assert_refused(
-        service.evtrace("attach -o missing/trace.bin"),
-        "its folder does not exist",
+        service.evtrace("attach --detach -o file/trace.bin"),
+        "its folder is a file",
     );
     assert_refused(service.evtrace("stop"), "is not recording");
     assert_refused(service.evtrace("mark here"), "is not recording");

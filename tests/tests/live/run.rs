@@ -137,7 +137,7 @@ fn bad_arguments_are_refused_before_the_command_runs() {
     std::os::unix::fs::symlink("elsewhere", folder.path().join("link")).unwrap();
     let refusals = [
         (["--depth", "many"], "option depth"),
-        (["-o", "missing/out.bin"], "its folder does not exist"),
+        (["-o", "~/out.bin"], "$HOME"),
         (["-o", "link"], "symbolic link"),
     ];
     for (flags, cause) in refusals {

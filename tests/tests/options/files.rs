@@ -64,6 +64,29 @@ fn a_read_only_folder_stops_the_launch() {
 }
 
 #[test]
+fn a_recording_that_cannot_roll_says_so_and_fails_a_check() {
+    // Root may write to a read-only folder, but a disk without inodes refuses anybody.
+    let Some(wrapper) = with_disk("nr_inodes=3") else {
+        return;
+    };
+    let scenario = Scenario::new(jdk(), "SteadyParks").agent("out=disk/t.bin,roll=16k");
+    let jvm = scenario.start_under(&wrapper.each_ref().map(String::as_str));
+    until("the message", || {
+        jvm.stderr().contains("Tracing stopped at a roll")
+    });
+    let disk = Trace::at(format!("/proc/{}/cwd/disk", jvm.pid()));
+    until("the trace's end", || {
+        disk.command("verify", &[]).status.success()
+    });
+    let verdict = disk.command("check", &[]).code(1).stdout;
+    assert!(
+        verdict.contains("FAIL  trace: incomplete") && verdict.contains("No space"),
+        "{verdict}"
+    );
+    jvm.finish();
+}
+
+#[test]
 fn a_disk_that_is_full_from_the_start_is_named_once() {
     let mut jvm = steady("out=/dev/full");
     see_progress(&mut jvm, 20_000);

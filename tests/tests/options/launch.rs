@@ -13,10 +13,7 @@ fn a_bad_option_or_path_stops_the_launch_and_is_named() {
     for (options, parts) in [
         ("dept=8", ["\"dept\"", "out, depth, events"]),
         ("holders=fast", ["\"fast\"", "full or safe"]),
-        (
-            "out=missing/t.bin",
-            ["/missing/t.bin", "folder does not exist"],
-        ),
+        ("out=t.bin depth=5", ["\"out\"", "a comma before depth"]),
         (
             "out=stderr.txt/t.bin",
             ["/stderr.txt/t.bin", "Not a directory"],

@@ -113,8 +113,21 @@ fn rolling_keeps_within_maxsize_and_each_file_opens_alone() {
         files.len() >= 3 && !run.path("t.000000.bin").exists(),
         "{files:?}"
     );
+    assert!(
+        matches!(run.agent_messages()[..], [message] if message.contains("Deleted")),
+        "{run}"
+    );
+    let verdict = Trace::at(run.path("")).command("check", &[]).code(1).stdout;
+    let remains = verdict.split('`').nth(1).unwrap().split(' ');
+    Trace::at(run.path(""))
+        .command("check", &remains.collect::<Vec<_>>())
+        .success();
     for file in &files[..files.len() - 1] {
         let trace = Trace::at(file);
+        // This class is in no stack, so each file has to list it.
+        trace
+            .command("report", &["--include", "harness.Args.number"])
+            .success();
         assert!(is_complete(&trace), "{file:?}");
         let dump = trace.dump();
         let park = dump.events("thread_park_begin")[0];

@@ -1,5 +1,7 @@
 //! The agent's options, and the files that it writes. None of this differs between JDKs.
 
+mod earlier;
+mod evidence;
 mod files;
 mod launch;
 mod limits;

@@ -81,18 +81,10 @@ fn unloads_beyond_the_memory_cap_are_counted() {
         .run();
     let dump = run.trace().dump();
     let recorded = dump.events("class_unload").len() + dump.events("class_loader_unload").len();
-    let notices = dump.events("notice");
-    let dropped = notices.iter().find_map(|line| {
-        line["text"]
-            .as_str()?
-            .split_once(" events of the JVM")?
-            .0
-            .parse::<usize>()
-            .ok()
-    });
+    let dropped = run.trace().report("kind").lost_events as usize;
     assert!(
-        recorded > 0 && recorded + dropped.unwrap() >= 2 * run.fact::<usize>("unloaded"),
-        "{recorded} {notices:?}"
+        recorded > 0 && dropped > 0 && recorded + dropped >= 2 * run.fact::<usize>("unloaded"),
+        "{recorded} {dropped}"
     );
 }
 

@@ -7,6 +7,7 @@ pub mod boot_caller;
 pub mod hook_class;
 pub mod monitor;
 mod park;
+mod ping;
 pub mod rebind;
 pub mod redefinition;
 pub mod release;

@@ -4,14 +4,13 @@
 
 use std::ffi::{CStr, c_void};
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use evtrace_format::Nanos;
-use jni_bridge::{Arg, Error, Jni, Native, Obj, Result};
+use jni_bridge::{Error, Jni, Native, Obj, Result};
 use once_cell::sync::OnceCell;
 
 use super::park::Timeout;
-use super::{boot_caller, hook_class, monitor, park, thread};
+use super::{boot_caller, hook_class, monitor, park, ping, thread};
 
 use crate::gate;
 use crate::jvm::{JavaThread, Jvm};
@@ -58,12 +57,9 @@ static NOTIFY_ALL: Original<Plain> = Original::new();
 /// `Unsafe.getLong`, which reads an object safely under any collector and ignores its receiver.
 static GET_LONG: Original<GetLong> = Original::new();
 
-/// The `JNIEnv` of a thread that is testing whether its park reaches us.
-static PING: AtomicUsize = AtomicUsize::new(0);
-
 extern "system" fn park(jni: Jni<'_>, this: Receiver<'_>, is_absolute: u8, time: i64) {
-    if PING.load(Relaxed) == jni.as_raw() as usize {
-        return PING.store(0, Relaxed);
+    if ping::answer(jni) {
+        return;
     }
     let begun = park::before_park(
         jni,
@@ -79,6 +75,9 @@ extern "system" fn park(jni: Jni<'_>, this: Receiver<'_>, is_absolute: u8, time:
 }
 
 extern "system" fn unpark(jni: Jni<'_>, this: Receiver<'_>, target: Option<Obj<'_>>) {
+    if ping::answer(jni) {
+        return;
+    }
     // SAFETY: as in `park`.
     let mut wake = Some(|| unsafe { UNPARK.get()(jni, this, target) });
     if let Some(target) = target {
@@ -91,6 +90,9 @@ extern "system" fn unpark(jni: Jni<'_>, this: Receiver<'_>, target: Option<Obj<'
 }
 
 extern "system" fn sleep<const NANOS_PER_UNIT: u64>(jni: Jni<'_>, class: Receiver<'_>, time: i64) {
+    if ping::answer(jni) {
+        return;
+    }
     let begun = u64::try_from(time)
         .ok()
         .and_then(|time| thread::before_sleep(jni, Nanos(time.saturating_mul(NANOS_PER_UNIT))));
@@ -121,6 +123,9 @@ extern "system" fn set_name(jni: Jni<'_>, this: Receiver<'_>, name: Option<Obj<'
 }
 
 extern "system" fn notify<const ALL: bool>(jni: Jni<'_>, this: Receiver<'_>) {
+    if ping::answer(jni) {
+        return;
+    }
     // SAFETY: as in `park`.
     unsafe { if ALL { &NOTIFY_ALL } else { &NOTIFY }.get()(jni, this) };
     if let Some(this) = this.filter(|_| gate::is_open() && !jni.has_exception()) {
@@ -298,23 +303,18 @@ fn bind_idling(jni: Jni<'_>, jvm: &Jvm) -> Result<()> {
     }
 }
 
-/// Whether another tool has since bound `Unsafe.park` to a function that does not lead to ours.
-/// If so, the next `install` binds it again.
-pub fn is_park_displaced(jni: Jni<'_>) -> bool {
-    let ping = || {
-        let class = jni
-            .find_class(c"java/util/concurrent/locks/LockSupport")
-            .ok()?;
-        // SAFETY: `class` is a class.
-        let park = unsafe { jni.static_method(class, c"parkNanos", c"(J)V") }.ok()?;
-        PING.store(jni.as_raw() as usize, Relaxed);
-        // SAFETY: a static method of it that takes a `long`.
-        let called = unsafe { jni.call_static_void(class, park, &[Arg::Long(1)]) };
-        Some(PING.swap(0, Relaxed) != 0 && called.is_ok())
+/// Whether another tool has since bound one of `natives` to a function that does not lead to ours.
+/// If so, the next `install` binds them again.
+pub fn is_displaced(jni: Jni<'_>, natives: Natives) -> bool {
+    let reaches_us = match natives {
+        Natives::Parks => ping::parks,
+        Natives::Idling => ping::idling,
+        Natives::Threads | Natives::HookClass => return false,
     };
-    let is_displaced = locked(&BOUND).contains(&Natives::Parks) && ping() == Some(true);
+    let is_bound = locked(&BOUND).contains(&natives);
+    let is_displaced = is_bound && matches!(reaches_us(jni), Ok(false));
     if is_displaced {
-        locked(&BOUND).retain(|&natives| natives != Natives::Parks);
+        locked(&BOUND).retain(|&bound| bound != natives);
     }
     is_displaced
 }

@@ -82,7 +82,7 @@ impl MonitorWaits {
             .management
             .get_or_insert_with(|| jni.scope(Management::new));
         let tell = |error: &&jni_bridge::Error| {
-            recording.notice(format!("Threads that were blocked on a monitor before tracing began are not shown, nor the monitors of those in Object.wait: {error}."));
+            recording.outbox.switch_off("earlier-waits", format!("Threads that were blocked on a monitor before tracing began are not shown, nor the monitors of those in Object.wait: {error}."));
         };
         management.as_ref().inspect_err(tell).ok()
     }

@@ -52,7 +52,7 @@ impl VirtualThreads {
         });
         match started {
             Ok(watcher) => self.watcher = Some(watcher),
-            Err(error) => recording.notice(format!(
+            Err(error) => recording.outbox.switch_off("earlier-waits", format!(
                 "Virtual threads' waits for a carrier, and those that began before tracing, are not shown: {error}."
             )),
         }

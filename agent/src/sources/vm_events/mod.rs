@@ -32,7 +32,7 @@ use classes::Classes;
 use code::CompiledCode;
 use pauses::Pauses;
 use poller::Poller;
-use queue::{Queue, VmEvent};
+use queue::Queue;
 use safepoints::Safepoints;
 
 /// The JVM's events during one recording.
@@ -113,13 +113,6 @@ impl VmEvents {
         pauses.measure(jni, queue);
         safepoints.stop(jni, queue);
         poller.stop();
-        // A `Lost` event would make the analysis distrust the waits of that time, which are intact.
-        if let dropped @ 1.. = queue.dropped() {
-            let text = format!(
-                "{dropped} events of the JVM (pauses, classes, code or inflation) were dropped; raise the option memory to keep them."
-            );
-            queue.push(now(), VmEvent::Notice(text));
-        }
     }
 }
 

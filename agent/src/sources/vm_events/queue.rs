@@ -90,10 +90,6 @@ impl Queue {
         locked(&self.state).dropped += count;
     }
 
-    pub fn dropped(&self) -> u64 {
-        locked(&self.state).dropped
-    }
-
     pub fn drain(&self, catalog: &Catalog, out: &mut Vec<Event>) {
         let events = std::mem::take(&mut locked(&self.state).events);
         for (time, event) in events {
@@ -108,6 +104,12 @@ impl Queue {
                 self.count_dropped(1);
             }
         }
+        let dropped = std::mem::take(&mut locked(&self.state).dropped);
+        out.extend((dropped > 0).then(|| Event {
+            time: crate::clock::now(),
+            thread: None,
+            kind: EventKind::VmEventsLost { count: dropped },
+        }));
     }
 }
 

@@ -7,23 +7,31 @@ mod claim;
 mod names;
 #[cfg(test)]
 mod tests;
+mod whereabouts;
 
 use std::collections::VecDeque;
 use std::fs::{self, File};
 use std::io;
 use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::SystemTime;
 
+use evtrace_control::files::{self, Earlier, Occupied};
 use evtrace_control::options::Options;
 
 use claim::Claimed;
+pub use whereabouts::Whereabouts;
 
 /// Other JVMs can have our pid too, each in its own container.
 const NAMES_TO_TRY: u32 = 1000;
 const CHUNK_LIMITS: (u64, u64) = (128, 1 << 20);
 /// For the framing of the last chunk, and the end of the trace.
 const END_RESERVE: u64 = 256;
+/// By default 2 MiB, which hold the classes and methods of a large service several times over.
+const CODE_PARTS_OF_MEMORY: u64 = 16;
+/// Each rolled file repeats the list, and most of a file is to be for events.
+const CODE_PARTS_OF_FILE: u64 = 4;
 
 /// Why the trace cannot be written.
 #[derive(Debug, thiserror::Error)]
@@ -35,16 +43,14 @@ pub struct OutputError {
 
 #[derive(Debug, thiserror::Error)]
 enum Problem {
-    #[error("its folder does not exist; create it, or change the option out")]
-    NoFolder,
     #[error("it is a folder; give the option out a file name")]
     Folder,
     #[error("it is a symbolic link, which the agent does not follow; name the file itself")]
     Link,
     #[error("it is a pipe or a device, which cannot be rolled; drop the option roll")]
     CannotRoll,
-    #[error("another process is writing it; change the option out")]
-    Busy,
+    #[error("{0}; change the option out")]
+    Occupied(#[from] Occupied),
     #[error(transparent)]
     Io(#[from] io::Error),
 }
@@ -69,7 +75,7 @@ pub enum Room {
     Full,
 }
 
-/// Where one recording goes. Until it is dropped, no other recording overwrites its files.
+/// Where one recording goes. While it lives, no other recording moves or deletes its files.
 #[derive(Debug)]
 pub struct Output {
     /// `out` with its placeholders filled in. Rolled files add their number to it.
@@ -80,9 +86,13 @@ pub struct Output {
     maxsize: u64,
     current: PathBuf,
     file: Option<File>,
-    _lock: Option<File>,
-    /// Earlier files with their sizes, oldest first.
+    lock: Option<Arc<File>>,
+    code_room: usize,
+    /// This recording's other files with their sizes, oldest first.
     closed: VecDeque<(PathBuf, u64)>,
+    has_dropped: bool,
+    earlier: Earlier,
+    whereabouts: Whereabouts,
 }
 
 impl Output {
@@ -97,7 +107,7 @@ impl Output {
         }
         match Self::open_at(&wanted, options) {
             Err(OutputError {
-                problem: Problem::Busy,
+                problem: Problem::Occupied(Occupied::Busy),
                 ..
             }) => Self::open_beside(&wanted, pid, options),
             result => result,
@@ -108,16 +118,16 @@ impl Output {
         let bases = (1..=NAMES_TO_TRY).map(|attempt| names::with_pid(wanted, pid, attempt));
         // The user did not ask for these names, so nothing that has one is overwritten.
         let mut unused = bases
-            .filter(|base| base.symlink_metadata().is_err() && names::parts_of(base).is_empty());
+            .filter(|base| base.symlink_metadata().is_err() && files::parts_of(base).is_empty());
         let output = unused
             .find_map(|base| match Self::open_at(&base, options) {
                 Err(OutputError {
-                    problem: Problem::Busy,
+                    problem: Problem::Occupied(Occupied::Busy),
                     ..
                 }) => None,
                 result => Some(result),
             })
-            .unwrap_or_else(|| Err(Problem::Busy.at(wanted)))?;
+            .unwrap_or_else(|| Err(Problem::from(Occupied::Busy).at(wanted)))?;
         // A closed stderr is no reason to fail, and `eprintln!` would panic.
         let _ = io::stderr().write_all(
             format!(
@@ -131,26 +141,41 @@ impl Output {
     }
 
     fn open_at(base: &Path, options: &Options) -> Result<Self, OutputError> {
-        let part = options.roll.map(|_| 0);
-        let current = part.map_or_else(|| base.to_owned(), |part| names::part(base, part));
-        let claimed = match part {
-            Some(_) => claim::first_part(base, &current),
-            None => claim::file(&current),
+        let whereabouts = Whereabouts::new(options.maxsize);
+        let (part, current) = if options.roll.is_some() {
+            let (number, first) = claim::first_part(base).map_err(|problem| problem.at(base))?;
+            (Some(number), first)
+        } else {
+            let aside = files::vacate(base).map_err(|why| Problem::from(why).at(base))?;
+            aside.inspect(|aside| whereabouts.tell(files::describe_move(aside)));
+            (None, base.to_owned())
         };
-        let Claimed { file, lock } = claimed.map_err(|problem| problem.at(&current))?;
-        Ok(Self {
+        let Claimed { file, lock } =
+            claim::file(&current).map_err(|problem| problem.at(&current))?;
+        // With room for only one file, each roll would drop all that was recorded.
+        let part_limit = options
+            .roll
+            .map_or(options.maxsize, |roll| roll.min(options.maxsize / 2));
+        let output = Self {
             base: base.to_owned(),
             part,
-            // With room for only one file, each roll would drop all that was recorded.
-            part_limit: options
-                .roll
-                .map_or(options.maxsize, |roll| roll.min(options.maxsize / 2)),
+            part_limit,
             maxsize: options.maxsize,
+            code_room: (options.memory / CODE_PARTS_OF_MEMORY).min(part_limit / CODE_PARTS_OF_FILE)
+                as usize,
+            // What goes into a pipe takes no room beside it.
+            earlier: (lock.as_ref()).map_or_else(Earlier::default, |_| {
+                Earlier::of(base, std::slice::from_ref(&current))
+            }),
             current,
             file: Some(file),
-            _lock: lock,
+            lock: lock.map(Arc::new),
             closed: VecDeque::new(),
-        })
+            has_dropped: false,
+            whereabouts,
+        };
+        output.publish();
+        Ok(output)
     }
 
     /// The first file, empty and ready for writing.
@@ -164,38 +189,93 @@ impl Output {
 
     /// Whether a file that has `bytes_in_part` can take another chunk within its limit.
     pub fn after_flush(&self, bytes_in_part: u64) -> Room {
-        let needed = self.chunk_limit() as u64 + END_RESERVE;
         match self.part {
-            _ if bytes_in_part.saturating_add(needed) <= self.part_limit => Room::Enough,
+            _ if self.can_end(bytes_in_part.saturating_add(self.chunk_limit() as u64)) => {
+                Room::Enough
+            }
             Some(_) => Room::Roll,
             None => Room::Full,
         }
     }
 
-    /// Begins the next numbered file, and deletes the oldest ones that leave it no room.
-    pub fn roll(&mut self, closed_part_bytes: u64) -> Result<File, OutputError> {
-        let part = self.part.map_or(0, |part| part.wrapping_add(1));
-        let next = names::part(&self.base, part);
+    /// Begins the next numbered file. After a failure the current one is still current.
+    pub fn roll(&mut self) -> Result<File, OutputError> {
+        let mut numbers = self.part.unwrap_or(0).saturating_add(1)..u32::MAX;
+        let is_free = |&number: &u32| files::part(&self.base, number).symlink_metadata().is_err();
+        let part = numbers.find(is_free).unwrap_or(u32::MAX);
+        let next = files::part(&self.base, part);
         let Claimed { file, lock } = claim::file(&next).map_err(|problem| problem.at(&next))?;
-        let closed = std::mem::replace(&mut self.current, next);
-        self.closed.push_back((closed, closed_part_bytes));
-        (self.part, self._lock) = (Some(part), lock);
+        let bytes = self
+            .lock
+            .as_ref()
+            .and_then(|file| file.metadata().ok())
+            .map_or(0, |found| found.len());
+        // Its end is still to be written.
+        self.closed.push_back((
+            std::mem::replace(&mut self.current, next),
+            bytes + END_RESERVE,
+        ));
+        (self.part, self.lock) = (Some(part), lock.map(Arc::new));
+        self.publish();
+        Ok(file)
+    }
 
-        let mut total = self.part_limit + self.closed.iter().map(|(_, bytes)| bytes).sum::<u64>();
-        while total > self.maxsize
+    /// Deletes the oldest files, of earlier runs and then its own, until the current one can grow
+    /// to `bytes_in_part` and end within `maxsize`.
+    pub fn make_room(&mut self, bytes_in_part: u64) -> Result<(), OutputError> {
+        let closed: u64 = self.closed.iter().map(|(_, bytes)| bytes).sum();
+        let mut own = closed
+            + bytes_in_part
+                .saturating_add(END_RESERVE)
+                .min(self.part_limit);
+        for sentence in self.earlier.shrink_to(self.maxsize.saturating_sub(own)) {
+            self.whereabouts.tell(sentence);
+        }
+        while own > self.maxsize
             && self.closed.len() > 1
             && let Some((oldest, bytes)) = self.closed.pop_front()
         {
-            total -= bytes;
+            own -= bytes;
+            self.publish();
             match fs::remove_file(&oldest) {
                 // Somebody may be moving finished files away.
-                Err(error) if error.kind() != io::ErrorKind::NotFound => {
-                    return Err(Problem::Io(error).at(&oldest));
-                }
-                _ => {}
+                Err(error) if error.kind() == io::ErrorKind::NotFound => {}
+                Err(error) => return Err(Problem::Io(error).at(&oldest)),
+                Ok(()) if std::mem::replace(&mut self.has_dropped, true) => {}
+                Ok(()) => self.whereabouts.tell(format!(
+                    "Deleted {} to stay within maxsize; from now on the oldest file goes whenever room is needed.",
+                    oldest.display()
+                )),
             }
         }
-        Ok(file)
+        Ok(())
+    }
+
+    fn publish(&self) {
+        self.whereabouts.update(self.files(), self.lock.clone());
+    }
+
+    /// Tells where the files are, and keeps the newest locked, even after this is dropped.
+    pub fn whereabouts(&self) -> Whereabouts {
+        self.whereabouts.clone()
+    }
+
+    /// How many bytes the list of loaded code may take, in memory and in each file.
+    pub fn code_room(&self) -> usize {
+        self.code_room
+    }
+
+    /// For a trace to which no pattern will be applied.
+    pub fn without_code(self) -> Self {
+        Self {
+            code_room: 0,
+            ..self
+        }
+    }
+
+    /// Whether a file of `bytes_in_part` can still end within its limit.
+    pub fn can_end(&self, bytes_in_part: u64) -> bool {
+        bytes_in_part.saturating_add(END_RESERVE) <= self.part_limit
     }
 
     /// The files that have not been dropped, oldest first.

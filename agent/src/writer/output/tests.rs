@@ -32,10 +32,10 @@ fn placeholders_are_filled_in() {
 }
 
 #[test]
-fn an_old_file_is_emptied_and_made_private() {
+fn an_empty_file_is_taken_and_made_private() {
     let folder = tempdir().unwrap();
     let path = folder.path().join("t.bin");
-    fs::write(&path, "old").unwrap();
+    fs::write(&path, "").unwrap();
     fs::set_permissions(&path, fs::Permissions::from_mode(0o666)).unwrap();
     assert_eq!(
         open(&folder, "t.bin").unwrap().files(),
@@ -76,7 +76,8 @@ fn a_path_that_cannot_be_written_is_named_with_the_cause() {
     fs::create_dir(folder.path().join("sub")).unwrap();
     for (name, cause) in [
         ("link", "symbolic link"),
-        ("none/t.bin", "folder does not exist"),
+        ("precious", "no evtrace trace"),
+        ("precious/t.bin", "Not a directory"),
         ("sub", "is a folder"),
     ] {
         let message = open(&folder, name).unwrap_err().to_string();
@@ -128,7 +129,14 @@ fn rolling_drops_the_oldest_files_and_still_keeps_other_jvms_off() {
     let mut output = open(&folder, "t.bin,roll=10k,maxsize=30k").unwrap();
     assert_eq!(output.after_flush(10 << 10), Room::Roll);
     for _ in 0..4 {
-        output.roll(10 << 10).unwrap();
+        output
+            .lock
+            .as_ref()
+            .unwrap()
+            .set_len((10 << 10) - END_RESERVE)
+            .unwrap();
+        output.roll().unwrap();
+        output.make_room(10 << 10).unwrap();
     }
     assert_eq!(
         listing(&folder),
@@ -150,18 +158,56 @@ fn rolling_drops_the_oldest_files_and_still_keeps_other_jvms_off() {
 }
 
 #[test]
-fn rolling_replaces_an_ended_recording_and_nothing_else() {
+fn rolling_goes_on_after_the_files_of_earlier_runs() {
     let folder = tempdir().unwrap();
-    for (name, content) in [
-        ("t.000007.bin", TRACE),
-        ("t.000008.bin", b"no trace"),
-        ("t.7.bin", TRACE),
-    ] {
-        fs::write(folder.path().join(name), content).unwrap();
+    fs::write(folder.path().join("t.000007.bin"), TRACE).unwrap();
+    fs::write(folder.path().join("t.000008.bin"), "").unwrap();
+    let mut output = open(&folder, "t.bin,roll=1m").unwrap();
+    assert!(output.current_path().ends_with("t.000008.bin"));
+    fs::write(folder.path().join("t.000009.bin"), "no trace").unwrap();
+    output.roll().unwrap();
+    assert!(output.current_path().ends_with("t.000010.bin"));
+    assert_eq!(listing(&folder).len(), 4);
+}
+
+#[test]
+fn maxsize_deletes_only_traces_of_its_own_name_and_the_oldest_first() {
+    let folder = tempdir().unwrap();
+    let trace = [TRACE, &[0; 10_000]].concat();
+    let names = [
+        "t.bin.1",
+        "u.bin",
+        "t.bin.7",
+        "t.000003.bin",
+        "t.bin.2",
+        "t.bin",
+    ];
+    for (name, age) in names.into_iter().zip(0..) {
+        let mut file = File::create(folder.path().join(name)).unwrap();
+        file.write_all(&trace[usize::from(name == "t.bin.1")..])
+            .unwrap();
+        file.set_modified(SystemTime::UNIX_EPOCH + Duration::from_secs(age))
+            .unwrap();
     }
-    open(&folder, "t.bin,roll=1m").unwrap();
+    let mut output = open(&folder, "t.bin,maxsize=48k").unwrap();
+    output.make_room(8000).unwrap();
+    assert_eq!(listing(&folder).len(), 7);
+    output.make_room(20_000).unwrap();
     assert_eq!(
         listing(&folder),
-        ["t.000000.bin", "t.000008.bin", "t.7.bin"]
+        ["t.bin", "t.bin.1", "t.bin.2", "t.bin.8", "u.bin"]
     );
+}
+
+#[test]
+fn maxsize_spares_a_recording_that_is_under_way() {
+    let folder = tempdir().unwrap();
+    let mut rolling = open(&folder, "t.bin,roll=1m").unwrap();
+    rolling.take_file().write_all(TRACE).unwrap();
+    rolling.roll().unwrap().write_all(TRACE).unwrap();
+    open(&folder, "t.bin,maxsize=1k")
+        .unwrap()
+        .make_room(1 << 10)
+        .unwrap();
+    assert_eq!(listing(&folder), ["t.000000.bin", "t.000001.bin", "t.bin"]);
 }
