@@ -14,15 +14,6 @@ use crate::wait::WaitKind;
 /// The mechanisms that find the holder's stack.
 const FOR_HOLDERS: [&str; 4] = ["sampler", "signal-sampler", "release-hook", "owner-read"];
 
-/// Blocked time that `--include` left out because a stack that might have matched is unknown.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Undecided {
-    /// For want of the waiter's stack.
-    pub waiter_ns: u64,
-    /// For want of the holder's alone.
-    pub holder_ns: u64,
-}
-
 /// The event groups and the mechanisms without which waits of `kind` go unseen.
 fn needs(kind: WaitKind) -> (&'static [&'static str], &'static [&'static str]) {
     match kind {

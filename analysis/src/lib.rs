@@ -2,7 +2,7 @@
 #![forbid(unsafe_code)]
 
 pub mod compare;
-pub mod narrate;
+pub mod event_log;
 pub mod units;
 
 mod activity;
@@ -24,9 +24,8 @@ mod waits;
 
 pub use activity::Activity;
 pub use analyzer::{Analyzer, Error, FilterError, analyze};
-pub use completeness::Undecided;
 pub use disturbances::Slowdowns;
-pub use filter::{Filter, Kinds, Moment, NoMatch, Search, Window};
+pub use filter::{Filter, Kinds, Moment, NoMatch, Search, Undecided, Window};
 pub use findings::{Finding, FindingKind};
 pub use pattern::Pattern;
 pub use summary::*;

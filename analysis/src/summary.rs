@@ -4,9 +4,8 @@ use std::collections::BTreeMap;
 
 use evtrace_format::{EndReason, Header, Shortfall};
 
-use crate::completeness::Undecided;
 use crate::disturbances::Slowdowns;
-use crate::filter::Filter;
+use crate::filter::{Filter, Undecided};
 use crate::findings::Finding;
 use crate::tables::Tables;
 use crate::wait::{Blame, Deadlock, Evidence, Outcome, Part, Pause, Wait};

@@ -1,4 +1,4 @@
-//! Reads, audits and narrates any trace. An input that does not begin like a trace or a gzip file
+//! Reads, audits and lists any trace. An input that does not begin like a trace or a gzip file
 //! is a recipe for one.
 #![no_main]
 
@@ -6,7 +6,7 @@ mod recipe;
 
 use std::io::Cursor;
 
-use evtrace_analysis::narrate::{Glossary, Narrator};
+use evtrace_analysis::event_log::{Glossary, EventLog};
 use evtrace_format::{Nanos, open_stream};
 use recipe::forged;
 
@@ -22,12 +22,12 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         return;
     };
     recording.audit();
-    let mut narrator = Narrator::new(recording.header());
+    let mut log = EventLog::new(recording.header());
     let mut last = Nanos(0);
     while let Some(event) = recording.next_event() {
         assert!(event.time >= last, "events are in time order");
         last = event.time;
-        narrator.hear(&event, recording.definitions());
+        log.add(&event, recording.definitions());
     }
     let outcome = recording.outcome();
     assert!(outcome.end >= last, "no event is after the end");
@@ -36,10 +36,10 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         "an incomplete trace says why"
     );
 
-    narrator.finish(outcome.end);
+    log.finish(outcome.end);
     let mut glossary = Glossary::default();
     let mut last = Nanos(0);
-    while let Some(line) = narrator.next_line() {
+    while let Some(line) = log.next_line() {
         assert!(line.time >= last, "lines are in time order");
         last = line.time;
         glossary.introduce(&line, recording.definitions());

@@ -42,7 +42,7 @@ impl Recording {
             outbox: Arc::new(Outbox::new(share, start)),
             prior_waits: PriorWaits::default(),
             deferred: Deferred::new(),
-            first_carrier: FirstCarrier::new(!vm.jvm.patches_freely()),
+            first_carrier: FirstCarrier::new(),
             serial: SERIAL.fetch_add(1, Relaxed),
             start,
             options,

@@ -254,9 +254,7 @@ impl Controller {
         let patched = hook_class::VIRTUAL_PARKS
             .apply(jni, self.recording().vm.jvm)
             .and_then(|()| hook_class::switch(jni, true).map_err(|error| error.to_string()));
-        let is_in_time = self.recording().first_carrier.release();
         self.recording().outbox.switch_off("virtual-threads", match patched {
-            Ok(()) if is_in_time => return,
             Ok(()) => "Virtual threads appeared after the attach; their waits for java.util.concurrent locks in the first moments are missing.".to_owned(),
             Err(error) => format!("Virtual threads' waits for java.util.concurrent locks are not shown: {error}."),
         });

@@ -80,9 +80,6 @@ pub fn engage(
     }
 
     let awaits_virtual_threads = hook_java(jni, &recording, &mut mechanisms);
-    if !awaits_virtual_threads {
-        recording.first_carrier.release();
-    }
     let has_signals = hook_vm(&recording, &mut mechanisms);
     let own = |thread: Obj<'_>| {
         java.as_thread(jni, thread)
@@ -282,7 +279,6 @@ fn warn_of(mechanisms: &[Mechanism]) {
 /// Undoes all that can be undone. Rebound methods and patched classes stay, and are idle.
 pub fn disengage(jni: Jni<'_>, recording: &Recording) {
     gate::close();
-    recording.first_carrier.release();
     release::remove();
     redefinition::remove();
     signals::uninstall();

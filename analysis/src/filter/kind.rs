@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use crate::WaitKind;
+use crate::wait::WaitKind;
 
 /// One kind of wait, or a family of them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

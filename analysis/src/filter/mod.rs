@@ -8,6 +8,7 @@ mod window;
 pub use kind::Kinds;
 pub use search::{NoMatch, Search};
 pub(crate) use selection::Selection;
+pub use selection::Undecided;
 pub use window::{Moment, Window};
 
 use crate::pattern::Pattern;

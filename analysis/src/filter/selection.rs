@@ -3,9 +3,17 @@
 use rustc_hash::FxHashMap;
 
 use super::{Filter, Pattern};
-use crate::completeness::Undecided;
 use crate::tables::{Lock, Method, Name, Stack, Tables, Thread};
 use crate::wait::{Blame, Part, Waiter};
+
+/// Blocked time that `--include` left out because a stack that might have matched is unknown.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Undecided {
+    /// For want of the waiter's stack.
+    pub waiter_ns: u64,
+    /// For want of the holder's alone.
+    pub holder_ns: u64,
+}
 
 /// Which of the frame lists a stack matches.
 #[derive(Clone, Copy, Default)]

@@ -14,6 +14,7 @@ mod mark;
 mod monitors;
 mod owners;
 mod parks;
+mod phase;
 mod purpose;
 mod spells;
 mod threads;
@@ -39,6 +40,7 @@ pub(crate) use log::Finished;
 use log::Logs;
 pub(crate) use mark::{Entry, Exit, Mark, Reading, Release, Sighting, Source, Taking};
 pub(crate) use owners::Fate;
+pub(crate) use phase::Phase;
 pub(crate) use purpose::Want;
 use spells::Spells;
 pub(crate) use spells::{Spell, State};
@@ -65,6 +67,7 @@ pub(crate) struct Tracker {
     ended: FxHashSet<u64>,
     /// The threads in `Object.wait`, by monitor and then in the order in which `notify` picks them.
     wait_sets: BTreeSet<(Lock, u64, u64)>,
+    notified: Vec<u64>,
     /// The ends of the losses that are under way, and whose events they concern.
     losses: BTreeSet<(u64, Option<u64>)>,
 }

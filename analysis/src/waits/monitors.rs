@@ -153,7 +153,7 @@ impl Tracker {
             .map(|&(_, _, thread)| thread)
             .take(if all { usize::MAX } else { 1 })
             .collect();
-        for thread in chosen {
+        for &thread in &chosen {
             if let Activity::Idle(waiter, rest) = self.activity(thread) {
                 self.requeue(
                     waiter,
@@ -167,6 +167,7 @@ impl Tracker {
                 );
             }
         }
+        self.notified = chosen;
     }
 
     fn is_retaking(&self, thread: u64) -> bool {

@@ -2,7 +2,7 @@
 
 use std::io::{self, BufWriter, Write};
 
-use evtrace_analysis::narrate::Sieve;
+use evtrace_analysis::event_log::LineFilter;
 use evtrace_analysis::{FilterError, Search};
 
 use crate::inputs::{self, Inputs};
@@ -28,14 +28,14 @@ impl Dump {
         let mut search = Search::new(&filter);
         let mut missing_markers = Vec::new();
         for mut recording in inputs::open(&self.inputs.traces, &filter)? {
-            let mut sieve = Sieve::new(&filter, recording.header());
-            evtrace_report::dump::write(&mut recording, &mut sieve, &mut out)?;
+            let mut line_filter = LineFilter::new(&filter, recording.header());
+            evtrace_report::dump::write(&mut recording, &mut line_filter, &mut out)?;
             out.flush()?;
             search.look_in(recording.definitions());
             for warning in recording.outcome().warnings {
                 warn(warning);
             }
-            missing_markers.push(sieve.missing_marker().map(str::to_owned));
+            missing_markers.push(line_filter.missing_marker().map(str::to_owned));
         }
         // With several JVMs, it is enough that one has the marker.
         match missing_markers.into_iter().min().flatten() {

@@ -1,30 +1,25 @@
 package shop;
 
-import java.util.concurrent.locks.Lock;
-import java.util.concurrent.locks.ReentrantLock;
-
-/** Sales, behind a {@code ReentrantLock}, saved in batches. */
+/** Sales, in a database. */
 final class Ledger {
-    private static final int BATCH = 50;
+    private final Database database = new Database();
 
-    private final Lock lock = new ReentrantLock();
-    private final StringBuilder unsaved = new StringBuilder();
-    private int entries;
-
-    void record(int item, int price) {
-        lock.lock();
+    void record(int item, int price) throws InterruptedException {
+        Object connection = database.borrow();
         try {
-            unsaved.append(item).append(' ').append(price).append('\n');
-            if (++entries % BATCH == 0) {
-                save();
-            }
+            Remote.call(1);
         } finally {
-            lock.unlock();
+            database.giveBack(connection);
         }
     }
 
-    private void save() {
-        Remote.call(10);
-        unsaved.setLength(0);
+    /** The other flaw: it keeps its connection while it uploads. */
+    void export() throws InterruptedException {
+        Object connection = database.borrow();
+        try {
+            Remote.call(100);
+        } finally {
+            database.giveBack(connection);
+        }
     }
 }

@@ -24,6 +24,11 @@ public final class Shop {
         Thread refresher = new Thread(shop::refreshPrices, "price-refresher");
         refresher.start();
 
+        ExecutorService exporters = Executors.newFixedThreadPool(2);
+        exporters.submit(shop::exportSales);
+        exporters.submit(shop::exportSales);
+        exporters.shutdown();
+
         ExecutorService clerks = Executors.newFixedThreadPool(CLERKS);
         List<Callable<Integer>> shifts = new ArrayList<>();
         for (int clerk = 0; clerk < CLERKS; clerk++) {
@@ -38,7 +43,7 @@ public final class Shop {
         System.out.println("The shop took " + orders + " orders.");
     }
 
-    private int serveCustomers() {
+    private int serveCustomers() throws InterruptedException {
         Random customers = new Random();
         int orders = 0;
         while (System.nanoTime() < closingTime) {
@@ -49,8 +54,16 @@ public final class Shop {
         return orders;
     }
 
-    private void checkOut(int item) {
+    private void checkOut(int item) throws InterruptedException {
         ledger.record(item, catalog.priceOf(item));
+    }
+
+    private Void exportSales() throws InterruptedException {
+        while (System.nanoTime() < closingTime) {
+            ledger.export();
+            Remote.call(150);
+        }
+        return null;
     }
 
     private void refreshPrices() {

@@ -1,8 +1,8 @@
-//! The lines that the reader derives: the narrator's facts, and metadata.
+//! The lines that the reader derives: the event log's facts, and metadata.
 
 use std::io::Write;
 
-use evtrace_analysis::narrate::{Fact, Line, LockState, ParkReason, ThreadState, Waiter};
+use evtrace_analysis::event_log::{Fact, Line, LockState, ParkReason, ThreadState, Waiter};
 use evtrace_format::{Header, MonitorUse, Nanos, Reference};
 
 use super::events;

@@ -214,7 +214,7 @@ pub(super) fn write<W: Write>(
             .put("probes_ns", probes.0)
             .put("stack_hits", stack_hits)
             .put("stack_misses", stack_misses),
-        // The narrator replaces these three by facts with more in them.
+        // The event log replaces these three by facts with more in them.
         EventKind::ParkEnd { .. } | EventKind::MonitorEntered { .. } | EventKind::MonitorDump => f,
         EventKind::SleepEnd | EventKind::GcStart | EventKind::MetadataReset | EventKind::VmEnd => f,
     };

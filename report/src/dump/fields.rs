@@ -3,7 +3,7 @@
 use std::fmt;
 use std::io::Write;
 
-use evtrace_analysis::narrate::ThreadNames;
+use evtrace_analysis::event_log::ThreadNames;
 use evtrace_format::{
     Definitions, Frame, LockId, LockKind, MethodId, Nanos, StackDef, StackId, TextId, ThreadId,
 };

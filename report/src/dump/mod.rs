@@ -7,36 +7,41 @@ mod json;
 
 use std::io::{self, Write};
 
-use evtrace_analysis::narrate::{Glossary, Line, Narrator, Sieve};
+use evtrace_analysis::event_log::{EventLog, Glossary, Line, LineFilter};
 use evtrace_format::{Definitions, Recording};
 
 use self::fields::{Fields, Memory};
 use self::json::Json;
 
-/// Writes a line about the recording, and then the events that pass `sieve`, in time order.
-pub fn write(recording: &mut Recording, sieve: &mut Sieve, out: impl Write) -> io::Result<()> {
+/// Writes a line about the recording, and then the events that pass `line_filter`, in time order.
+pub fn write(
+    recording: &mut Recording,
+    line_filter: &mut LineFilter,
+    out: impl Write,
+) -> io::Result<()> {
     let mut dump = Dump {
         json: Json::new(out),
         memory: Memory::default(),
         glossary: Glossary::default(),
     };
-    let mut narrator = Narrator::new(recording.header());
+    let mut log = EventLog::new(recording.header());
     derived::write_header(
         &mut dump.fields(recording.definitions()),
         recording.header(),
     );
     dump.fields(recording.definitions())
-        .put("filters", crate::filters::json(sieve.filter()));
+        .put("filters", crate::filters::json(line_filter.filter()));
     dump.end_line()?;
     loop {
         let event = recording.next_event();
         match &event {
-            Some(event) => narrator.hear(event, recording.definitions()),
-            None => narrator.finish(recording.outcome().end),
+            Some(event) => log.add(event, recording.definitions()),
+            None => log.finish(recording.outcome().end),
         }
-        while let Some(line) = narrator.next_line() {
+        while let Some(line) = log.next_line() {
             dump.memory.names.follow(&line);
-            if let Some(line) = sieve.sift(line, &dump.memory.names, recording.definitions()) {
+            if let Some(line) = line_filter.apply(line, &dump.memory.names, recording.definitions())
+            {
                 dump.write_line(&line, recording.definitions())?;
             }
         }

@@ -20,10 +20,11 @@ fn cases(contention: Contention) -> impl Iterator<Item = &'static Case> {
         .filter(move |case| case.contention == contention)
 }
 
+/// Runs each case on one JDK, taking them in turn. `scripts/accuracy` runs each on all.
 fn assert_cases(contention: Contention) {
-    assert_on_target(jdks_from(contention.since()).iter().flat_map(|jdk| {
-        cases(contention).map(move |case| (contention, jdk, case.scenario(jdk).traced()))
-    }));
+    let jdks = jdks_from(contention.since()).iter().rev().cycle();
+    let runs = cases(contention).zip(jdks);
+    assert_on_target(runs.map(|(case, jdk)| (contention, jdk, case.scenario(jdk).traced())));
 }
 
 #[test]
@@ -70,17 +71,16 @@ fn the_interpreter_and_c1_are_within_three_points() {
         ("-XX:TieredStopAtLevel=1", "block"),
         ("-XX:TieredStopAtLevel=1", "method"),
     ];
-    assert_on_target(jdks().iter().flat_map(|jdk| {
-        modes.map(|(mode, lock)| {
-            let scenario = Scenario::new(jdk, "Contend")
-                .args("mixed=true millis=1000 warm=3000")
-                .arg("lock", lock);
-            (
-                Contention::SlowMonitor,
-                jdk,
-                scenario.flags(&["-Xbatch", mode]).traced(),
-            )
-        })
+    let runs = modes.into_iter().zip(jdks().iter().cycle());
+    assert_on_target(runs.map(|((mode, lock), jdk)| {
+        let scenario = Scenario::new(jdk, "Contend")
+            .args("mixed=true millis=1000 warm=3000")
+            .arg("lock", lock);
+        (
+            Contention::SlowMonitor,
+            jdk,
+            scenario.flags(&["-Xbatch", mode]).traced(),
+        )
     }));
 }
 

@@ -109,16 +109,3 @@ fn a_hang_from_before_the_attach_is_seen_with_all_its_waits() {
         service.jvm.finish();
     }
 }
-
-#[test]
-fn the_first_virtual_threads_after_an_attach_lose_no_wait() {
-    for jdk in jdks_from(21) {
-        let mut service = Service::start(jdk);
-        service.evtrace("attach --detach -o a.bin").success();
-        service.contend_with(3, "virtual=true lock=fair");
-        service.evtrace("stop").success();
-        let report = service.trace("a.bin").report("waiter-method");
-        assert_eq!(report.row(&["harness.sites.LockSites.second"]).waits, 3);
-        assert!(service.jvm.finish().agent_messages().is_empty(), "{jdk}");
-    }
-}

@@ -1,4 +1,4 @@
-//! The narrator on scripted events. Times are in milliseconds.
+//! The event log on scripted events. Times are in milliseconds.
 
 use evtrace_format::*;
 
@@ -43,13 +43,13 @@ fn unpark(target: u64) -> EventKind {
     }
 }
 
-fn narrate_on(vm_version: &str, steps: &[Step]) -> Vec<Line> {
+fn lines_on(vm_version: &str, steps: &[Step]) -> Vec<Line> {
     let header = Header {
         vm_version: vm_version.into(),
         start_unix_ns: 5000 * MS,
         ..Header::default()
     };
-    let mut narrator = Narrator::new(&header);
+    let mut log = EventLog::new(&header);
     let mut lines = Vec::new();
     for &(time, thread, kind) in steps {
         let event = Event {
@@ -57,18 +57,18 @@ fn narrate_on(vm_version: &str, steps: &[Step]) -> Vec<Line> {
             thread: ThreadId::new(thread),
             kind,
         };
-        narrator.hear(&event, &Definitions::default());
-        lines.extend(std::iter::from_fn(|| narrator.next_line()));
+        log.add(&event, &Definitions::default());
+        lines.extend(std::iter::from_fn(|| log.next_line()));
     }
-    narrator.finish(Nanos(1000 * MS));
-    lines.extend(std::iter::from_fn(|| narrator.next_line()));
+    log.finish(Nanos(1000 * MS));
+    lines.extend(std::iter::from_fn(|| log.next_line()));
     assert!(lines.is_sorted_by_key(|line| line.time));
     lines
 }
 
 /// The time and thread of each line that `pick` takes, with what it makes of it.
 fn picked<T>(steps: &[Step], pick: impl Fn(Fact) -> Option<T>) -> Vec<(u64, u64, T)> {
-    let lines = narrate_on("21.0.1+12", steps).into_iter();
+    let lines = lines_on("21.0.1+12", steps).into_iter();
     lines
         .filter_map(|line| {
             Some((
@@ -86,7 +86,7 @@ fn park_ends(vm_version: &str, steps: &[Step]) -> Vec<(Option<ParkReason>, Optio
         Fact::ParkEnd(end) => Some((end.reason, end.unpark.map(|unpark| unpark.time.0 / MS))),
         _ => None,
     };
-    narrate_on(vm_version, steps)
+    lines_on(vm_version, steps)
         .into_iter()
         .filter_map(end)
         .collect()

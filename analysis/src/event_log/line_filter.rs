@@ -10,15 +10,15 @@ use super::{Fact, Line, LockState, ThreadNames};
 use crate::{Filter, Pattern, WaitKind, Window, stable_class_name};
 
 /// A filter, for one recording.
-pub struct Sieve {
+pub struct LineFilter {
     filter: Filter,
     window: Window,
     /// Whether a stack has a frame to include, and one to exclude.
     stacks: FxHashMap<StackId, (bool, bool)>,
 }
 
-impl Sieve {
-    /// A sieve for the recording with this header.
+impl LineFilter {
+    /// A filter for the recording with this header.
     pub fn new(filter: &Filter, header: &Header) -> Self {
         Self {
             window: Window::new(filter, header),
@@ -38,7 +38,7 @@ impl Sieve {
     }
 
     /// What passes of `line`. Call it for each, in order.
-    pub fn sift(
+    pub fn apply(
         &mut self,
         mut line: Line,
         names: &ThreadNames,

@@ -1,4 +1,4 @@
-//! What the narrator says.
+//! What the event log says.
 
 use evtrace_format::{EventKind, LockId, Nanos, StackId, ThreadId};
 
@@ -16,7 +16,7 @@ pub struct Line {
 /// What happened.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Fact {
-    /// An event that says all by itself. The narrator adds some, such as a re-entry after `notify`.
+    /// An event that says all by itself. The event log adds some, such as a re-entry after `notify`.
     Event(EventKind),
     /// The thread's Java state changed.
     StateChange(ThreadState),

@@ -1,67 +1,95 @@
-//! Follows every thread through the events, and says what follows from them.
+//! Turns events into lines, with what follows from them. Who waits for what is the tracker's to say.
+
+use std::collections::BTreeMap;
 
 use evtrace_format::{
-    Definitions, Event, EventKind, Header, LockId, Nanos, SampleSource, StackId, ThreadId,
-    WaitFlags,
+    Definitions, Event, EventKind, Header, LockId, LockKind, Nanos, Owner, SampleSource, StackId,
+    ThreadId, WaitFlags,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::backlog::{Backlog, Place};
 use super::park::{ParkRules, Parker, Wake};
-use super::waits::{Wait, WaitKind, Waits, is_lock};
-use super::{Fact, Group, Line, ParkEnd, ThreadState, Unpark};
+use super::{Fact, Group, Line, LockState, ParkEnd, ThreadState, Unpark, Waiter};
+use crate::tables::Tables;
+use crate::waits::{Phase, Tracker};
+
+/// The tracker's evidence for blame, which nothing here needs, is dropped after this many events.
+const EVENTS_KEPT: usize = 32_768;
+
+/// What the event with which a wait began says of it.
+#[derive(Clone, Copy)]
+struct Beginning {
+    lock: Option<LockId>,
+    stack: Option<StackId>,
+    owner: Option<ThreadId>,
+    /// Whether a `notify` has told of its re-entry.
+    is_notified: bool,
+}
 
 /// What is kept for a thread while it is in the middle of something.
 #[derive(Default)]
 struct Activity {
     state: ThreadState,
     parker: Parker,
+    wait: Option<Beginning>,
     group: Option<Group>,
     /// Where the group's line goes if its last park was the final one.
     group_place: Option<Place>,
 }
 
 /// Turns events into lines. Give it each event, and take the lines that are ready after each.
-pub struct Narrator {
+pub struct EventLog {
     rules: ParkRules,
     now: Nanos,
     started: FxHashSet<ThreadId>,
     activities: FxHashMap<ThreadId, Activity>,
-    waits: Waits,
+    tracker: Tracker,
+    events_left: usize,
+    /// What the samples for the next monitor dump have found.
+    owners: FxHashMap<LockId, (Option<ThreadId>, Option<StackId>)>,
     backlog: Backlog,
 }
 
-impl Narrator {
-    /// A narrator for the recording with this header.
+impl EventLog {
+    /// An event log for the recording with this header.
     pub fn new(header: &Header) -> Self {
         Self {
             rules: ParkRules::new(header),
             now: Nanos(0),
             started: FxHashSet::default(),
             activities: FxHashMap::default(),
-            waits: Waits::default(),
+            tracker: Tracker::new(Tables::default(), 0, false),
+            events_left: EVENTS_KEPT,
+            owners: FxHashMap::default(),
             backlog: Backlog::default(),
         }
     }
 
     /// Takes the next event of the recording.
-    pub fn hear(&mut self, event: &Event, definitions: &Definitions) {
+    pub fn add(&mut self, event: &Event, definitions: &Definitions) {
         self.now = self.now.max(event.time);
         if let Some(thread) = event.thread
             && self.started.insert(thread)
         {
             self.say(Some(thread), Fact::Event(EventKind::ThreadStart));
         }
+        let concerned = match event.kind {
+            EventKind::ConditionSignal { target, .. } => Some(target),
+            _ => event.thread,
+        };
+        let before = concerned.and_then(|thread| self.tracker.phase(thread.get()));
+        self.track(event, definitions);
         match (event.thread, event.kind) {
             (_, EventKind::ThreadStart) => {}
             (thread, EventKind::MonitorDump) => {
-                let locks = self.waits.dump(definitions);
+                let locks = self.dump(definitions);
                 self.say(thread, Fact::MonitorDump(locks));
             }
-            (Some(thread), kind) => self.hear_thread(thread, kind, definitions),
+            (Some(thread), kind) => self.add_own(thread, kind, before, definitions),
             (None, kind) => self.say(None, Fact::Event(kind)),
         }
-        self.hear_effects(event);
+        self.add_effects(event, before);
     }
 
     /// Ends the recording, which releases all lines.
@@ -75,8 +103,24 @@ impl Narrator {
         self.backlog.pop()
     }
 
-    /// What the event says of its own thread.
-    fn hear_thread(&mut self, thread: ThreadId, kind: EventKind, definitions: &Definitions) {
+    fn track(&mut self, event: &Event, definitions: &Definitions) {
+        self.events_left -= 1;
+        if self.events_left == 0 {
+            self.tracker.forget_evidence();
+            self.events_left = EVENTS_KEPT.max(self.activities.len());
+        }
+        self.tracker.advance(event.time.0);
+        self.tracker.track(event, definitions);
+    }
+
+    /// What the event says of its own thread, which was in the phase `before` it.
+    fn add_own(
+        &mut self,
+        thread: ThreadId,
+        kind: EventKind,
+        before: Option<Phase>,
+        definitions: &Definitions,
+    ) {
         let waiting = |timeout| {
             if timeout == 0 {
                 ThreadState::Waiting
@@ -88,7 +132,7 @@ impl Narrator {
             EventKind::ParkBegin { flags, .. }
             | EventKind::MonitorEnter { flags, .. }
             | EventKind::MonitorWait { flags, .. }
-                if flags.has(WaitFlags::ONGOING) && self.waits.get(thread).is_some() =>
+                if flags.has(WaitFlags::ONGOING) && before.is_some_and(|phase| !phase.is_over) =>
             {
                 return;
             }
@@ -108,58 +152,46 @@ impl Narrator {
             }
             EventKind::ParkEnd { interrupted } => return self.end_park(thread, interrupted),
             EventKind::MonitorEnter {
-                lock,
-                stack,
-                owner,
-                flags,
+                lock, stack, owner, ..
             } => {
-                let wait = if flags.has(WaitFlags::REENTRY) {
-                    WaitKind::Reentry
-                } else {
-                    WaitKind::Monitor
-                };
-                let open = self.waits.get(thread);
-                if open
-                    .is_some_and(|open| open.kind == WaitKind::Notified && open.lock == Some(lock))
-                {
-                    // The notification has told of this re-entry already.
+                let wait = &mut self.activity(thread).wait;
+                if wait.is_some_and(|wait| wait.is_notified && wait.lock == Some(lock)) {
                     return;
                 }
-                self.waits.begin(
-                    thread,
-                    Wait {
-                        kind: wait,
-                        lock: Some(lock),
-                        stack,
-                        since: self.now,
-                        owner,
-                    },
-                );
+                *wait = Some(Beginning {
+                    lock: Some(lock),
+                    stack,
+                    owner,
+                    is_notified: false,
+                });
                 (Fact::Event(kind), ThreadState::Blocked)
             }
-            EventKind::MonitorEntered { lock, slept } => {
-                (self.enter(thread, lock, slept), ThreadState::Runnable)
-            }
+            EventKind::MonitorEntered { lock, slept } => (
+                self.enter(thread, lock, slept, before),
+                ThreadState::Runnable,
+            ),
             EventKind::MonitorWait {
                 lock,
                 stack,
                 timeout,
                 ..
             } => {
-                self.begin_wait(thread, WaitKind::WaitSet, Some(lock), stack);
+                self.begin_wait(thread, Some(lock), stack);
                 (Fact::Event(kind), waiting(timeout.0))
             }
             EventKind::MonitorWaited { lock, .. } => {
-                match self.waits.get(thread).map(|wait| wait.kind) {
-                    Some(WaitKind::Notified) => {
-                        self.say(Some(thread), Fact::Event(kind));
-                        (self.enter(thread, lock, Some(true)), ThreadState::Runnable)
-                    }
-                    Some(WaitKind::Reentry) => (Fact::Event(kind), ThreadState::Blocked),
-                    _ => {
-                        self.waits.end(thread);
-                        (Fact::Event(kind), ThreadState::Runnable)
-                    }
+                let wait = &mut self.activity(thread).wait;
+                if wait.is_some_and(|wait| wait.is_notified) {
+                    self.say(Some(thread), Fact::Event(kind));
+                    (
+                        self.enter(thread, lock, Some(true), before),
+                        ThreadState::Runnable,
+                    )
+                } else if before.is_some_and(|phase| phase.reentry && !phase.is_over) {
+                    (Fact::Event(kind), ThreadState::Blocked)
+                } else {
+                    *wait = None;
+                    (Fact::Event(kind), ThreadState::Runnable)
                 }
             }
             EventKind::SleepBegin { .. } => (Fact::Event(kind), ThreadState::TimedWaiting),
@@ -176,7 +208,7 @@ impl Narrator {
     }
 
     /// What the event does to other threads, and to the dump.
-    fn hear_effects(&mut self, event: &Event) {
+    fn add_effects(&mut self, event: &Event, before: Option<Phase>) {
         let time = self.now;
         match event.kind {
             EventKind::Unpark { target, stack, .. } => {
@@ -190,33 +222,38 @@ impl Narrator {
             EventKind::ThreadInterrupt { target } => {
                 self.activity(target).parker.wake(Wake::Interrupt(time))
             }
-            EventKind::ConditionSignal { lock, target, .. } => {
-                if let Some(Wait {
-                    kind: WaitKind::Condition,
-                    stack,
-                    ..
-                }) = self.waits.get(target)
-                {
-                    self.begin_wait(target, WaitKind::Park, Some(lock), stack);
-                    self.begin_group(target, lock, stack, true);
-                }
+            EventKind::ConditionSignal { lock, target, .. }
+                if before.is_some_and(|phase| phase.awaits_signal) =>
+            {
+                let stack = self.activity(target).wait.and_then(|wait| wait.stack);
+                self.begin_group(target, lock, stack, true);
             }
-            EventKind::MonitorNotify { lock, all, .. } => {
-                while let Some((thread, Wait { stack, .. })) =
-                    self.waits.notify(lock, time, event.thread)
+            EventKind::MonitorNotify { lock, .. } => {
+                let owner = event.thread;
+                for thread in self
+                    .tracker
+                    .notified()
+                    .to_vec()
+                    .into_iter()
+                    .filter_map(ThreadId::new)
                 {
+                    let wait = &mut self.activity(thread).wait;
+                    let stack = wait.and_then(|wait| wait.stack);
+                    *wait = Some(Beginning {
+                        lock: Some(lock),
+                        stack,
+                        owner,
+                        is_notified: true,
+                    });
                     let flags = WaitFlags::REENTRY;
                     let enter = EventKind::MonitorEnter {
                         lock,
                         stack,
-                        owner: event.thread,
+                        owner,
                         flags,
                     };
                     self.say(Some(thread), Fact::Event(enter));
                     self.set_state(thread, ThreadState::Blocked);
-                    if !all {
-                        break;
-                    }
                 }
             }
             EventKind::HolderSample {
@@ -226,7 +263,11 @@ impl Narrator {
                 source: SampleSource::Dump,
                 ..
             } => {
-                self.waits.note_owner(lock, owner, stack);
+                let thread = match owner {
+                    Owner::Running(thread) | Owner::Resting(thread) => Some(thread),
+                    Owner::Free | Owner::Unnamed => None,
+                };
+                self.owners.insert(lock, (thread, stack));
             }
             EventKind::Lost { .. } => match event.thread {
                 Some(thread) => self.forget(thread),
@@ -236,38 +277,75 @@ impl Narrator {
         }
     }
 
-    fn begin_wait(
-        &mut self,
-        thread: ThreadId,
-        kind: WaitKind,
-        lock: Option<LockId>,
-        stack: Option<StackId>,
-    ) {
-        self.waits.begin(
-            thread,
-            Wait {
-                kind,
-                lock,
-                stack,
-                since: self.now,
-                owner: None,
-            },
-        );
+    fn begin_wait(&mut self, thread: ThreadId, lock: Option<LockId>, stack: Option<StackId>) {
+        self.activity(thread).wait = Some(Beginning {
+            lock,
+            stack,
+            owner: None,
+            is_notified: false,
+        });
     }
 
-    fn enter(&mut self, thread: ThreadId, lock: LockId, slept: Option<bool>) -> Fact {
+    fn enter(
+        &mut self,
+        thread: ThreadId,
+        lock: LockId,
+        slept: Option<bool>,
+        before: Option<Phase>,
+    ) -> Fact {
         let wait = self
-            .waits
-            .end(thread)
+            .activity(thread)
+            .wait
+            .take()
             .filter(|wait| wait.lock == Some(lock));
+        let phase = wait.and(before);
         Fact::MonitorEntered {
             lock,
             stack: wait.and_then(|wait| wait.stack),
             owner: wait.and_then(|wait| wait.owner),
-            duration: wait.map(|wait| Nanos(self.now.0 - wait.since.0)),
-            reentry: wait.is_some_and(|wait| wait.kind != WaitKind::Monitor),
+            duration: phase.map(|phase| Nanos(self.now.0.saturating_sub(phase.since))),
+            reentry: phase.is_some_and(|phase| phase.reentry),
             slept,
         }
+    }
+
+    /// Who holds and who waits for each lock now.
+    fn dump(&mut self, definitions: &Definitions) -> Vec<LockState> {
+        let owners = std::mem::take(&mut self.owners);
+        let open = self.activities.iter().filter_map(|(&thread, activity)| {
+            let phase = self
+                .tracker
+                .phase(thread.get())
+                .filter(|phase| !phase.is_over)?;
+            Some((thread, phase, activity.wait?))
+        });
+        let mut open: Vec<_> = open.collect();
+        open.sort_by_key(|&(thread, phase, _)| (phase.since, thread));
+        let mut locks = BTreeMap::new();
+        for (thread, phase, Beginning { lock, stack, .. }) in open {
+            let Some(lock) = lock.filter(|&lock| is_lock(lock, definitions)) else {
+                continue;
+            };
+            let (owner, owner_stack) = owners.get(&lock).copied().unwrap_or_default();
+            let state = locks.entry(lock).or_insert_with(|| LockState {
+                lock,
+                owner,
+                owner_stack,
+                entering: Vec::new(),
+                waiting: Vec::new(),
+            });
+            let waiters = if phase.awaits_signal {
+                &mut state.waiting
+            } else {
+                &mut state.entering
+            };
+            waiters.push(Waiter {
+                thread,
+                since: Nanos(phase.since),
+                stack,
+            });
+        }
+        locks.into_values().collect()
     }
 
     fn begin_park(
@@ -278,6 +356,7 @@ impl Narrator {
         flags: WaitFlags,
         definitions: &Definitions,
     ) {
+        self.begin_wait(thread, lock, stack);
         let activity = self.activities.entry(thread).or_default();
         if let Some(group) = &mut activity.group
             && flags.has(WaitFlags::AGAIN)
@@ -288,23 +367,12 @@ impl Narrator {
             if let Some(place) = activity.group_place.take() {
                 self.backlog.cancel(place);
             }
-            return self.waits.begin(
-                thread,
-                Wait {
-                    kind: WaitKind::Park,
-                    lock,
-                    stack,
-                    since: group.start,
-                    owner: None,
-                },
-            );
+            return;
         }
         self.end_group(thread);
-        if flags.has(WaitFlags::CONDITION) {
-            return self.begin_wait(thread, WaitKind::Condition, lock, stack);
-        }
-        self.begin_wait(thread, WaitKind::Park, lock, stack);
-        if let Some(lock) = lock.filter(|&lock| is_lock(lock, definitions)) {
+        if let Some(lock) =
+            lock.filter(|&lock| !flags.has(WaitFlags::CONDITION) && is_lock(lock, definitions))
+        {
             self.begin_group(thread, lock, stack, false);
         }
     }
@@ -312,8 +380,9 @@ impl Narrator {
     fn end_park(&mut self, thread: ThreadId, interrupted: bool) {
         let (now, rules) = (self.now, self.rules);
         let (lock, stack) = self
-            .waits
-            .end(thread)
+            .activity(thread)
+            .wait
+            .take()
             .map_or((None, None), |wait| (wait.lock, wait.stack));
         let end = self.activity(thread).parker.end(now, interrupted, rules);
         self.say(Some(thread), Fact::ParkEnd(ParkEnd { lock, stack, ..end }));
@@ -384,7 +453,6 @@ impl Narrator {
     /// Drops what was open, since its end will not come or cannot be trusted.
     fn forget(&mut self, thread: ThreadId) {
         self.end_group(thread);
-        self.waits.end(thread);
         self.activities.remove(&thread);
     }
 
@@ -407,4 +475,11 @@ impl Narrator {
             fact,
         });
     }
+}
+
+/// Whether the blocker is a lock, and not a latch, a future or the like.
+fn is_lock(lock: LockId, definitions: &Definitions) -> bool {
+    definitions
+        .lock(lock)
+        .is_none_or(|lock| lock.kind != LockKind::Idle)
 }

@@ -5,16 +5,15 @@
 mod backlog;
 mod fact;
 mod glossary;
+mod line_filter;
+mod log;
 mod names;
-mod narrator;
 mod park;
-mod sieve;
 #[cfg(test)]
 mod tests;
-mod waits;
 
 pub use fact::*;
 pub use glossary::Glossary;
+pub use line_filter::LineFilter;
+pub use log::EventLog;
 pub use names::ThreadNames;
-pub use narrator::Narrator;
-pub use sieve::Sieve;
