@@ -45,6 +45,11 @@ pub fn thread_time(os_id: i32) -> Option<u64> {
     read(thread_clock(os_id))
 }
 
+/// The processor time of all threads, also of those that have ended.
+pub fn process_time() -> u64 {
+    read(libc::CLOCK_PROCESS_CPUTIME_ID).unwrap_or(0)
+}
+
 /// The processor time of the calling thread.
 pub fn own_time() -> u64 {
     read(libc::CLOCK_THREAD_CPUTIME_ID).unwrap_or(0)

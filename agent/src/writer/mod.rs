@@ -5,6 +5,7 @@
 mod code;
 mod definitions;
 mod handle;
+mod machine;
 mod open_waits;
 pub mod output;
 mod trace;
@@ -24,6 +25,7 @@ use crate::sync::locked;
 
 pub use handle::{Backlog, Inputs, WriterHandle};
 use handle::{Order, Progress};
+use machine::Machine;
 use open_waits::OpenWaits;
 use output::{Output, OutputError, Room};
 use trace::Trace;
@@ -52,6 +54,7 @@ struct Writer {
     trace: Option<Trace>,
     progress: Arc<Mutex<Progress>>,
     open_waits: OpenWaits,
+    machine: Machine,
     /// Every event from before this has been appended.
     watermark: Nanos,
     flushed_at: Nanos,
@@ -76,6 +79,7 @@ impl Writer {
             trace: None,
             progress,
             open_waits: OpenWaits::default(),
+            machine: Machine::new(),
             watermark: inputs.start,
             flushed_at: inputs.start,
             resetting_since: None,
@@ -94,7 +98,7 @@ impl Writer {
     fn run(mut self, orders: &Receiver<Order>) -> Output {
         let mut time = OwnTime::new();
         let (reason, end) = loop {
-            std::thread::park_timeout(ROUND);
+            self.machine.park(ROUND);
             let order = orders.try_recv().ok();
             fenced(Site::Writer, || {
                 self.round();
@@ -145,6 +149,7 @@ impl Writer {
             .backlog
             .as_ref()
             .map_or(now, |source| source.drain(&catalog, &mut events));
+        let horizon = horizon.min(self.machine.drain(&mut events));
         for notice in outbox.notices(self.notices) {
             self.notices += 1;
             events.extend(

@@ -2,6 +2,7 @@
 
 mod class_init;
 mod hangs;
+mod machine;
 mod threads;
 
 use evtrace_tests::{Dump, Jvm, Trace, evtrace, methods, until};

@@ -16,7 +16,7 @@ import java.util.concurrent.SynchronousQueue;
  * and {@code listener} rests in a socket after it has completed a future. The threads {@code left-N}
  * and {@code right-N} wait at two queues, and {@code joiner-N} for two futures.
  *
- * <pre>virtual=false (whether the listener is)</pre>
+ * <pre>computers=1  virtual=false (whether the listener is)</pre>
  */
 public final class Handoffs implements Scenario {
     private volatile boolean isOver;
@@ -41,7 +41,9 @@ public final class Handoffs implements Scenario {
             }
         });
         bound.await();
-        Threads.start("computer", this::compute);
+        for (int index = 0; index < args.number("computers", 1); index++) {
+            Threads.start("computer", this::compute);
+        }
         Console.pause("busy");
         isOver = true;
     }
