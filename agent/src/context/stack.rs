@@ -139,7 +139,7 @@ impl Context<'_> {
         }
         // SAFETY: these are this thread's frames, which stay until the probe returns.
         let liveness = unsafe { Liveness::on_own_stack() };
-        let stack = catalog.intern(jni, jvmti, &frames, recording.depth(), liveness)?;
+        let stack = catalog.intern(jni, &recording.vm, &frames, recording.depth(), liveness)?;
         match hit.and_then(|hit| catalog.stack_of(hit)) {
             None => self.count_miss(),
             // A running method gets another name when its class is redefined.

@@ -7,6 +7,7 @@ use evtrace_format::ThreadId;
 use evtrace_hotspot::ThreadAddress;
 use jni_bridge::{Field, Global, Jni, Jvmti, Obj, Result};
 
+use super::origins::Origins;
 use super::{Jvm, Synchronizers};
 
 /// A class of the JDK, which is never unloaded.
@@ -76,6 +77,7 @@ pub struct Java {
     carrier_thread: Option<Class>,
     current_thread: Option<CurrentThread>,
     pub synchronizers: Result<Synchronizers>,
+    pub origins: Option<Origins>,
 }
 
 impl Java {
@@ -110,6 +112,7 @@ impl Java {
             current_thread: current_thread.map(|function| unsafe {
                 mem::transmute::<*mut c_void, CurrentThread>(function.as_ptr())
             }),
+            origins: jni.scope(|jni| Origins::new(jni, jvm)).ok(),
             synchronizers: Synchronizers::new(jni, jvm.capabilities.queue_nodes),
             thread,
         })

@@ -8,6 +8,7 @@ mod inspector;
 mod internals;
 mod java;
 pub mod management;
+mod origins;
 mod synchronizers;
 pub mod virtual_threads;
 

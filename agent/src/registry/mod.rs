@@ -47,7 +47,7 @@ impl Registry {
     pub fn intern_foreign(&self, jni: Jni<'_>, frames: &[RawFrame]) -> Option<Arc<Stack>> {
         self.catalog.intern(
             jni,
-            self.vm.jvmti,
+            &self.vm,
             frames,
             self.depth,
             Liveness::indexed(&self.classes),

@@ -101,6 +101,7 @@ impl Script {
                 ClassDef {
                     name: class_name.to_owned(),
                     file,
+                    origin: String::new(),
                 },
             ));
             let definition = MethodDef {

@@ -83,6 +83,10 @@ pub(super) fn write_metadata<W: Write>(f: &mut Fields<'_, W>, time: Nanos, id: R
             f.begin("class_metadata", time, None)
                 .put("class", &class.name)
                 .put("file", Some(&class.file).filter(|file| !file.is_empty()))
+                .put(
+                    "origin",
+                    Some(&class.origin).filter(|origin| !origin.is_empty()),
+                )
                 .put("class_id", id.get())
         }),
         Reference::Method(id) => definitions.method(id).map(|method| {

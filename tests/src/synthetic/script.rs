@@ -309,6 +309,7 @@ impl Script {
             ClassDef {
                 name: class_name.to_owned(),
                 file,
+                origin: String::new(),
             },
         ));
         let id = MethodId::new(self.next_id()).unwrap();

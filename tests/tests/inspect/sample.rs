@@ -75,6 +75,7 @@ pub fn bytes() -> Vec<u8> {
         ClassDef {
             name: "shop.Cart".into(),
             file: "Cart.java".into(),
+            origin: String::new(),
         },
     ));
     for (id, name) in [(1, "add"), (2, "clear")] {

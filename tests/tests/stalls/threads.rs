@@ -29,6 +29,10 @@ fn threads_are_sampled_outside_their_waits_and_queues_are_told_apart() {
         // The first, and the one at the end; a safepoint's own wait can cause a few more.
         assert!((2..8).contains(&resting.len()), "{resting:#?}\n{run}");
 
+        let origin = |class| &dump.having("class_metadata", &[("class", class)])[0]["origin"];
+        assert_eq!(origin("harness.scenarios.Handoffs"), "harness.jar", "{run}");
+        assert!(origin("java.lang.Thread").is_null(), "{run}");
+
         let parked = |thread| {
             let mut parks = dump.having("thread_park_begin", &[("thread", thread)]);
             let park = parks.pop().unwrap();

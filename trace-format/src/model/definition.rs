@@ -106,10 +106,13 @@ pub struct MethodDef {
 }
 
 /// A class.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Encode, Decode)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct ClassDef {
     /// Its Java name (`a.b.Outer$Inner`), with any suffix that the JVM gave a hidden class.
     pub name: String,
     /// Its source file, or empty.
     pub file: String,
+    /// The last part of its code source: a jar's name, or a folder's with a closing `/`. It is empty
+    /// for the JDK's classes, and where it is not known.
+    pub origin: String,
 }

@@ -2,8 +2,8 @@
 
 use super::Invalid;
 use super::record::{put, put_record, take};
-use crate::Definition;
 use crate::limits::{self, Limit};
+use crate::{ClassDef, Definition};
 
 const THREAD: u32 = 1;
 const LOCK: u32 = 2;
@@ -28,7 +28,16 @@ pub(crate) fn encode(definition: &Definition, out: &mut Vec<u8>) {
                 (METHOD, id, def.class, clip(&def.name), clip(&def.signature)),
             );
         }
-        Definition::Class(id, def) => put(out, (CLASS, id, clip(&def.name), clip(&def.file))),
+        Definition::Class(id, def) => put(
+            out,
+            (
+                CLASS,
+                id,
+                clip(&def.name),
+                clip(&def.file),
+                clip(&def.origin),
+            ),
+        ),
         Definition::Text(id, text) => put(out, (TEXT, id, clip(text))),
     });
 }
@@ -48,7 +57,15 @@ pub(crate) fn decode(mut body: &[u8]) -> Result<Option<Definition>, Invalid> {
             Definition::Stack(id, take(body)?)
         }
         METHOD => Definition::Method(take(body)?, take(body)?),
-        CLASS => Definition::Class(take(body)?, take(body)?),
+        CLASS => {
+            let (id, name, file) = take(body)?;
+            let origin = if body.is_empty() {
+                String::new()
+            } else {
+                take(body)?
+            };
+            Definition::Class(id, ClassDef { name, file, origin })
+        }
         TEXT => Definition::Text(take(body)?, take(body)?),
         _ => return Ok(None),
     };
@@ -62,14 +79,14 @@ pub(crate) fn decode(mut body: &[u8]) -> Result<Option<Definition>, Invalid> {
 }
 
 /// The texts in a definition, padded with empty ones.
-pub(crate) fn names(definition: &Definition) -> [&str; 2] {
+pub(crate) fn names(definition: &Definition) -> [&str; 3] {
     match definition {
-        Definition::Thread(_, def) => [&def.name, ""],
-        Definition::Lock(_, def) => [&def.class, ""],
-        Definition::Stack(..) => ["", ""],
-        Definition::Method(_, def) => [&def.name, &def.signature],
-        Definition::Class(_, def) => [&def.name, &def.file],
-        Definition::Text(_, text) => [text, ""],
+        Definition::Thread(_, def) => [&def.name, "", ""],
+        Definition::Lock(_, def) => [&def.class, "", ""],
+        Definition::Stack(..) => [""; 3],
+        Definition::Method(_, def) => [&def.name, &def.signature, ""],
+        Definition::Class(_, def) => [&def.name, &def.file, &def.origin],
+        Definition::Text(_, text) => [text, "", ""],
     }
 }
 

@@ -89,7 +89,8 @@ fn definitions_have_their_documented_numbers_and_fields() {
         definitions.class(class),
         Some(&ClassDef {
             name: "C".into(),
-            file: "C.java".into()
+            file: "C.java".into(),
+            origin: String::new()
         })
     );
     assert_eq!(definitions.text(TextId::new(9).unwrap()), Some("hi"));

@@ -61,7 +61,7 @@ proptest! {
         let lock = LockDef { class: other.clone(), kind: if flag { LockKind::Idle } else { LockKind::Monitor } };
         let stack = StackDef { frames: frames.collect(), cut: flag };
         let method = MethodDef { class: class_id, name: one.clone(), signature: other.clone() };
-        let class = ClassDef { name: one.clone(), file: other };
+        let class = ClassDef { name: one.clone(), file: other, origin: one.clone() };
 
         let mut writer = writer();
         writer.define(&Definition::Thread(thread_id, thread.clone()));

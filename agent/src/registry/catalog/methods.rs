@@ -5,9 +5,10 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use evtrace_class_file::{MonitorRegions, monitor_exits};
 use evtrace_format::{ClassDef, ClassId, Frame, MethodDef, MethodId, MonitorUse};
-use jni_bridge::{Jni, Jvmti, MethodRef, Obj};
+use jni_bridge::{Jni, MethodRef, Obj};
 
 use super::{Catalog, ClassIndex, code_epoch};
+use crate::jvm::VmAccess;
 
 /// Why it is safe to ask the JVM about some methods.
 #[derive(Clone, Copy)]
@@ -53,7 +54,7 @@ struct Code {
 
 #[derive(Default)]
 struct Description {
-    class: (String, String),
+    class: ClassDef,
     name: (String, String),
     code: Code,
 }
@@ -105,7 +106,19 @@ impl Method {
 
 /// # Safety
 /// `class` declares `method`.
-unsafe fn describe(jvmti: Jvmti, class: Obj<'_>, method: MethodRef) -> Option<Description> {
+unsafe fn describe(
+    jni: Jni<'_>,
+    vm: &VmAccess,
+    class: Obj<'_>,
+    method: MethodRef,
+) -> Option<Description> {
+    let jvmti = vm.jvmti;
+    // SAFETY: the caller's promise.
+    let origin = vm
+        .java
+        .origins
+        .as_ref()
+        .and_then(|origins| unsafe { origins.of(jni, class) });
     // SAFETY: the reference to `class` keeps it loaded during all four calls.
     let (name, is_synchronized, lines, bytecode) = unsafe {
         (
@@ -123,10 +136,11 @@ unsafe fn describe(jvmti: Jvmti, class: Obj<'_>, method: MethodRef) -> Option<De
     lines.sort_unstable();
     let (bytecode, is_synchronized) = (bytecode.as_deref().unwrap_or(&[]), is_synchronized.ok()?);
     Some(Description {
-        class: (
-            jvmti.class_name(class).ok()?,
-            jvmti.source_file(class).unwrap_or_default(),
-        ),
+        class: ClassDef {
+            name: jvmti.class_name(class).ok()?,
+            file: jvmti.source_file(class).unwrap_or_default(),
+            origin: origin.unwrap_or_default(),
+        },
         name: name.ok()?,
         code: Code {
             is_synchronized,
@@ -141,11 +155,11 @@ impl Catalog {
     pub(super) fn method(
         &self,
         jni: Jni<'_>,
-        jvmti: Jvmti,
+        vm: &VmAccess,
         method: MethodRef,
         liveness: Liveness<'_>,
     ) -> Option<Arc<Method>> {
-        let generation = code_epoch::generation();
+        let (jvmti, generation) = (vm.jvmti, code_epoch::generation());
         let known = self.by_method_ref.get(&method).map(|known| known.clone());
         if let Some(known) = known
             .as_ref()
@@ -165,7 +179,7 @@ impl Catalog {
                 }),
             };
             // SAFETY: both ways give the declaring class.
-            unsafe { describe(jvmti, class?, method) }
+            unsafe { describe(jni, vm, class?, method) }
         });
         match (description, known) {
             (Some(description), Some(known)) if description.code == known.code => {
@@ -201,7 +215,10 @@ impl Catalog {
     /// A method known only by name.
     pub fn named_method(&self, class: &str, name: &str, signature: &str) -> Option<Arc<Method>> {
         let (class, name) = (
-            (class.to_owned(), String::new()),
+            ClassDef {
+                name: class.to_owned(),
+                ..ClassDef::default()
+            },
             (name.to_owned(), signature.to_owned()),
         );
         self.add_method(
@@ -220,10 +237,7 @@ impl Catalog {
             name: (name, signature),
             code,
         } = description;
-        let class = self.class(ClassDef {
-            name: class.0,
-            file: class.1,
-        })?;
+        let class = self.class(class)?;
         let id = MethodId::new(self.admit(
             size_of::<Method>() + name.len() + signature.len() + size_of_val(&*code.lines),
         )?)?;
@@ -247,9 +261,12 @@ impl Catalog {
         if let Some(known) = self.classes.get(&definition) {
             return Some(known.clone());
         }
-        let id = ClassId::new(
-            self.admit(2 * (size_of::<Class>() + definition.name.len() + definition.file.len()))?,
-        )?;
+        let id = ClassId::new(self.admit(
+            2 * (size_of::<Class>()
+                + definition.name.len()
+                + definition.file.len()
+                + definition.origin.len()),
+        )?)?;
         let class = Arc::new(Class {
             id,
             definition: definition.clone(),

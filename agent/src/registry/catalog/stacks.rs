@@ -4,10 +4,11 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
 use evtrace_format::{MonitorUse, StackDef, StackId};
-use jni_bridge::{Jni, Jvmti, RawFrame};
+use jni_bridge::{Jni, RawFrame};
 
 use super::methods::{StandIn, UNKNOWN};
 use super::{Catalog, Liveness, Method};
+use crate::jvm::VmAccess;
 
 pub struct Stack {
     pub id: StackId,
@@ -96,14 +97,14 @@ impl Catalog {
     pub fn intern(
         &self,
         jni: Jni<'_>,
-        jvmti: Jvmti,
+        vm: &VmAccess,
         frames: &[RawFrame],
         depth: usize,
         liveness: Liveness<'_>,
     ) -> Option<Arc<Stack>> {
         let name = |frame: &RawFrame| {
             Some((
-                self.method(jni, jvmti, frame.method, liveness)?,
+                self.method(jni, vm, frame.method, liveness)?,
                 frame.location.max(-1) as i32,
             ))
         };
