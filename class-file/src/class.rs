@@ -43,6 +43,7 @@ pub(crate) struct MethodCode<'a> {
 enum Constant<'a> {
     Utf8(&'a [u8]),
     Class(u16),
+    Field(u16, u16),
     Method(u16, u16),
     NameAndType(u16, u16),
     Other,
@@ -92,7 +93,14 @@ impl<'a> Class<'a> {
 
     /// The method that the constant at `index` refers to.
     pub fn method(&self, index: u16) -> Option<Member<'a>> {
-        let Constant::Method(class, name_and_type) = self.constant(index) else {
+        matches!(self.constant(index), Constant::Method(..)).then(|| self.member(index))?
+    }
+
+    /// The field or method that the constant at `index` refers to.
+    pub fn member(&self, index: u16) -> Option<Member<'a>> {
+        let (Constant::Field(class, name_and_type) | Constant::Method(class, name_and_type)) =
+            self.constant(index)
+        else {
             return None;
         };
         match (self.constant(class), self.constant(name_and_type)) {
@@ -164,13 +172,14 @@ impl<'a> Input<'a> {
                 }
                 tag::CLASS => Constant::Class(self.u16()?),
                 tag::METHOD | tag::INTERFACE_METHOD => Constant::Method(self.u16()?, self.u16()?),
+                tag::FIELD => Constant::Field(self.u16()?, self.u16()?),
                 tag::NAME_AND_TYPE => Constant::NameAndType(self.u16()?, self.u16()?),
                 // String, MethodType, Module, Package
                 8 | 16 | 19 | 20 => self.skip(2)?,
                 // MethodHandle
                 15 => self.skip(3)?,
                 // Integer, Float, Dynamic, InvokeDynamic
-                3 | 4 | 17 | 18 | tag::FIELD => self.skip(4)?,
+                3 | 4 | 17 | 18 => self.skip(4)?,
                 // Long and Double, which take two indexes
                 5 | 6 => {
                     constants.push(Constant::Other);

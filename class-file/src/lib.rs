@@ -11,6 +11,8 @@ mod class;
 mod constants;
 pub mod hooks;
 mod monitor_regions;
+mod releases;
 
 pub use class::ClassError;
 pub use monitor_regions::{MonitorRegions, monitor_exits};
+pub use releases::Releases;

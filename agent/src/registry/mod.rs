@@ -8,12 +8,13 @@ pub mod threads;
 
 use std::sync::Arc;
 
+use evtrace_class_file::Releases;
 use evtrace_hotspot::CallFrame;
 use jni_bridge::{Jni, MethodRef, RawFrame};
 
 use crate::jvm::VmAccess;
 use arrivals::Arrivals;
-use catalog::{Catalog, ClassIndex, Liveness, Stack};
+use catalog::{Catalog, ClassIndex, Liveness, Method, Stack};
 use locks::Locks;
 use threads::ThreadTable;
 
@@ -52,6 +53,16 @@ impl Registry {
             self.depth,
             Liveness::indexed(&self.classes),
         )
+    }
+
+    /// What a method's code takes and gives back. This copies its class's constant pool.
+    pub fn releases_of(&self, jni: Jni<'_>, method: &Method) -> Option<Releases> {
+        let (jvmti, method) = (self.vm.jvmti, method.reference?);
+        let class = self.classes.declaring_class(jni, jvmti, method)?;
+        // SAFETY: the reference to its class keeps that loaded.
+        let code = unsafe { jvmti.bytecode(method) }.ok()?;
+        let (count, pool) = jvmti.constant_pool(class).ok()?;
+        Releases::parse(&code, count, &pool).ok()
     }
 
     pub fn intern_call_frames(&self, jni: Jni<'_>, frames: &[CallFrame]) -> Option<Arc<Stack>> {

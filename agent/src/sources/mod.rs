@@ -5,6 +5,7 @@ pub mod background;
 pub mod hooks;
 pub mod observer;
 pub mod prior_waits;
+mod release_sites;
 pub mod sampler;
 pub mod virtual_threads;
 pub mod vm_events;

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use evtrace_tests::{Dump, Jdk, Scenario, jdk, jdks};
+use evtrace_tests::{Dump, Jdk, Scenario, jdk, jdks, methods};
+use serde_json::Value;
 
 use crate::{glimpse, once, passes};
 
@@ -89,6 +90,48 @@ fn assert_starved_pool_is_seen(dump: &Dump, jdk: &Jdk) {
     assert_eq!(dump.events("task_runner")[0]["runner"], "worker-0", "{jdk}");
 }
 
+fn assert_releases_are_found(dump: &Dump, jdk: &Jdk) {
+    let giver = |line: &Value| {
+        let sites = dump.events("release_site");
+        let site = sites
+            .iter()
+            .find(|site| site["stack_id"] == line["stack_id"]);
+        let site = site.unwrap_or_else(|| panic!("{jdk}: no site for {line}"));
+        let method = methods(&site["stack"])[site["frame"].as_u64()? as usize];
+        method.rsplit('.').next()
+    };
+    let last = |event, field, thread| {
+        dump.having(event, &[(field, thread)])
+            .into_iter()
+            .rfind(|line| line["stack"].is_array())
+            .unwrap()
+    };
+    assert_eq!(
+        giver(last("holder_sample", "owner", "slow")),
+        Some("hold"),
+        "{jdk}"
+    );
+    assert_eq!(
+        giver(last("holder_sample", "owner", "forgetful")),
+        None,
+        "{jdk}"
+    );
+    for reader in ["reader-1", "upgrader"] {
+        assert_eq!(
+            giver(last("shared_holder", "thread", reader)),
+            Some("hold"),
+            "{jdk}"
+        );
+    }
+    let waiters = ["borrower", "lessee", "signalled", "stage"];
+    let givers = waiters.map(|thread| giver(last("thread_park_begin", "thread", thread)));
+    assert_eq!(
+        givers,
+        [Some("usePermit"), Some("useSpare"), None, None],
+        "{jdk}"
+    );
+}
+
 #[test]
 fn long_waits_are_looked_at_while_they_last() {
     let mut jvm = Scenario::new(jdk(), "Hangs").traced().start();
@@ -99,6 +142,7 @@ fn long_waits_are_looked_at_while_they_last() {
     assert_readers_are_named(&dump, jdk());
     let dump = jvm.finish().trace().dump();
     assert_starved_pool_is_seen(&dump, jdk());
+    assert_releases_are_found(&dump, jdk());
     assert_ended_owner_is_named(&dump, jdk());
 }
 
@@ -113,6 +157,7 @@ fn an_attach_finds_what_hung_before_it() {
         assert_ended_owner_is_named(&dump, jdk);
         assert_readers_are_named(&dump, jdk);
         assert_starved_pool_is_seen(&dump, jdk);
+        assert_releases_are_found(&dump, jdk);
         jvm.finish();
     }
 }

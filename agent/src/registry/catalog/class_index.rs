@@ -76,6 +76,22 @@ impl ClassIndex {
         run.class.upgrade(jni)
     }
 
+    /// As [`hold`](Self::hold), if the JVM may be asked about the method. A redefinition can delete
+    /// one, and older JVMs then leave its id dangling.
+    pub fn declaring_class<'a>(
+        &self,
+        jni: Jni<'a>,
+        jvmti: Jvmti,
+        method: MethodRef,
+    ) -> Option<Obj<'a>> {
+        let lists = |&class: &Obj<'_>| {
+            jvmti
+                .class_methods(class)
+                .is_ok_and(|methods| methods.contains(&method))
+        };
+        self.hold(jni, method).filter(lists)
+    }
+
     /// Forgets unloaded classes, once the index has grown enough to be worth it.
     pub fn prune(&self, jni: Jni<'_>) {
         let mut runs = self.runs();

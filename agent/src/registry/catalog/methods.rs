@@ -54,6 +54,7 @@ struct Code {
 
 #[derive(Default)]
 struct Description {
+    reference: Option<MethodRef>,
     class: ClassDef,
     name: (String, String),
     code: Code,
@@ -63,6 +64,8 @@ pub struct Method {
     pub id: MethodId,
     pub class: Arc<Class>,
     pub definition: MethodDef,
+    /// Absent for one that is known only by name.
+    pub reference: Option<MethodRef>,
     code: Code,
     /// The generation at which `code` was last known to be right.
     checked_at: AtomicU64,
@@ -136,6 +139,7 @@ unsafe fn describe(
     lines.sort_unstable();
     let (bytecode, is_synchronized) = (bytecode.as_deref().unwrap_or(&[]), is_synchronized.ok()?);
     Some(Description {
+        reference: Some(method),
         class: ClassDef {
             name: jvmti.class_name(class).ok()?,
             file: jvmti.source_file(class).unwrap_or_default(),
@@ -171,12 +175,7 @@ impl Catalog {
             let class = match liveness.0 {
                 // SAFETY: a class with a running method is alive.
                 None => unsafe { jvmti.declaring_class(jni, method) }.ok()?,
-                // A redefinition can delete a method, and older JVMs then leave its id dangling.
-                Some(index) => index.hold(jni, method).filter(|&class| {
-                    jvmti
-                        .class_methods(class)
-                        .is_ok_and(|methods| methods.contains(&method))
-                }),
+                Some(index) => index.declaring_class(jni, jvmti, method),
             };
             // SAFETY: both ways give the declaring class.
             unsafe { describe(jni, vm, class?, method) }
@@ -223,6 +222,7 @@ impl Catalog {
         );
         self.add_method(
             Description {
+                reference: None,
                 class,
                 name,
                 code: Code::default(),
@@ -233,6 +233,7 @@ impl Catalog {
 
     fn add_method(&self, description: Description, generation: u64) -> Option<Arc<Method>> {
         let Description {
+            reference,
             class,
             name: (name, signature),
             code,
@@ -250,6 +251,7 @@ impl Catalog {
             id,
             class,
             definition,
+            reference,
             code,
             checked_at: AtomicU64::new(generation),
         });

@@ -14,6 +14,7 @@ mod waiting;
 use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize, Ordering::Relaxed, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
 
+use crossbeam_channel::{Receiver, Sender, bounded};
 use evtrace_format::{MethodId, StackId, TextId, ThreadDef, ThreadId};
 use jni_bridge::MethodRef;
 use rustc_hash::FxHashSet;
@@ -30,6 +31,8 @@ use crate::sync::Map;
 const ENTRY_BYTES: usize = 112;
 /// A reset takes a few tenths of a second, during which the catalog may outgrow its share by this.
 const OVERDRAFT_BYTES: usize = 5 << 20;
+/// More than a large application meets while it starts.
+const MOST_NEW_PARKS: usize = 4096;
 
 struct ThreadEntry {
     definition: ThreadDef,
@@ -50,6 +53,8 @@ pub struct Catalog {
     by_frame_key: PairTable,
     by_content: Map<u64, Arc<Stack>>,
     stacks: Map<StackId, Arc<Stack>>,
+    /// Stacks of parked threads that the observer has yet to read. With no room, one goes unread.
+    new_parks: (Sender<StackId>, Receiver<StackId>),
     by_method_ref: Map<MethodRef, Arc<Method>>,
     methods: Map<MethodId, Arc<Method>>,
     classes: Map<evtrace_format::ClassDef, Arc<methods::Class>>,
@@ -71,6 +76,7 @@ impl Catalog {
             by_frame_key: PairTable::new((share / 16).min(1 << 20)),
             by_content: Map::default(),
             stacks: Map::default(),
+            new_parks: bounded(MOST_NEW_PARKS),
             by_method_ref: Map::default(),
             methods: Map::default(),
             classes: Map::default(),

@@ -3,6 +3,7 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
+use crossbeam_channel::Receiver;
 use evtrace_format::{MonitorUse, StackDef, StackId};
 use jni_bridge::{Jni, RawFrame};
 
@@ -55,6 +56,15 @@ impl Stack {
                     "java.lang.Thread" => name.starts_with("sleep"),
                     _ => false,
                 }
+        })
+    }
+
+    fn is_in_park(&self) -> bool {
+        /// An unmounted virtual thread has the most frames within `LockSupport.park`.
+        const DEEPEST: usize = 10;
+        self.frames.iter().take(DEEPEST).any(|(method, _)| {
+            method.definition.name.starts_with("park")
+                && method.class.definition.name == "java.util.concurrent.locks.LockSupport"
         })
     }
 
@@ -147,6 +157,9 @@ impl Catalog {
         });
         self.stacks.insert(id, stack.clone());
         self.by_content.insert(content, stack.clone());
+        if stack.is_in_park() {
+            let _ = self.new_parks.0.try_send(id);
+        }
         Some(stack)
     }
 
@@ -163,6 +176,10 @@ impl Catalog {
             frames[callee + 1].0 = self.stand_in(StandIn::Park)?;
         }
         Some(())
+    }
+
+    pub fn new_parks(&self) -> &Receiver<StackId> {
+        &self.new_parks.1
     }
 
     pub fn stack_of(&self, id: StackId) -> Option<Arc<Stack>> {

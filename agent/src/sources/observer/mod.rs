@@ -5,6 +5,7 @@
 
 mod allowance;
 mod future_waits;
+mod parking_sites;
 mod thread_samples;
 
 use std::sync::Arc;
@@ -22,6 +23,7 @@ use crate::fault::Site;
 use crate::jvm::Inspector;
 use crate::registry::threads::{Phase, PlatformThread};
 use future_waits::FutureWaits;
+use parking_sites::ParkingSites;
 use thread_samples::ThreadSampler;
 
 const MILLISECOND: u64 = 1_000_000;
@@ -30,6 +32,8 @@ const TICK: Duration = Duration::from_millis(10);
 /// once nothing has moved for `QUIET`.
 const QUIET_TICK: Duration = Duration::from_millis(40);
 const QUIET: u64 = 500 * MILLISECOND;
+/// What stays true is recorded again this often, so that a rolled file has it.
+const REPEAT_INTERVAL: u64 = 10_000 * MILLISECOND;
 /// However many platform threads there are, a tick considers this many.
 const THREADS_PER_TICK: usize = 512;
 /// A dump returns what it has by then, since the controller will not wait much longer.
@@ -82,6 +86,7 @@ struct Observer<'a> {
     /// Absent without stacks, and if idle threads would all seem to be at work.
     samples: Option<ThreadSampler<'a>>,
     futures: FutureWaits,
+    sites: ParkingSites,
 }
 
 /// The observer's thread. It begins with its first order, by when the prior waits are known.
@@ -89,6 +94,7 @@ pub fn run(jni: Jni<'_>, recording: &Recording, orders: &Receiver<Order>) {
     let mut observer = Observer {
         recording,
         roster: Roster::default(),
+        sites: ParkingSites::new(),
         futures: FutureWaits::new(Inspector::new(recording.vm.jvmti)),
         samples: (recording.records(Group::Idle) && recording.depth() > 0)
             .then(|| ThreadSampler::new(recording)),
@@ -128,6 +134,7 @@ impl Observer<'_> {
                 .as_mut()
                 .is_some_and(|samples| samples.tick(jni, threads, &mut events));
             self.futures.tick(jni, context, threads, &mut events);
+            self.sites.tick(jni, self.recording, &mut events);
             events
                 .into_iter()
                 .for_each(|event| context.record_event(event));
@@ -147,7 +154,8 @@ impl Observer<'_> {
         let samples = self.samples.as_mut();
         let has_samples =
             samples.is_none_or(|samples| samples.dump(jni, threads, deadline, &mut events));
-        if has_futures == Some(false) || !has_samples {
+        let has_sites = self.sites.dump(jni, self.recording, deadline, &mut events);
+        if has_futures == Some(false) || !has_samples || !has_sites {
             self.recording.deferred.notice("Looking at all threads took too long, so some are shown without what they were doing.");
         }
         events

@@ -12,7 +12,7 @@ use jni_bridge::Jni;
 use rustc_hash::FxHashMap;
 
 use super::allowance::Allowance;
-use super::{MILLISECOND, phase_of};
+use super::{MILLISECOND, REPEAT_INTERVAL, phase_of};
 use crate::clock;
 use crate::context::Recording;
 use crate::registry::catalog::Stack;
@@ -33,8 +33,6 @@ const LONGEST_INTERVAL: u64 = 80 * MILLISECOND;
 const INTERVAL_PER_THREAD: u64 = MILLISECOND / 2;
 /// The same for a thread without a clock, where each look is a walk.
 const LONGEST_BLIND_INTERVAL: u64 = 1000 * MILLISECOND;
-/// An unmoved thread's sample is recorded again this often, so that a rolled file has it.
-const REPEAT_INTERVAL: u64 = 10_000 * MILLISECOND;
 
 /// A thread's last sample.
 struct Seen {

@@ -13,6 +13,7 @@ use super::{Sampler, Watched, holder_sample, readers};
 use crate::context::Context;
 use crate::registry::Registry;
 use crate::registry::catalog::Stack;
+use crate::sources::release_sites::{self, SiteReader};
 
 const MILLISECOND: u64 = 1_000_000;
 /// The least and the most time between two descriptions, which otherwise is half the hold's age.
@@ -54,6 +55,9 @@ impl Sampler<'_> {
             SampleSource::Walk if stack.is_none() => SampleSource::Read,
             source => source,
         };
+        if watched.lock.queue.is_some() {
+            events.extend(site_of(jni, context, &mut self.sites, stack.as_deref()));
+        }
         let stack = stack.map(|stack| stack.id);
         events.push(holder_sample(
             context.now(),
@@ -85,6 +89,7 @@ impl Sampler<'_> {
         // A reader that has let go meanwhile may have been walked elsewhere.
         (lock.handovers.load(Relaxed) == handovers).then_some(())?;
         for (held, stack) in readers {
+            events.extend(site_of(jni, context, &mut self.sites, stack.as_deref()));
             let stack = stack.map(|stack| stack.id);
             let kind = EventKind::SharedHolder {
                 lock: lock.id,
@@ -127,6 +132,16 @@ fn with_stacks(
         (held, stack)
     };
     holders.into_iter().map(with_stack).collect()
+}
+
+fn site_of(
+    jni: Jni<'_>,
+    context: &mut Context<'_>,
+    sites: &mut SiteReader,
+    stack: Option<&Stack>,
+) -> Option<Event> {
+    let site = sites.of_holder(jni, context.recording, stack?)?;
+    Some(release_sites::event(context.now(), stack?.id, site))
 }
 
 /// The end of a holder, said again since it may lie before the trace.

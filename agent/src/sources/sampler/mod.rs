@@ -24,6 +24,7 @@ use crate::fault::Site;
 use crate::jvm::Inspector;
 use crate::registry::locks::Lock;
 use crate::sources::background::Order;
+use crate::sources::release_sites::SiteReader;
 use owner::{Held, Look, Reader};
 use signals::{Coverage, Signals};
 use walks::Walker;
@@ -69,6 +70,7 @@ struct Sampler<'a> {
     reader: Reader,
     walker: Walker,
     inspector: Inspector,
+    sites: SiteReader,
     signals: Option<Signals>,
 }
 
@@ -84,6 +86,7 @@ pub fn run(jni: Jni<'_>, recording: &Recording, has_signals: bool, orders: &Rece
         ticks: 0,
         reader: Reader::default(),
         walker: Walker::new(recording),
+        sites: SiteReader::default(),
         inspector: Inspector::new(recording.vm.jvmti),
         signals,
     };

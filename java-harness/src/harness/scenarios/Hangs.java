@@ -102,8 +102,13 @@ public final class Hangs implements Scenario {
             hold(lock.readLock(), () -> {});
             idle();
         });
-        stick("upgrader", () -> hold(lock.readLock(), lock.writeLock()::lock));
+        stick("upgrader", () -> hold(lock.readLock(), () -> store(lock.writeLock())));
         stick("late-reader", lock.readLock()::lock);
+    }
+
+    private static void store(Lock lock) {
+        lock.lock();
+        lock.unlock();
     }
 
     /** Two workers wait for tasks of their own pool, and one for the task that another runs. */
