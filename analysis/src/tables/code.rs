@@ -29,8 +29,8 @@ enum Origin {
 #[derive(Clone, Debug, Default)]
 pub(super) struct Authors {
     patterns: Vec<Pattern>,
-    /// The main class or jar of the recording that is being read.
-    program: String,
+    /// The jars of the programs, and those that have classes in one of the `roots`.
+    jars: FxHashSet<String>,
     roots: FxHashSet<String>,
     /// By method.
     codes: Vec<(Origin, Code)>,
@@ -51,10 +51,11 @@ impl Authors {
     }
 }
 
-/// `com.acme` of `com.acme.shop.Cart`.
+/// `com.acme` of `com.acme.shop.Cart`, and `shop` of `shop.web.Cart`.
 fn root(class: &str) -> &str {
     let package = class.rsplit_once('.').map_or("", |(package, _)| package);
-    let parts = if package.contains(".github.") { 3 } else { 2 };
+    let is_domain = package.find('.').is_some_and(|length| length <= 3);
+    let parts = 1 + usize::from(is_domain) + usize::from(package.contains(".github."));
     let end = package.match_indices('.').nth(parts - 1);
     &package[..end.map_or(package.len(), |(end, _)| end)]
 }
@@ -79,19 +80,28 @@ impl Tables {
 
     /// Takes note of the next recording's main class or jar.
     pub(crate) fn begin_program(&mut self, program: &str) {
-        self.authors.program = program.rsplit('/').next().unwrap_or(program).to_owned();
-        let is_archive = program.ends_with(".jar") || program.ends_with(".war");
-        if !is_archive && !program.is_empty() {
-            self.add_root(&self.authors.program.clone());
+        let name = program.rsplit('/').next().unwrap_or(program);
+        if name.ends_with(".jar") || name.ends_with(".war") {
+            self.authors.jars.insert(name.to_owned());
+        } else if !name.is_empty() {
+            self.add_root(name);
         }
     }
 
     /// Decides whose a new method is, whose class came from the jar or folder `origin`.
     pub(super) fn add_code(&mut self, method: Method, origin: &str) {
         let is_known = !origin.is_empty();
+        if is_known
+            && self
+                .authors
+                .roots
+                .contains(root(&self.method(method).class))
+        {
+            self.authors.jars.insert(origin.to_owned());
+        }
         let origin = match origin {
             _ if origin.ends_with('/') => Origin::Folder,
-            _ if !is_known || origin == self.authors.program => Origin::Program,
+            _ if !is_known || self.authors.jars.contains(origin) => Origin::Program,
             _ => Origin::OtherJar,
         };
         let code = self.authors.code(self.method(method), origin);

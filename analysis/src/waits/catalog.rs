@@ -124,9 +124,9 @@ impl Catalog {
         }
         for frame in definition.frames.iter().rev() {
             let method = self.methods.entry(frame.method).or_insert_with(|| {
-                let method = describe_method(frame.method, definitions)
-                    .unwrap_or_else(|| pseudo_method(UNDEFINED));
-                (method.class != HOOK_CLASS).then(|| tables.intern_method(method, ""))
+                let (method, origin) = describe_method(frame.method, definitions)
+                    .unwrap_or_else(|| (pseudo_method(UNDEFINED), ""));
+                (method.class != HOOK_CLASS).then(|| tables.intern_method(method, origin))
             });
             let Some(method) = *method else { continue };
             let synchronized = match frame.monitor {
@@ -162,14 +162,16 @@ pub(crate) fn describe_thread(
     }
 }
 
-fn describe_method(id: MethodId, definitions: &Definitions) -> Option<MethodInfo> {
+/// A method, and the jar or folder of its class.
+fn describe_method(id: MethodId, definitions: &Definitions) -> Option<(MethodInfo, &str)> {
     let method = definitions.method(id)?;
     let class = definitions.class(method.class)?;
-    Some(MethodInfo {
+    let method = MethodInfo {
         class: stable_class_name(&class.name).into_owned(),
         name: method.name.clone(),
         file: class.file.clone(),
-    })
+    };
+    Some((method, &class.origin))
 }
 
 fn pseudo_method(name: &str) -> MethodInfo {

@@ -74,6 +74,12 @@ impl Tracker {
         stack: StackFacts,
         uncertain_site: u32,
     ) {
+        // Those who waited for a class wake each other, and have held nothing.
+        if matches!(self.activity(thread.id), Activity::Woken(ticket) | Activity::Blocked(ticket, _) if ticket.lock == lock)
+            && self.tables.lock(lock).kind == LockKind::ClassInit
+        {
+            return;
+        }
         let exit = match uncertain_site {
             // A frame that holds no monitor cannot have released one.
             site if !stack.caller_is_synchronized && stack.full == stack.caller => {
