@@ -92,10 +92,10 @@ function show(text) {
   const changed = [...before.keys(), ...view.fields.keys()].filter(
     (field) => before.get(field) !== view.fields.get(field),
   );
-  const card = document.activeElement?.closest(".card");
-  const top = card?.getBoundingClientRect().top ?? 0;
+  const used = document.activeElement?.closest(".flame, .longest, .card");
+  const top = used?.getBoundingClientRect().top ?? 0;
   for (const { draw, isAffected } of panels) if (changed.some(isAffected)) draw();
-  if (card) scrollBy(0, card.getBoundingClientRect().top - top);
+  if (used) scrollBy(0, used.getBoundingClientRect().top - top);
 }
 
 addEventListener("hashchange", () => show(location.hash.slice(1)));

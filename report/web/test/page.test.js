@@ -177,7 +177,7 @@ onPage("a JVM's trace agrees with the report under every aspect", "real", async 
     assert.deepEqual(await amounts(page, '[aria-level="1"]'), expected, aspect);
   }
 
-  for (const selector of ["#holder-flame .locking", "#lock-list button"]) {
+  for (const selector of ["#holder-flame .locking", "#waiter-flame .locking", "#lock-list button"]) {
     const top = () => readAll(page, selector, ([element]) => element.getBoundingClientRect().top);
     await readAll(page, selector, ([element]) => element.scrollIntoView({ block: "center" }));
     const before = await top();
@@ -223,7 +223,7 @@ onPage("a sampled page is exact where it says so, and near elsewhere", "storm#fr
   assert.ok(Math.abs(estimate - ofThread.rows[0].blocked_ns) < 0.03 * ofThread.blocked_ns);
 
   await press(page, "Escape", "/");
-  await page.keyboard.type("layer1.Service3");
+  await page.keyboard.sendCharacter("layer1.Service3");
   await press(page, "Enter");
   const isInSight = await readAll(page, ".sought:focus", ([match]) => {
     const { left, top } = match.getBoundingClientRect();

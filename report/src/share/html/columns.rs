@@ -49,12 +49,7 @@ pub struct CubeColumns {
 impl CubeColumns {
     /// Numbers `slices` from 0.
     pub fn new(cube: Cube, slices: &RangeInclusive<u32>, catalog: &Catalog) -> Self {
-        let mut cells: Vec<_> = cube
-            .cells
-            .into_iter()
-            .filter(|&(_, amount)| amount > 0)
-            .collect();
-        cells.sort_unstable();
+        let cells = cube.cells();
         let number = |slice: u32| slice.clamp(*slices.start(), *slices.end()) - slices.start();
         let spans = || {
             cells

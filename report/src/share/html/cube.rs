@@ -8,6 +8,7 @@ use std::ops::RangeInclusive;
 use rustc_hash::FxHashMap;
 
 use super::axis::Axis;
+use super::ids::Registry;
 use super::point::Dimension::{self, Bin, Group, Holder, HolderThread, Lock, Waiter, WaiterThread};
 use super::point::{KeptWait, Point};
 
@@ -37,11 +38,15 @@ const SHAPES: [&[Dimension]; 13] = [
 /// The first and the last slice of a cell. They differ only where waits are counted.
 pub type Slices = (u32, u32);
 
+/// The ids of a row, or with more than two dimensions its number. Short keys keep the cells in the cache.
+type Row = (u64, u64);
+
 pub struct Cube {
     pub dimensions: &'static [Dimension],
     /// Without time, all cells are in slice 0.
     pub timed: bool,
-    pub cells: FxHashMap<(Point, Slices), u64>,
+    cells: FxHashMap<(Row, Slices), u64>,
+    numbers: Registry<Point>,
 }
 
 pub struct Cubes(Vec<Cube>);
@@ -52,6 +57,7 @@ impl Default for Cubes {
             dimensions,
             timed: true,
             cells: FxHashMap::default(),
+            numbers: Registry::default(),
         };
         Self(SHAPES.map(cube).into())
     }
@@ -87,60 +93,74 @@ impl Cubes {
 }
 
 impl Cube {
+    /// The cells that are not 0, in order.
+    pub fn cells(&self) -> Vec<((Point, Slices), u64)> {
+        let point = |(first, second)| match self.dimensions {
+            [_, _, _, ..] => self.numbers.value(first),
+            few => (few.iter().zip([first, second]))
+                .fold(Point::default(), |at, (&dimension, id)| {
+                    at.with(dimension, id)
+                }),
+        };
+        let filled = self.cells.iter().filter(|&(_, &amount)| amount > 0);
+        let mut cells: Vec<_> = filled
+            .map(|(&(row, slices), &amount)| ((point(row), slices), amount))
+            .collect();
+        cells.sort_unstable();
+        cells
+    }
+
     #[inline]
     fn add_wait(&mut self, wait: &KeptWait, slices: Slices, axis: &Axis) {
         if self.dimensions.last() == Some(&Bin) {
-            return self.add(wait.at, slices, 1);
+            let row = self.row(&wait.at);
+            return self.add(row, slices, 1);
         }
         // Merged parts say only roughly when their time was, so a whole wait is the better source.
         let is_whole = wait.blocked_ns == wait.end - wait.start;
-        if is_whole
-            && !self
-                .dimensions
-                .iter()
-                .any(|dimension| dimension.is_of_holder())
-        {
-            return self.spread(
-                wait.at,
-                (wait.start, wait.end),
-                wait.blocked_ns,
-                slices,
-                axis,
-            );
+        let is_of_waiter = !self
+            .dimensions
+            .iter()
+            .any(|dimension| dimension.is_of_holder());
+        let mut spread = |at: &Point, start, end, ns| {
+            let row = self.row(at);
+            if self.timed && slices.0 != slices.1 {
+                axis.spread(start, end, ns, |slice, ns| {
+                    self.add(row, (slice, slice), ns)
+                });
+            } else {
+                self.add(row, slices, ns);
+            }
+        };
+        if is_whole && is_of_waiter {
+            return spread(&wait.at, wait.start, wait.end, wait.blocked_ns);
         }
         for part in &wait.parts {
-            self.spread(
-                wait.point_of(part),
-                (part.start, part.end),
-                part.ns,
-                slices,
-                axis,
-            );
+            spread(&wait.point_of(part), part.start, part.end, part.ns);
         }
     }
 
     #[inline]
-    fn spread(
-        &mut self,
-        at: Point,
-        (start, end): (u64, u64),
-        ns: u64,
-        within: Slices,
-        axis: &Axis,
-    ) {
-        if self.timed && within.0 != within.1 {
-            axis.spread(start, end, ns, |slice, ns| self.add(at, (slice, slice), ns));
-        } else {
-            self.add(at, within, ns);
+    fn row(&mut self, at: &Point) -> Row {
+        match *self.dimensions {
+            [] => (0, 0),
+            [only] => (at.get(only), 0),
+            [first, second] => (at.get(first), at.get(second)),
+            _ => {
+                let own = |own: Point, &dimension| own.with(dimension, at.get(dimension));
+                (
+                    self.numbers
+                        .id(self.dimensions.iter().fold(Point::default(), own))
+                        .into(),
+                    0,
+                )
+            }
         }
     }
 
     #[inline]
-    fn add(&mut self, at: Point, slices: Slices, amount: u64) {
-        let key = (
-            at.only(self.dimensions),
-            if self.timed { slices } else { (0, 0) },
-        );
+    fn add(&mut self, row: Row, slices: Slices, amount: u64) {
+        let key = (row, if self.timed { slices } else { (0, 0) });
         let sum = self.cells.entry(key).or_default();
         *sum = sum.saturating_add(amount);
     }
@@ -155,8 +175,8 @@ impl Cube {
     }
 
     fn move_cells(&mut self, place: impl Fn(Slices) -> Slices) {
-        for ((at, slices), amount) in std::mem::take(&mut self.cells) {
-            self.add(at, place(slices), amount);
+        for ((row, slices), amount) in std::mem::take(&mut self.cells) {
+            self.add(row, place(slices), amount);
         }
     }
 }

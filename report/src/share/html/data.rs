@@ -194,7 +194,7 @@ fn weights_of(waits: &[Listed], cubes: &[Cube]) -> Weights {
     }
     // What the sample missed comes last.
     for cube in cubes {
-        for (at, _) in cube.cells.keys() {
+        for ((at, _), _) in cube.cells() {
             for &dimension in cube.dimensions {
                 weights.add(dimension, at.get(dimension), 0);
             }

@@ -38,7 +38,7 @@ pub enum Who {
 }
 
 /// Gives each distinct value an id, from 1.
-struct Registry<T> {
+pub struct Registry<T> {
     ids: FxHashMap<T, u32>,
     values: Vec<T>,
 }
@@ -53,14 +53,14 @@ impl<T> Default for Registry<T> {
 }
 
 impl<T: Clone + Eq + Hash> Registry<T> {
-    fn id(&mut self, value: T) -> u32 {
+    pub fn id(&mut self, value: T) -> u32 {
         *self.ids.entry(value).or_insert_with_key(|value| {
             self.values.push(value.clone());
             self.values.len() as u32
         })
     }
 
-    fn value(&self, id: u64) -> T {
+    pub fn value(&self, id: u64) -> T {
         self.values[id as usize - 1].clone()
     }
 }

@@ -52,22 +52,18 @@ impl Point {
         }
     }
 
-    /// The same ids in `dimensions`, and 0 in the others.
-    #[inline]
-    pub fn only(&self, dimensions: &[Dimension]) -> Self {
-        let mut own = Self::default();
-        for dimension in dimensions {
-            match dimension {
-                Dimension::Group => own.group = self.group,
-                Dimension::Lock => own.lock = self.lock,
-                Dimension::Holder => own.holder = self.holder,
-                Dimension::Waiter => own.waiter = self.waiter,
-                Dimension::HolderThread => own.holder_thread = self.holder_thread,
-                Dimension::WaiterThread => own.waiter_thread = self.waiter_thread,
-                Dimension::Bin => own.bin = self.bin,
-            }
+    /// The same with another id, which [`Self::get`] has given, in one dimension.
+    pub fn with(mut self, dimension: Dimension, id: u64) -> Self {
+        match dimension {
+            Dimension::Group => self.group = id as u32,
+            Dimension::Lock => self.lock = id as u32,
+            Dimension::Holder => self.holder = id as u32,
+            Dimension::Waiter => self.waiter = id as u32,
+            Dimension::HolderThread => self.holder_thread = id,
+            Dimension::WaiterThread => self.waiter_thread = id,
+            Dimension::Bin => self.bin = id as u32,
         }
-        own
+        self
     }
 }
 
