@@ -4,6 +4,7 @@ pub mod agent;
 pub mod class_dump;
 pub mod jvm;
 pub mod library;
+pub mod maven;
 mod own_folder;
 pub mod remote_trace;
 pub mod settings;

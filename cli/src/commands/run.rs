@@ -17,9 +17,9 @@ use signal_hook::iterator::exfiltrator::WithRawSiginfo;
 use super::report;
 use crate::client::settings::{Checked, Settings};
 use crate::client::trace_name::{Part, TraceName, describe};
-use crate::client::{class_dump, library};
+use crate::client::{class_dump, library, maven};
 use crate::interrupt;
-use crate::output::say;
+use crate::output::{say, warn};
 
 const TOOL_OPTIONS: &str = "JAVA_TOOL_OPTIONS";
 const PASSED_ON: [Signal; 6] = [
@@ -36,7 +36,7 @@ const PASSED_ON: [Signal; 6] = [
 Examples:
   evtrace run -- java -jar app.jar
   evtrace run -o trace.bin --delay 20s -- java -jar app.jar
-  evtrace run -o traces/ -- mvn test    One file for each JVM")]
+  evtrace run -o traces/ -- mvn test    One file for each JVM of the tests")]
 pub struct Run {
     /// The trace file, or a folder for those of several JVMs [default: evtrace-PID.bin]
     #[arg(short, long, value_name = "FILE")]
@@ -68,12 +68,13 @@ impl Run {
             &settings,
             traces.pattern()?,
         )?);
+        let mut arguments = self.command[1..].to_vec();
+        let _listener = maven::is_command(&self.command[0]).then(|| {
+            maven::add_listener(&mut arguments)
+                .inspect_err(|error| warn(format!("the tests will not be named: {error:#}")))
+        });
         let mut command = Command::new(&self.command[0]);
-        let status = run_to_end(
-            command
-                .args(&self.command[1..])
-                .env(TOOL_OPTIONS, tool_options),
-        )?;
+        let status = run_to_end(command.args(arguments).env(TOOL_OPTIONS, tool_options))?;
         // Whatever goes wrong from here on, the status stays the command's.
         if let Err(error) = self.conclude(&traces)
             && !crate::output::is_closed_pipe(&error)
@@ -87,6 +88,7 @@ impl Run {
     }
 
     fn conclude(&self, traces: &Traces) -> Result<()> {
+        traces.drop_bystanders()?;
         let by_jvm = traces.give_final_names()?;
         match &by_jvm[..] {
             [] => {
@@ -201,6 +203,22 @@ impl Traces {
     fn pattern(&self) -> Result<String> {
         let start = TraceName(self.destination.folder().join(&self.prefix));
         Ok(format!("{}%p-%t.bin", start.pattern()?))
+    }
+
+    /// Deletes the trace of Maven's own JVM, whose waiting would count in every later command.
+    fn drop_bystanders(&self) -> Result<()> {
+        let jvms: Vec<Vec<PathBuf>> = (self.written()?.iter())
+            .map(|(name, parts)| parts.iter().map(|&part| name.file(part)).collect())
+            .collect();
+        for (files, _) in jvms
+            .iter()
+            .zip(maven::bystanders(&jvms))
+            .filter(|(_, is)| *is)
+        {
+            files.iter().try_for_each(fs::remove_file)?;
+            say("Maven's own JVM is left out.");
+        }
+        Ok(())
     }
 
     /// Gives the files of each JVM, in the order in which the JVMs began.

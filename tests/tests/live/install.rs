@@ -5,7 +5,7 @@ use std::os::unix::fs::MetadataExt;
 use std::process::Command;
 
 use evtrace_tests::{
-    Scenario, agent_library, evtrace_binary, evtrace_command, jdk, repository, run_to_end,
+    Scenario, agent_library, evtrace_binary, evtrace_command, jdk, repository, run_to_end, skip,
 };
 use tempfile::TempDir;
 
@@ -17,6 +17,15 @@ fn stdout_of(command: &mut Command) -> String {
 
 #[test]
 fn the_tarball_works_outside_the_checkout() {
+    if Command::new("sh")
+        .args(["-c", "command -v mvn"])
+        .output()
+        .unwrap()
+        .stdout
+        .is_empty()
+    {
+        return skip("Maven");
+    }
     let folder = TempDir::new().unwrap();
     let mut package = Command::new(repository().join("scripts/package"));
     package
@@ -30,7 +39,12 @@ fn the_tarball_works_outside_the_checkout() {
     );
     assert_eq!(
         names(folder.path().join("lib")),
-        ["evtrace-marker.jar", "libevtrace.so"]
+        [
+            "evtrace-junit.jar",
+            "evtrace-marker.jar",
+            "evtrace-opentelemetry.jar",
+            "libevtrace.so"
+        ]
     );
 
     let mut run = Command::new(folder.path().join("bin/evtrace"));
