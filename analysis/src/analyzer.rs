@@ -248,6 +248,11 @@ impl<S: Sink> Analyzer<S> {
         &mut self.outlet.sink
     }
 
+    /// The sink, with what its handles stand for.
+    pub fn sink_and_tables(&mut self) -> (&mut S, &Tables) {
+        (&mut self.outlet.sink, &self.tracker.tables)
+    }
+
     /// Takes note of what concerns the whole JVM.
     #[inline]
     fn note(&mut self, event: &Event, definitions: &Definitions) {

@@ -32,7 +32,7 @@ pub use jdk::{Jdk, jdk, jdks, jdks_from};
 pub use jvm::{Finished, Jvm};
 pub use libraries::Library;
 pub use machine::{Claim, exclusive};
-pub use optional::{async_profiler, debian_jars, stalling_libraries};
+pub use optional::{async_profiler, debian_jars, program, stalling_libraries};
 pub use process::Usage;
 pub use scenario::Scenario;
 pub use skip::skip;

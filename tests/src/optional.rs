@@ -36,6 +36,21 @@ pub fn stalling_libraries() -> Option<&'static [PathBuf]> {
     Some(class_path)
 }
 
+/// A program that `.ci/install` has unpacked, or else one on the `PATH`, or a [`skip`].
+pub fn program(name: &str) -> Option<PathBuf> {
+    let cache = cache_folder().unwrap_or_default();
+    let unpacked = ["prometheus/usr/bin", "duckdb/bin"].map(|folder| cache.join(folder));
+    let path = env::var_os("PATH").unwrap_or_default();
+    let folders = unpacked.into_iter().chain(env::split_paths(&path));
+    let found = folders
+        .map(|folder| folder.join(name))
+        .find(|file| file.is_file());
+    found.or_else(|| {
+        skip(name);
+        None
+    })
+}
+
 fn present(file: PathBuf) -> Option<PathBuf> {
     if !file.is_file() {
         skip(&file.display().to_string());

@@ -7,6 +7,7 @@ mod labels;
 mod libraries;
 mod lock;
 mod own_frames;
+mod size;
 mod stable_name;
 mod stack;
 pub(crate) mod words;

@@ -81,6 +81,12 @@ pub(super) struct Tree {
     callees: FxHashMap<(Option<Stack>, Frame), Stack>,
 }
 
+impl Tree {
+    pub fn len(&self) -> usize {
+        self.nodes.len()
+    }
+}
+
 impl Tables {
     /// The innermost frame.
     #[inline]

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::ensure;
 use evtrace_report::filters;
-use evtrace_report::share::export::{Chrome, Collapsed, Pprof, Side};
+use evtrace_report::share::export::{Chrome, Collapsed, Parquet, Pprof, Side};
 
 use crate::inputs::Inputs;
 use crate::output::{Output, say};
@@ -16,7 +16,8 @@ Examples:
   evtrace export trace.bin --format collapsed --by waiter-stack
   evtrace export trace.bin --format collapsed --by holder-doing  With what the holders were doing
   evtrace export trace.bin --format pprof -o locks.pb.gz         For go tool pprof
-  evtrace export trace.bin --format chrome -o timeline.json      For Perfetto";
+  evtrace export trace.bin --format chrome -o timeline.json      For Perfetto
+  evtrace export traces/ --format parquet -o waits.parquet       For DuckDB, Trino or Spark";
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
@@ -42,6 +43,8 @@ enum Format {
     Pprof,
     /// A timeline in the Trace Event Format
     Chrome,
+    /// A table with a row for each share of a wait
+    Parquet,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -77,6 +80,19 @@ impl Export {
                 );
                 let (analysis, profile) = self.inputs.analyze(Pprof::new(side))?;
                 output.write(|out| profile.write(&analysis, out))
+            }
+            Format::Parquet => {
+                ensure!(
+                    asked.is_none(),
+                    "a Parquet file has the stacks of both sides\nhelp: leave out --by"
+                );
+                ensure!(
+                    !output.is_terminal(),
+                    "Parquet is binary, and would garble the terminal\nhelp: add `-o waits.parquet`"
+                );
+                let (analysis, table) = self.inputs.analyze(Parquet::new(output.writer()))?;
+                let written = table.finish(&analysis);
+                output.finish(written)
             }
             Format::Chrome => {
                 let (analysis, timeline) =

@@ -12,6 +12,7 @@ mod mark;
 mod ps;
 mod report;
 mod run;
+mod serve;
 mod snapshot;
 mod status;
 mod stop;
@@ -60,6 +61,8 @@ enum Command {
     Html(html::Html),
     /// Convert a trace for flame graph tools, pprof or Perfetto
     Export(export::Export),
+    /// Follow a folder of traces, and serve metrics, profiles and the report over HTTP
+    Serve(serve::Serve),
     /// Show what grew and what shrank between two runs
     Diff(diff::Diff),
     /// Fail on a deadlock, a damaged trace, or more waiting than a budget allows
@@ -88,6 +91,7 @@ impl Cli {
             Command::Report(command) => command.run(),
             Command::Html(command) => command.run(),
             Command::Export(command) => command.run(),
+            Command::Serve(command) => command.run(),
             Command::Diff(command) => command.run(),
             Command::Check(command) => return command.run(),
             Command::Dump(command) => command.run(),

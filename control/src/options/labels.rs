@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::str::FromStr;
 
+use percent_encoding::percent_decode_str;
+
 use super::ValueError;
 
 /// Every rolled file and every exported row repeats the labels. OpenTelemetry's Kubernetes operator
@@ -96,7 +98,9 @@ impl Surroundings {
         let attributes = (attributes.filter(|item| !item.trim().is_empty())).map(|item| {
             let label = (item.split_once('='))
                 .ok_or_else(|| ValueError::expected("NAME=VALUE"))
-                .and_then(|(name, value)| Label::new(name, &percent_decoded(value)));
+                .and_then(|(name, value)| {
+                    Label::new(name, &percent_decode_str(value).decode_utf8_lossy())
+                });
             ("an item of OTEL_RESOURCE_ATTRIBUTES", label)
         });
         let found = [("OTEL_SERVICE_NAME", Label::new("service", &self.service))]
@@ -120,22 +124,6 @@ impl Surroundings {
         labels.retain(|_, value| !value.is_empty());
         labels
     }
-}
-
-/// A `%` without two hexadecimal digits stands for itself.
-fn percent_decoded(text: &str) -> String {
-    let mut pieces = text.split('%');
-    let mut bytes = Vec::from(pieces.next().unwrap_or_default());
-    for piece in pieces {
-        let digits = piece.get(..2).filter(|digits| !digits.starts_with('+'));
-        let (byte, rest) = match digits.and_then(|digits| u8::from_str_radix(digits, 16).ok()) {
-            Some(byte) => (byte, &piece[2..]),
-            None => (b'%', piece),
-        };
-        bytes.push(byte);
-        bytes.extend(rest.bytes());
-    }
-    String::from_utf8_lossy(&bytes).into_owned()
 }
 
 #[cfg(test)]

@@ -130,6 +130,7 @@ pub(super) fn write_header<W: Write>(f: &mut Fields<'_, W>, header: &Header) {
         .put("agent_version", &header.agent_version)
         .put("start_ns", header.start_ns)
         .put("start_unix_ns", header.start_unix_ns)
+        .put("labels", &header.labels)
         .put("attached", header.attached)
         .put("groups", &header.groups)
         .put("mechanisms", &header.mechanisms);

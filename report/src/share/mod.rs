@@ -3,6 +3,7 @@
 pub mod check;
 pub mod diff;
 pub mod export;
+pub mod fleet;
 pub mod html;
 
 mod wording;

@@ -28,6 +28,7 @@ struct Report<'a> {
     complete: bool,
     idle: bool,
     filters: Value,
+    labels: Vec<&'a evtrace_format::Labels>,
     open_waits: u64,
     pinned_waits: u64,
     stackless_ns: u64,
@@ -79,6 +80,9 @@ pub fn write_json(
         complete: summary.complete(),
         idle: summary.idle,
         filters: crate::filters::json(&summary.filter),
+        labels: (summary.recordings.iter())
+            .map(|recording| &recording.header.labels)
+            .collect(),
         open_waits: summary.open_waits,
         pinned_waits: summary.pinned_waits,
         stackless_ns: summary.stackless_ns,

@@ -29,6 +29,10 @@ pub struct Party {
 pub struct Script {
     trace: Trace,
     writer: TraceWriter<BufWriter<File>>,
+    header: Header,
+    /// The definitions in this file, of which the first `lasting` go into the next too.
+    definitions: Vec<Definition>,
+    lasting: usize,
     events: Vec<Event>,
     now: u64,
     ids: u32,
@@ -56,6 +60,9 @@ impl Script {
         Self {
             trace: Trace::at(path),
             writer: TraceWriter::new(file, &header).unwrap(),
+            header,
+            definitions: Vec::new(),
+            lasting: 0,
             events: Vec::new(),
             now: START_NS,
             ids: 0,
@@ -66,7 +73,7 @@ impl Script {
     /// Defines a thread.
     pub fn thread(&mut self, name: &str) -> ThreadId {
         let id = ThreadId::new(self.next_id().into()).unwrap();
-        self.writer.define(&Definition::Thread(
+        self.define(Definition::Thread(
             id,
             ThreadDef {
                 name: name.to_owned(),
@@ -79,7 +86,7 @@ impl Script {
     /// Defines the monitor of an object.
     pub fn lock(&mut self, class: &str) -> LockId {
         let id = LockId::new(self.next_id().into()).unwrap();
-        self.writer.define(&Definition::Lock(
+        self.define(Definition::Lock(
             id,
             LockDef {
                 class: class.to_owned(),
@@ -120,7 +127,7 @@ impl Script {
             cut: false,
         };
         let id = StackId::new(self.next_id()).unwrap();
-        self.writer.define(&Definition::Stack(id, stack));
+        self.define(Definition::Stack(id, stack));
         id
     }
 
@@ -273,6 +280,37 @@ impl Script {
         self.now = self.now.max(START_NS + ns);
     }
 
+    /// Puts all so far into the file.
+    pub fn flush(&mut self) {
+        self.writer.append(&self.events);
+        self.writer.flush(Nanos(self.now)).unwrap();
+        self.events.clear();
+    }
+
+    /// Keeps what has been defined so far usable after a [roll](Self::roll).
+    pub fn define_in_every_file(&mut self) {
+        self.lasting = self.definitions.len();
+    }
+
+    /// Ends this file, and goes on in the one at `path`.
+    pub fn roll(mut self, path: &Path) -> Self {
+        self.flush();
+        self.header.part += 1;
+        self.header.start_unix_ns += self.now - self.header.start_ns;
+        self.header.start_ns = self.now;
+        self.writer
+            .finish(EndReason::Rolled, Nanos(self.now))
+            .unwrap();
+        let file = BufWriter::new(File::create(path).unwrap());
+        self.writer = TraceWriter::new(file, &self.header).unwrap();
+        self.methods.clear();
+        self.definitions.truncate(self.lasting);
+        for definition in &self.definitions {
+            self.writer.define(definition);
+        }
+        self
+    }
+
     /// Ends the trace.
     pub fn finish(mut self, reason: EndReason) -> Trace {
         self.writer.append(&self.events);
@@ -286,9 +324,7 @@ impl Script {
 
     fn event(&mut self, thread: Option<ThreadId>, kind: EventKind) {
         if self.events.len() == EVENTS_PER_FLUSH {
-            self.writer.append(&self.events);
-            self.writer.flush(Nanos(self.now)).unwrap();
-            self.events.clear();
+            self.flush();
         }
         self.events.push(Event {
             time: Nanos(self.now),
@@ -304,7 +340,7 @@ impl Script {
         }
         let class = ClassId::new(self.next_id()).unwrap();
         let file = format!("{}.java", class_name.rsplit('.').next().unwrap());
-        self.writer.define(&Definition::Class(
+        self.define(Definition::Class(
             class,
             ClassDef {
                 name: class_name.to_owned(),
@@ -313,7 +349,7 @@ impl Script {
             },
         ));
         let id = MethodId::new(self.next_id()).unwrap();
-        self.writer.define(&Definition::Method(
+        self.define(Definition::Method(
             id,
             MethodDef {
                 class,
@@ -327,8 +363,13 @@ impl Script {
 
     fn text(&mut self, text: &str) -> TextId {
         let id = TextId::new(self.next_id()).unwrap();
-        self.writer.define(&Definition::Text(id, text.to_owned()));
+        self.define(Definition::Text(id, text.to_owned()));
         id
+    }
+
+    fn define(&mut self, definition: Definition) {
+        self.writer.define(&definition);
+        self.definitions.push(definition);
     }
 
     fn next_id(&mut self) -> u32 {

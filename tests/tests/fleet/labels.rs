@@ -35,6 +35,7 @@ fn recordings_with_one_value_share_a_row() {
     let report = all.report("lock-class, Label: Zone_Id");
     assert_eq!(report.row(&["shop.cart.Cart", "a"]).blocked_ns, 420 * MS);
     assert_eq!(report.rest["by"][1], "label:Zone_Id");
+    assert_eq!(report.rest["labels"][1]["service"], "shop-admin");
 }
 
 #[test]
@@ -69,4 +70,19 @@ fn a_mistyped_label_is_an_error_and_a_filter_hides_no_unreadable_trace() {
     all.command("check", &["--label", "Zone_Id:b"]).success();
     std::fs::write(folder.path().join("0.bin"), "").unwrap();
     all.command("check", &["--label", "Zone_Id:b"]).code(1);
+}
+
+#[test]
+fn labels_reach_the_timeline_and_the_page() {
+    let (_folder, all) = fleet();
+    let timeline = all.command("export", &["--format", "chrome"]).success();
+    assert!(
+        timeline
+            .stdout
+            .contains(r#""labels":"Zone_Id:b,service:shop""#)
+    );
+    let page = all
+        .command("html", &["-o", "-", "--label", "Zone_Id:a"])
+        .success();
+    assert!(page.stdout.contains(" · Zone_Id:a") && !page.stdout.contains(" · service:"));
 }

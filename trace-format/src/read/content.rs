@@ -5,13 +5,28 @@ use super::block::Block;
 use super::definitions::Definitions;
 use super::merge::Merge;
 use super::problem::Problem;
+use crate::wire::chunk::ChunkHead;
 use crate::wire::compression::Unpacker;
 use crate::wire::record::take_record;
 use crate::wire::{Invalid, code, definition};
 use crate::{Event, EventKind, Nanos};
 
+/// Fewer definitions than this are not worth forgetting.
+const FORGOTTEN_BYTES: usize = 2 << 20;
+
+/// Every epoch defines the ids that it uses, so the definitions of earlier ones can go.
+#[derive(Default)]
+pub(super) struct Forgetting {
+    epoch: u32,
+    /// No event of the epochs so far is later.
+    latest: Nanos,
+    /// The same for the epochs whose definitions are next to go.
+    older_until: Nanos,
+}
+
 #[derive(Default)]
 pub(super) struct Content {
+    pub forgetting: Option<Forgetting>,
     pub definitions: Definitions,
     pub merge: Merge,
     /// Every event before this has been read.
@@ -26,6 +41,22 @@ pub(super) struct Content {
 }
 
 impl Content {
+    /// Call it for each chunk, before its payload is added.
+    pub fn enter_chunk(&mut self, head: &ChunkHead) {
+        let Some(forgetting) = &mut self.forgetting else {
+            return;
+        };
+        forgetting.latest = forgetting.latest.max(head.latest);
+        let epoch = std::mem::replace(&mut forgetting.epoch, head.epoch);
+        if (head.sequence == 0 || head.epoch != epoch)
+            && self.watermark > forgetting.older_until
+            && self.definitions.bytes() > FORGOTTEN_BYTES
+        {
+            forgetting.older_until = forgetting.latest;
+            self.definitions.age();
+        }
+    }
+
     pub fn add_definitions(&mut self, payload: &[u8]) -> Result<(), Invalid> {
         let records = self.unpacker.unpack(payload)?;
         let mut rest = records.as_slice();
@@ -45,6 +76,9 @@ impl Content {
     }
 
     pub fn add_code(&mut self, payload: &[u8]) -> Result<(), Invalid> {
+        if self.forgetting.is_some() {
+            return Ok(());
+        }
         let list = code::decode(payload, &mut self.unpacker)?;
         Ok(self.definitions.insert_loaded(list)?)
     }

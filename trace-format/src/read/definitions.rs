@@ -41,12 +41,24 @@ pub struct Definitions {
     loaded: FxHashSet<LoadedClass>,
     omits_loaded: bool,
     bytes: usize,
+    /// Those from before the last call of `age`. Only lookups by id see them.
+    older: Option<Box<Definitions>>,
 }
 
 impl Definitions {
     /// A thread, with the first name that it had in the recording.
     #[inline]
     pub fn thread(&self, id: ThreadId) -> Option<&ThreadDef> {
+        self.find(|each| each.own_thread(id))
+    }
+
+    #[inline]
+    fn find<'a, T>(&'a self, get: impl Fn(&'a Self) -> Option<T>) -> Option<T> {
+        get(self).or_else(|| get(self.older.as_deref()?))
+    }
+
+    #[inline]
+    fn own_thread(&self, id: ThreadId) -> Option<&ThreadDef> {
         let is_unnamed = || {
             self.unnamed_virtual
                 .get(&(id.get() / 64))
@@ -60,31 +72,31 @@ impl Definitions {
     /// A lock.
     #[inline]
     pub fn lock(&self, id: LockId) -> Option<&LockDef> {
-        self.locks.get(&id).map(Arc::as_ref)
+        self.find(|each| each.locks.get(&id)).map(Arc::as_ref)
     }
 
     /// A stack.
     #[inline]
     pub fn stack(&self, id: StackId) -> Option<&StackDef> {
-        self.stacks.get(&id)
+        self.find(|each| each.stacks.get(&id))
     }
 
     /// A method.
     #[inline]
     pub fn method(&self, id: MethodId) -> Option<&MethodDef> {
-        self.methods.get(&id)
+        self.find(|each| each.methods.get(&id))
     }
 
     /// A class.
     #[inline]
     pub fn class(&self, id: ClassId) -> Option<&ClassDef> {
-        self.classes.get(&id)
+        self.find(|each| each.classes.get(&id))
     }
 
     /// A piece of text.
     #[inline]
     pub fn text(&self, id: TextId) -> Option<&str> {
-        self.texts.get(&id).map(String::as_str)
+        self.find(|each| each.texts.get(&id)).map(String::as_str)
     }
 
     /// Every thread with a name, in no order; and so for the lists below.
@@ -122,6 +134,17 @@ impl Definitions {
         !self.loaded.is_empty() && !self.omits_loaded
     }
 
+    /// The memory of those since the last call of [`Self::age`].
+    pub(super) fn bytes(&self) -> usize {
+        self.bytes
+    }
+
+    /// Forgets those that have not been defined again since the last call.
+    pub(super) fn age(&mut self) {
+        self.older = None;
+        self.older = Some(Box::new(std::mem::take(self)));
+    }
+
     /// Takes in a list of classes, or the word that some were left out.
     pub(super) fn insert_loaded(&mut self, list: Option<Vec<LoadedClass>>) -> Result<(), Limit> {
         self.omits_loaded |= list.is_none();
@@ -145,7 +168,7 @@ impl Definitions {
                 std::mem::replace(bits, *bits | 1 << (id.get() % 64)) == 0
             }
             Definition::Thread(id, def) => {
-                self.thread(id).is_none() && insert_new(&mut self.threads, id, def)
+                self.own_thread(id).is_none() && insert_new(&mut self.threads, id, def)
             }
             Definition::Lock(id, def) => {
                 let shared = match self.distinct_locks.get(&def) {

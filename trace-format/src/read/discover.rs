@@ -134,6 +134,16 @@ pub fn follow(path: &Path) -> Result<Recording, Error> {
     Ok(Recording::new(vec![part], Vec::new(), true))
 }
 
+/// [`follow`] for a reader that goes on for days, from the first of one recording's `paths`. Those
+/// that cannot be opened are left out. Its [`definitions`](Recording::definitions) keep what the
+/// latest events use, and list no loaded classes.
+pub fn follow_parts(paths: &[PathBuf]) -> Option<Recording> {
+    let mut parts: Vec<Part> = paths.iter().flat_map(|path| Part::probe(path)).collect();
+    let recording = parts.first()?.recording();
+    parts.retain(|part| part.recording() == recording);
+    Some(Recording::new(parts, Vec::new(), true).forgetful())
+}
+
 /// The traces directly in `folder`. Files of other sorts are passed over in silence, unless their
 /// names say that they were meant to be traces.
 fn probe_folder(folder: &Path, skipped: &mut Vec<Warning>) -> Result<Vec<Part>, Error> {

@@ -20,6 +20,6 @@ mod recording;
 mod ties;
 
 pub use definitions::Definitions;
-pub use discover::{follow, open, open_stream, open_where};
+pub use discover::{follow, follow_parts, open, open_stream, open_where};
 pub use problem::{Error, Problem, Shortfall, Warning};
 pub use recording::{Next, Outcome, Progress, Recording};

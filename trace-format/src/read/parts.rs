@@ -70,13 +70,17 @@ impl Parts {
         let Some(mut file) = self.file.take() else {
             return self.open_next(content);
         };
+        // Nothing is added to a file that has a successor.
+        let current = self.header.as_ref().map_or(0, |header| header.part);
+        let is_last = (self.queue.back()).is_none_or(|last| last.number() <= current);
+        let may_grow = self.following && is_last;
         let found = match content.unpacker.produced > allowed {
             true => Found::Over(Limit::Expansion),
-            false => file.find_chunk(!self.following),
+            false => file.find_chunk(!may_grow),
         };
         let goes_on = match found {
             Found::Chunk(head) => self.read_chunk(&mut file, &head, content),
-            Found::Nothing if self.following && file.input.error.is_none() => {
+            Found::Nothing if may_grow && file.input.error.is_none() => {
                 self.file = Some(file);
                 return Step::Waiting;
             }
@@ -113,6 +117,7 @@ impl Parts {
             return true;
         }
         self.note_what_precedes(file, head, content);
+        content.enter_chunk(head);
 
         let payload = file.take_payload(head);
         let result = match head.chunk_type {

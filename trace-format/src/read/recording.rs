@@ -5,7 +5,7 @@ use std::fmt;
 use std::path::PathBuf;
 
 use super::audit::Audit;
-use super::content::Content;
+use super::content::{Content, Forgetting};
 use super::definitions::Definitions;
 use super::discover::Part;
 use super::parts::{Parts, Step};
@@ -86,6 +86,11 @@ impl Recording {
             recording.header.start_ns = first.unwrap_or(recording.content.watermark).0;
         }
         recording
+    }
+
+    pub(super) fn forgetful(mut self) -> Self {
+        self.content.forgetting = Some(Forgetting::default());
+        self
     }
 
     /// The header of the first file. If that is damaged, only `start_ns` is filled in.

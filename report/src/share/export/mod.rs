@@ -2,14 +2,20 @@
 
 mod chrome;
 mod collapsed;
+mod labels;
+mod parquet;
 mod pprof;
+mod pprof_builder;
 mod pprof_proto;
 
-use evtrace_analysis::{Activity, Blame, Method, Stack, Tables, Waiter};
+use evtrace_analysis::{Activity, Blame, Method, Stack, Tables, Wait, Waiter};
 
 pub use chrome::Chrome;
 pub use collapsed::Collapsed;
+pub(crate) use labels::{common_labels, portable_labels};
+pub use parquet::Parquet;
 pub use pprof::Pprof;
+pub(crate) use pprof_builder::{ProfileBuilder, stand_in};
 
 /// Whose stack blocked time is charged to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,4 +46,18 @@ impl Side {
 fn activity(blame: &Blame, tables: &Tables) -> Option<Method> {
     let holder = blame.holder()?;
     Some(Activity::of(holder.stack?, holder.doing?, tables)?.method)
+}
+
+/// The application's method behind a blame, or the key that stands in for it.
+pub(crate) fn cause(blame: &Blame, tables: &Tables) -> String {
+    let cause = blame.holder().and_then(|holder| tables.cause_of(holder));
+    match cause.map_or_else(|| blame.stack(), Ok) {
+        Ok(stack) => tables.top_method(stack).to_string(),
+        Err(stand_in) => stand_in.to_owned(),
+    }
+}
+
+/// Readers add counts up, so a wait counts once: for the part with this index.
+pub(crate) fn largest_part(wait: &Wait<'_>) -> Option<usize> {
+    (0..wait.parts.len()).max_by_key(|&index| wait.parts[index].ns)
 }

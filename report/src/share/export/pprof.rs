@@ -1,19 +1,13 @@
-//! A gzipped pprof profile with the sample types of Go's mutex profile.
+//! A gzipped pprof profile of a whole analysis.
 
 use std::cmp::Reverse;
 use std::io::{self, Write};
 
-use evtrace_analysis::{
-    Analysis, Frame, Lock, Method, Name, Sink, Stack, Tables, Thread, Wait, WaitKind,
-};
-use flate2::Compression;
-use flate2::write::GzEncoder;
-use prost::Message;
+use evtrace_analysis::{Analysis, Lock, Method, Name, Sink, Stack, Tables, Thread, Wait, WaitKind};
 use rustc_hash::FxHashMap;
 
-use super::pprof_proto::{Function, Label, Line, Location, Profile, Sample, ValueType};
+use super::{ProfileBuilder, largest_part, portable_labels, stand_in};
 use super::{Side, activity};
-use crate::terminal;
 
 /// Sums blocked time by stack, thread and lock.
 pub struct Pprof {
@@ -55,42 +49,67 @@ impl Pprof {
     /// Writes the profile.
     pub fn write(&self, analysis: &Analysis, out: &mut impl Write) -> io::Result<()> {
         let Analysis { tables, summary } = analysis;
-        let mut builder = Builder::new(tables);
+        let mut builder = ProfileBuilder::default();
         let mut samples: Vec<_> = self.samples.iter().collect();
         samples.sort_unstable_by_key(|&(key, values)| (Reverse(values.delay_ns), key));
+        let mut ids = FxHashMap::default();
         for (key, values) in samples {
-            builder.add_sample(key, values);
+            let locations = match key.stack {
+                Ok(stack) => (tables.prefixes(stack).map(|prefix| tables.top(prefix)))
+                    .map(|frame| {
+                        let location = || builder.location(tables.method(frame.method), frame.line);
+                        *ids.entry(frame).or_insert_with(location)
+                    })
+                    .collect(),
+                Err(name) => vec![builder.location(&stand_in(name), 0)],
+            };
+            let labels = key.labels(tables);
+            let labels = labels.iter().map(|(name, text)| (&**name, &**text));
+            builder.add_sample(locations, labels, values.contentions, values.delay_ns);
         }
 
-        let contentions = builder.value_type("contentions", "count");
-        let delay = builder.value_type("delay", "nanoseconds");
-        let comment = (crate::filters::line(&summary.filter).iter())
-            .chain(&summary.caveats())
-            .map(|sentence| builder.string(sentence))
-            .collect();
+        let filters = crate::filters::line(&summary.filter).into_iter();
+        let comments: Vec<_> = filters.chain(summary.caveats()).collect();
         let starts = summary
             .recordings
             .iter()
             .map(|recording| recording.unix_ns(recording.start));
-        let profile = Profile {
-            sample_type: vec![contentions, delay],
-            period_type: Some(contentions),
-            period: 1,
-            time_nanos: starts.min().unwrap_or(0),
-            duration_nanos: summary.duration_ns,
-            comment,
-            ..builder.profile
-        };
-        let mut gzip = GzEncoder::new(out, Compression::default());
-        gzip.write_all(&profile.encode_to_vec())?;
-        gzip.finish().map(drop)
+        builder.write(
+            starts.min().unwrap_or(0),
+            summary.duration_ns,
+            &comments,
+            out,
+        )
+    }
+}
+
+impl SampleKey {
+    fn labels(&self, tables: &Tables) -> Vec<(String, String)> {
+        let thread = self.thread.map(|thread| match thread {
+            ThreadLabel::Named(name) => tables.name(name),
+            ThreadLabel::Unnamed => "[unnamed]",
+        });
+        let own = [
+            ("lock", Some(tables.lock_name(self.lock))),
+            ("lock_class", Some(tables.lock_class(self.lock))),
+            ("kind", Some(self.kind.as_str().to_owned())),
+            ("thread", thread.map(str::to_owned)),
+            (
+                "doing",
+                self.doing.map(|method| tables.method(method).to_string()),
+            ),
+        ];
+        let own = own
+            .into_iter()
+            .filter_map(|(name, text)| Some((name.to_owned(), text?)));
+        own.chain(portable_labels(tables.labels(self.lock)))
+            .collect()
     }
 }
 
 impl Sink for Pprof {
     fn wait(&mut self, wait: &Wait<'_>, tables: &Tables) {
-        // Readers add counts up, so a wait counts once: for its largest part.
-        let largest = (0..wait.parts.len()).max_by_key(|&index| wait.parts[index].ns);
+        let largest = largest_part(wait);
         for (index, part) in wait.parts.iter().enumerate() {
             let thread = match self.side {
                 Side::Holder | Side::Doing => part.blame.holder().map(|holder| holder.thread),
@@ -109,133 +128,5 @@ impl Sink for Pprof {
             values.contentions += u64::from(Some(index) == largest);
             values.delay_ns += part.ns;
         }
-    }
-}
-
-/// A method, or the key that stands in for a stack.
-type Code = Result<Method, &'static str>;
-
-/// Fills a profile's tables, each entry once.
-struct Builder<'a> {
-    tables: &'a Tables,
-    profile: Profile,
-    strings: FxHashMap<String, u64>,
-    functions: FxHashMap<Code, u64>,
-    locations: FxHashMap<(Code, u32), u64>,
-}
-
-impl<'a> Builder<'a> {
-    fn new(tables: &'a Tables) -> Self {
-        let mut builder = Self {
-            tables,
-            profile: Profile::default(),
-            strings: FxHashMap::default(),
-            functions: FxHashMap::default(),
-            locations: FxHashMap::default(),
-        };
-        // The format reserves index 0 for the empty string.
-        builder.string("");
-        builder
-    }
-
-    fn add_sample(&mut self, key: &SampleKey, values: &Values) {
-        let tables = self.tables;
-        let location_id = match key.stack {
-            Ok(stack) => {
-                let frames = tables.prefixes(stack).map(|prefix| tables.top(prefix));
-                frames
-                    .map(|Frame { method, line, .. }| self.location(Ok(method), line))
-                    .collect()
-            }
-            Err(stand_in) => vec![self.location(Err(stand_in), 0)],
-        };
-        let mut label = vec![
-            self.label("lock", &tables.lock_name(key.lock)),
-            self.label("lock_class", &tables.lock_class(key.lock)),
-            self.label("kind", key.kind.as_str()),
-        ];
-        label.extend(key.thread.map(|thread| match thread {
-            ThreadLabel::Named(name) => self.label("thread", tables.name(name)),
-            ThreadLabel::Unnamed => self.label("thread", "[unnamed]"),
-        }));
-        label.extend(
-            key.doing
-                .map(|method| self.label("doing", &tables.method(method).to_string())),
-        );
-        let value = vec![values.contentions, values.delay_ns];
-        self.profile.sample.push(Sample {
-            location_id,
-            value,
-            label,
-        });
-    }
-
-    fn location(&mut self, code: Code, line: u32) -> u64 {
-        if let Some(&id) = self.locations.get(&(code, line)) {
-            return id;
-        }
-        let id = self.profile.location.len() as u64 + 1;
-        let place = Line {
-            function_id: self.function(code),
-            line: line.into(),
-        };
-        self.profile.location.push(Location {
-            id,
-            line: vec![place],
-        });
-        self.locations.insert((code, line), id);
-        id
-    }
-
-    fn function(&mut self, code: Code) -> u64 {
-        if let Some(&id) = self.functions.get(&code) {
-            return id;
-        }
-        let id = self.profile.function.len() as u64 + 1;
-        let (name, filename) = match code.map(|method| self.tables.method(method)) {
-            Ok(method) => (
-                self.string(&method.to_string()),
-                self.string(&source_path(&method.class, &method.file)),
-            ),
-            Err(stand_in) => (self.string(stand_in), 0),
-        };
-        self.profile.function.push(Function { id, name, filename });
-        self.functions.insert(code, id);
-        id
-    }
-
-    fn label(&mut self, key: &str, text: &str) -> Label {
-        Label {
-            key: self.string(key),
-            text: self.string(text),
-        }
-    }
-
-    fn value_type(&mut self, kind: &str, unit: &str) -> ValueType {
-        ValueType {
-            kind: self.string(kind),
-            unit: self.string(unit),
-        }
-    }
-
-    /// Strings are escaped, since `pprof` prints them on a terminal as they are.
-    fn string(&mut self, text: &str) -> u64 {
-        if let Some(&index) = self.strings.get(text) {
-            return index;
-        }
-        let index = self.profile.string_table.len() as u64;
-        self.profile
-            .string_table
-            .push(terminal::escape(text).into_owned());
-        self.strings.insert(text.to_owned(), index);
-        index
-    }
-}
-
-/// `a/b/Cart.java`, which `pprof -source_path` finds under a source root.
-fn source_path(class: &str, file: &str) -> String {
-    match class.rsplit_once('.') {
-        Some((package, _)) if !file.is_empty() => format!("{}/{file}", package.replace('.', "/")),
-        _ => file.to_owned(),
     }
 }

@@ -6,6 +6,7 @@ use evtrace_analysis::{Analysis, Blame, Finding, FindingKind, Summary};
 
 use super::deadlocks::Cycle;
 use super::ids::family_of;
+use crate::share::export::common_labels;
 use crate::share::wording;
 use crate::units::{count, counted, percent};
 use crate::{filters, terminal};
@@ -100,9 +101,14 @@ impl Entry {
 
 /// What was traced, and a line about it.
 fn about(summary: &Summary) -> (String, String) {
+    let labels = common_labels(summary.recordings.iter().map(|each| &each.header));
+    let labelled = |about: String| terminal::name(&[vec![about], labels].concat().join(" · "));
     let [recording] = &summary.recordings[..] else {
         let recordings = counted(summary.recordings.len() as u64, "recording");
-        return (recordings, "each starts at 0 on the time axis".to_owned());
+        return (
+            recordings,
+            labelled("each starts at 0 on the time axis".to_owned()),
+        );
     };
     let header = &recording.header;
     let began = humantime::format_rfc3339_seconds(
@@ -112,7 +118,7 @@ fn about(summary: &Summary) -> (String, String) {
         "pid {} · {} {} · {began}",
         header.pid, header.vm_name, header.vm_version
     );
-    (terminal::name(&header.program), terminal::name(&about))
+    (terminal::name(&header.program), labelled(about))
 }
 
 fn caveats(summary: &Summary) -> Vec<String> {

@@ -72,6 +72,14 @@ impl Events {
         });
     }
 
+    /// Viewers show these beside the process's name.
+    pub fn labels(&mut self, labels: &str) {
+        self.push(&Event {
+            args: json!({ "labels": labels }),
+            ..self.at((0, 0), "process_labels", "__metadata", "M")
+        });
+    }
+
     pub fn arrow(&mut self, release: Place, wake_up: Place) {
         self.arrows += 1;
         let id = Some(self.arrows);

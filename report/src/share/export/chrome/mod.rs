@@ -132,6 +132,10 @@ impl<W: Write> Sink for Chrome<W> {
             0,
             &format!("{} (pid {})", header.program, header.pid),
         );
+        if !header.labels.is_empty() {
+            self.events
+                .labels(&super::common_labels([header]).join(","));
+        }
         self.flush();
     }
 
