@@ -2,7 +2,9 @@
 
 use std::path::PathBuf;
 
-use evtrace_format::{Definitions, Event, EventKind, Header, Progress, Recording};
+use evtrace_format::{
+    Definitions, Event, EventKind, Header, Progress, Recording, StackId, ThreadId,
+};
 
 use crate::blame::{Output, Settler, Stalls, Urgency};
 use crate::disturbances::Disturbances;
@@ -10,7 +12,7 @@ use crate::filter::Filter;
 use crate::findings::{Finding, Hang, all_pinned, hangs};
 use crate::outlet::Outlet;
 use crate::summary::{AgentCost, Analysis, RecordingSummary, Summary};
-use crate::tables::Tables;
+use crate::tables::{Stack, Tables, Thread};
 use crate::wait::{Deadlock, OpenWait, Outcome, Pause, Sink, SpanKind};
 use crate::waits::Tracker;
 
@@ -99,6 +101,26 @@ impl<S: Sink> Analyzer<S> {
         }
     }
 
+    /// Makes the sink get idle waits too, which no filter or total concerns.
+    pub(crate) fn with_idle_waits(mut self) -> Self {
+        self.outlet.passes_idle = true;
+        self
+    }
+
+    /// A thread of the current recording, under its present name.
+    pub(crate) fn thread(&mut self, id: ThreadId, definitions: &Definitions) -> Thread {
+        self.tracker.thread(id, definitions)
+    }
+
+    /// A stack of the current recording.
+    pub(crate) fn stack(
+        &mut self,
+        id: Option<StackId>,
+        definitions: &Definitions,
+    ) -> Option<Stack> {
+        self.tracker.stack(id, definitions).full
+    }
+
     /// Analyses all of a recording, and tells `progress` how far it is now and then.
     pub fn read(&mut self, recording: &mut Recording, mut progress: impl FnMut(Progress)) {
         self.begin(recording.header());
@@ -118,7 +140,7 @@ impl<S: Sink> Analyzer<S> {
         tables.begin_program(&header.program);
         self.stalls = Stalls::default();
         tables.begin_recording(&header.labels);
-        self.tracker = Tracker::new(tables, header.start_ns, self.outlet.summary.idle);
+        self.tracker = Tracker::new(tables, header.start_ns, self.outlet.wants_idle());
         self.settler = Settler::default();
         self.disturbances = Disturbances::default();
         self.recording = RecordingSummary {
@@ -265,6 +287,15 @@ impl<S: Sink> Analyzer<S> {
             EventKind::SafepointEnd { operation, .. } => {
                 self.switch_pause(Pause::Safepoint, false, text(operation))
             }
+            EventKind::SpanBegin { .. }
+            | EventKind::SpanName { .. }
+            | EventKind::SpanEnter { .. }
+            | EventKind::SpanLeave { .. }
+            | EventKind::SpanEnd { .. }
+            | EventKind::ThreadFork { .. }
+            | EventKind::ThreadExit => {
+                (self.outlet.spans).track(event, now, definitions, &mut self.tracker.tables)
+            }
             EventKind::Marker { name } => self.outlet.marker(text(name), now),
             EventKind::Lost { count, until } => {
                 self.disturbances.lose(now, until.0, event.thread.is_none());
@@ -357,6 +388,7 @@ impl<S: Sink> Analyzer<S> {
         {
             self.outlet.idle_wait(&wait, part, &mut tracker.tables);
         }
+        (self.outlet).end_batch(settled_until, tracker.now, is_final, &mut tracker.tables);
         self.disturbances.forget_before(settled_until);
         // Every batch goes over the open waits, so with very many of them it has to be larger.
         self.events_left = BATCH_EVENTS.max(tracker.logs.backlog());

@@ -3,6 +3,7 @@
 
 pub mod compare;
 pub mod event_log;
+pub mod explain;
 pub mod units;
 
 mod activity;
@@ -15,6 +16,7 @@ mod findings;
 mod holds;
 mod outlet;
 mod pattern;
+mod spans;
 mod summary;
 mod tables;
 mod tally;

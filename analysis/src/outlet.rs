@@ -5,15 +5,26 @@ use evtrace_format::Header;
 use crate::blame::Output;
 use crate::filter::{Filter, Selection, Window};
 use crate::findings::Costs;
+use crate::spans::Spans;
 use crate::summary::Summary;
 use crate::tables::Tables;
 use crate::wait::{Outcome, Part, Sink, Span, SpanKind, Wait};
 use crate::waits::Finished;
 
+/// A wait is held back until the names of its spans are final, but for no longer than this, and
+/// with no more parts than this in all.
+const LONGEST_HOLD_NS: u64 = 30_000_000_000;
+const MOST_HELD_PARTS: usize = 100_000;
+
 pub(crate) struct Outlet<S> {
     pub summary: Summary,
     pub sink: S,
     pub costs: Costs,
+    pub spans: Spans,
+    /// Whether the sink gets idle waits beside contention.
+    pub passes_idle: bool,
+    held: Vec<(Finished, Vec<Part>)>,
+    held_parts: usize,
     selection: Selection,
     window: Window,
 }
@@ -28,6 +39,10 @@ impl<S: Sink> Outlet<S> {
             },
             sink,
             costs: Costs::default(),
+            spans: Spans::default(),
+            passes_idle: false,
+            held: Vec::new(),
+            held_parts: 0,
             window: Window::new(&filter, &Header::default()),
             selection: Selection::new(filter),
         }
@@ -35,7 +50,27 @@ impl<S: Sink> Outlet<S> {
 
     pub fn begin(&mut self, header: &Header) {
         self.window = Window::new(&self.selection.filter, header);
+        self.spans = Spans::default();
         self.sink.recording(header);
+    }
+
+    pub fn wants_idle(&self) -> bool {
+        self.summary.idle || self.passes_idle
+    }
+
+    /// Hands over the waits that need no longer be held. No other that is to come began before `settled_until`.
+    pub fn end_batch(&mut self, settled_until: u64, now: u64, is_final: bool, tables: &mut Tables) {
+        self.held_parts = 0;
+        for (wait, mut parts) in std::mem::take(&mut self.held) {
+            if is_final || now.saturating_sub(wait.end) > LONGEST_HOLD_NS {
+                self.deliver(&wait, &mut parts, tables);
+            } else {
+                self.emit(&wait, &mut parts, tables);
+            }
+        }
+        let starts = self.held.iter().map(|(wait, _)| wait.start);
+        self.spans
+            .forget_before(starts.fold(settled_until, u64::min), now);
     }
 
     pub fn marker(&mut self, name: &str, time: u64) {
@@ -72,7 +107,20 @@ impl<S: Sink> Outlet<S> {
     }
 
     pub fn idle_wait(&mut self, wait: &Finished, part: Part, tables: &mut Tables) {
-        if let Some((start, end)) = self.window.clip(wait.start, wait.end) {
+        if self.passes_idle {
+            let wait = Wait {
+                waiter: wait.waiter,
+                start: wait.start,
+                end: wait.end,
+                blocked_ns: part.ns,
+                outcome: wait.outcome,
+                woken_by: wait.woken_by,
+                parts: &[part],
+                span: None,
+                holder_spans: &[],
+            };
+            self.sink.wait(&wait, tables);
+        } else if let Some((start, end)) = self.window.clip(wait.start, wait.end) {
             self.emit(
                 wait,
                 &mut vec![Part {
@@ -97,6 +145,22 @@ impl<S: Sink> Output for Outlet<S> {
     }
 
     fn emit(&mut self, wait: &Finished, parts: &mut Vec<Part>, tables: &mut Tables) {
+        if self.held_parts < MOST_HELD_PARTS
+            && self
+                .spans
+                .may_rename(wait.waiter.thread.id, wait.start, parts)
+        {
+            self.held_parts += parts.len();
+            self.held.push((*wait, parts.clone()));
+        } else {
+            self.deliver(wait, parts, tables);
+        }
+    }
+}
+
+impl<S: Sink> Outlet<S> {
+    #[inline]
+    fn deliver(&mut self, wait: &Finished, parts: &mut Vec<Part>, tables: &mut Tables) {
         let &Finished {
             waiter,
             outcome,
@@ -119,7 +183,10 @@ impl<S: Sink> Output for Outlet<S> {
         let Some((start, end)) = self.window.clip(wait.start, wait.end) else {
             return;
         };
-        if !self.selection.admits(&waiter, tables) {
+        let span = self
+            .spans
+            .of_wait(waiter.thread.id, wait.start, wait.end, tables);
+        if !self.selection.admits(&waiter, tables) || !self.selection.admits_span(span, tables) {
             return;
         }
         let undecided = self.selection.retain_parts(&waiter, parts, tables);
@@ -128,6 +195,10 @@ impl<S: Sink> Output for Outlet<S> {
         if parts.is_empty() {
             return;
         }
+        let holder_spans = match self.spans.is_empty() || self.sink.takes_sums() {
+            true => Vec::new(),
+            false => self.spans.of_holders(parts, tables),
+        };
         let (mut blocked_ns, mut sampled_ns) = (0, 0);
         for part in parts.iter() {
             blocked_ns += part.ns;
@@ -149,6 +220,8 @@ impl<S: Sink> Output for Outlet<S> {
             outcome,
             woken_by,
             parts,
+            span,
+            holder_spans: &holder_spans,
         };
         self.summary.add_wait(&wait);
         if !self.summary.idle {

@@ -4,7 +4,7 @@
 
 use evtrace_format::Header;
 
-use crate::tables::{CauseRef, Lock, Stack, Tables, Thread};
+use crate::tables::{CauseRef, Lock, SpanPath, Stack, Tables, Thread};
 
 /// Receives the findings as they are made. Waits come in batches, and in no particular order.
 pub trait Sink {
@@ -95,6 +95,10 @@ pub struct Wait<'a> {
     pub woken_by: Option<(Thread, u64)>,
     /// Where its time went, in order of their start. Never empty.
     pub parts: &'a [Part],
+    /// The span that the waiter worked for.
+    pub span: Option<SpanPath>,
+    /// That of each part's holder. Empty without spans, and for a sink that takes sums.
+    pub holder_spans: &'a [Option<SpanPath>],
 }
 
 /// What is known of a wait from its beginning.

@@ -45,6 +45,9 @@ pub struct FilterArgs {
     /// Only the waits of these threads. A pattern matches whole words, and * any text
     #[arg(long, value_name = "PATTERN", help_heading = "Filters")]
     thread: Vec<Pattern>,
+    /// Only the waits within spans or tests of these names
+    #[arg(long, value_name = "PATTERN", help_heading = "Filters")]
+    span: Vec<Pattern>,
     /// Only the waits for locks of these classes
     #[arg(long, value_name = "PATTERN", help_heading = "Filters")]
     lock_class: Vec<Pattern>,
@@ -87,6 +90,7 @@ impl FilterArgs {
             to,
             kind,
             thread,
+            span,
             lock_class,
             include,
             exclude,
@@ -99,6 +103,7 @@ impl FilterArgs {
             to,
             kinds: kind,
             threads: thread,
+            spans: span,
             lock_classes: lock_class,
             include,
             exclude,

@@ -2,6 +2,7 @@
 #![forbid(unsafe_code)]
 
 pub mod dump;
+pub mod explain;
 pub mod filters;
 pub mod findings;
 pub mod share;

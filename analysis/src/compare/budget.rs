@@ -1,6 +1,6 @@
 //! Limits on waiting, and the waits that each applies to.
 
-use crate::{Blame, Pattern};
+use crate::{Blame, Pattern, Row, SpanPath, Tables};
 
 /// A limit on some waits.
 #[derive(Clone, Debug, PartialEq)]
@@ -27,9 +27,13 @@ pub enum Limit {
 pub enum Scope {
     /// All of them.
     All,
-    /// Those whose lock's class matches, or the method that asked for the lock. A wait without a
-    /// stack counts too, since its method might.
+    /// Those whose lock's class matches, or the method that asked for the lock, and those within a
+    /// span of just this name. A wait without a stack counts too, since its method might.
     Matching(Pattern),
+    /// Those within a span whose name matches.
+    Span(Pattern),
+    /// Those whose outermost span has just this name, or is [`SpanPath::NONE`].
+    OutermostSpan(String),
     /// Those for locks of just this class.
     LockClass(String),
     /// Those in which a method of just this package asked for the lock.
@@ -43,17 +47,28 @@ pub enum Partition {
     LockClass,
     /// By [`Scope::Package`].
     Package,
+    /// By [`Scope::OutermostSpan`].
+    Span,
 }
 
 impl Scope {
-    pub(super) fn contains(&self, lock_class: &str, waiter_method: &str) -> bool {
+    /// `row` is by lock class and waiter's method.
+    pub(super) fn contains(&self, row: &Row, tables: &Tables) -> bool {
+        let (lock_class, waiter_method, span) = (&row.key[0], &row.key[1], row.spans[0]);
         match self {
             Self::All => true,
             Self::Matching(pattern) => {
                 pattern.matches(lock_class)
                     || pattern.matches(waiter_method)
                     || waiter_method == Blame::NO_STACK
+                    || tables.span_names(span).any(|name| {
+                        name == pattern.as_str()
+                            || name == SpanPath::UNKNOWN
+                                && tables.all_span_names().any(|name| name == pattern.as_str())
+                    })
             }
+            Self::Span(pattern) => tables.may_be_in_span(span, pattern),
+            Self::OutermostSpan(name) => name == outermost(row, tables),
             Self::LockClass(class) => class == lock_class,
             Self::Package(package) => package == package_of(waiter_method),
         }
@@ -61,12 +76,20 @@ impl Scope {
 }
 
 impl Partition {
-    pub(super) fn scope_of(self, lock_class: &str, waiter_method: &str) -> Scope {
+    pub(super) fn scope_of(self, row: &Row, tables: &Tables) -> Scope {
+        let (lock_class, waiter_method) = (&row.key[0], &row.key[1]);
         match self {
             Self::LockClass => Scope::LockClass(lock_class.to_owned()),
             Self::Package => Scope::Package(package_of(waiter_method).to_owned()),
+            Self::Span => Scope::OutermostSpan(outermost(row, tables).to_owned()),
         }
     }
+}
+
+fn outermost<'a>(row: &Row, tables: &'a Tables) -> &'a str {
+    tables
+        .outermost_span(row.spans[0])
+        .unwrap_or(SpanPath::NONE)
 }
 
 /// `a.b` for `a.b.Class.method`; empty for the unnamed package.

@@ -19,8 +19,8 @@ pub struct Ledger {
 impl Default for Ledger {
     fn default() -> Self {
         Self {
-            waits: Grouping::new(&[LockClass, WaiterMethod]),
-            blame: Grouping::new(&[LockClass, WaiterMethod, HolderMethod]),
+            waits: Grouping::new(&[LockClass, WaiterMethod]).apart_by_span(),
+            blame: Grouping::new(&[LockClass, WaiterMethod, HolderMethod]).apart_by_span(),
         }
     }
 }
@@ -69,6 +69,8 @@ pub struct Measurement {
     pub baseline: Option<(u64, f64)>,
     /// The holders, the most to blame first.
     pub culprits: Vec<Culprit>,
+    /// The tests, or other outermost spans, with their time in the sense of [`Culprit::ns`]; the most first.
+    pub spans: Vec<(String, u64)>,
 }
 
 /// A holder's part in a [`Measurement`].
@@ -97,6 +99,8 @@ struct Usage<'a> {
     longest_ns: u64,
     /// By lock class and holder method: the sum, and the row with the largest part of a wait.
     holders: BTreeMap<(&'a str, &'a str), (u64, &'a Row)>,
+    /// By outermost span: the sum, and the longest wait.
+    spans: BTreeMap<&'a str, (u64, u64)>,
 }
 
 impl Account {
@@ -114,12 +118,16 @@ impl Account {
     }
 
     fn usage(&self, scope: &Scope) -> Usage<'_> {
-        let in_scope = |row: &&Row| scope.contains(&row.key[0], &row.key[1]);
+        let in_scope = |row: &&Row| scope.contains(row, &self.analysis.tables);
         let mut usage = Usage::default();
         for row in self.waits.iter().filter(in_scope) {
             usage.waits += row.waits;
             usage.blocked_ns += row.blocked_ns;
             usage.longest_ns = usage.longest_ns.max(row.max_ns);
+            if let Some(name) = self.analysis.tables.outermost_span(row.spans[0]) {
+                let (sum, longest) = usage.spans.entry(name).or_default();
+                (*sum, *longest) = (*sum + row.blocked_ns, row.max_ns.max(*longest));
+            }
         }
         for row in self.blame.iter().filter(in_scope) {
             let (sum, worst) = usage
@@ -138,7 +146,7 @@ impl Account {
     fn scopes(&self, partition: Partition) -> Vec<Scope> {
         let mut scopes = Vec::new();
         for row in &self.waits {
-            let scope = partition.scope_of(&row.key[0], &row.key[1]);
+            let scope = partition.scope_of(row, &self.analysis.tables);
             if !scopes.contains(&scope) {
                 scopes.push(scope);
             }
@@ -179,6 +187,9 @@ impl Gate {
         baseline: Option<&Account>,
     ) -> Measurement {
         let usage = run.usage(&budget.scope);
+        let old = baseline
+            .map(|old| old.usage(&budget.scope))
+            .unwrap_or_default();
         let (actual_ns, allowed_ns, baseline, culprits) = match budget.limit {
             Limit::Blocked(ns) => (usage.blocked_ns, ns, None, usage.culprits(|_, sum, _| sum)),
             Limit::Wait(ns) => (
@@ -188,9 +199,6 @@ impl Gate {
                 usage.culprits(|_, _, row| row.max_ns),
             ),
             Limit::Growth(percent) => {
-                let old = baseline
-                    .map(|old| old.usage(&budget.scope))
-                    .unwrap_or_default();
                 let scale = baseline.map_or(1.0, |old| {
                     self.scale
                         .factor(&old.analysis.summary, &run.analysis.summary)
@@ -212,7 +220,20 @@ impl Gate {
                 )
             }
         };
+        let weigh = |name: &str, (sum, longest): (u64, u64)| match (budget.limit, baseline) {
+            (Limit::Wait(_), _) => longest,
+            (_, Some((_, scale))) => {
+                sum.saturating_sub(old.spans.get(name).map_or(0, |old| scaled(old.0, scale)))
+            }
+            (_, None) => sum,
+        };
+        let mut spans: Vec<(String, u64)> = (usage.spans.iter())
+            .map(|(&name, &times)| (name.to_owned(), weigh(name, times)))
+            .filter(|&(_, ns)| ns > 0)
+            .collect();
+        spans.sort_by_key(|&(_, ns)| Reverse(ns));
         Measurement {
+            spans,
             budget,
             waits: usage.waits,
             actual_ns,

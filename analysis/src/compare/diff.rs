@@ -28,6 +28,8 @@ pub struct Diff {
     pub total: Change,
     /// Every row of either run, the largest change first.
     pub rows: Vec<Change>,
+    /// The same by test, or other outermost span.
+    pub spans: Vec<Change>,
 }
 
 /// The blocked time of one key in both runs.
@@ -111,15 +113,21 @@ impl Diff {
             change.new_ns += row.blocked_ns;
             change.new_waits += row.waits;
         }
-        let mut rows: Vec<Change> = changes
-            .into_iter()
-            .map(|(key, change)| Change {
-                key,
-                scaled_ns: scaled(change.old_ns, scale),
-                ..change
-            })
-            .collect();
-        rows.sort_by_key(|change| Reverse(change.size_ns()));
+        let rows = largest_first(changes, scale);
+
+        let mut changes = BTreeMap::<Vec<String>, Change>::new();
+        let key = |span, tables: &Tables| {
+            Vec::from_iter(tables.outermost_span(Some(span)).map(str::to_owned))
+        };
+        for (&span, &(ns, waits)) in &old_rows.spans {
+            let change = changes.entry(key(span, &old.tables)).or_default();
+            (change.old_ns, change.old_waits) = (change.old_ns + ns, change.old_waits + waits);
+        }
+        for (&span, &(ns, waits)) in &new_rows.spans {
+            let change = changes.entry(key(span, &new.tables)).or_default();
+            (change.new_ns, change.new_waits) = (change.new_ns + ns, change.new_waits + waits);
+        }
+        let spans = largest_first(changes, scale);
 
         let (old, new) = (old.summary, new.summary);
         let total = Change {
@@ -138,15 +146,33 @@ impl Diff {
             scale,
             total,
             rows,
+            spans,
         }
     }
+}
+
+fn largest_first(changes: BTreeMap<Vec<String>, Change>, scale: f64) -> Vec<Change> {
+    let mut rows: Vec<Change> = changes
+        .into_iter()
+        .map(|(key, change)| Change {
+            key,
+            scaled_ns: scaled(change.old_ns, scale),
+            ..change
+        })
+        .collect();
+    rows.sort_by_key(|change| Reverse(change.size_ns()));
+    rows
 }
 
 /// A row's key without the numbers of its lock and lambdas, which mean nothing in another run.
 fn lasting_key(row: &Row, aspects: &[Aspect], tables: &Tables) -> Vec<String> {
     let lasting = |(aspect, key): (&Aspect, &String)| match aspect {
         Aspect::Lock => without_lambda_numbers(&tables.lock_name(row.waiter.lock)),
-        Aspect::HolderThread | Aspect::WaiterThread | Aspect::Label(_) => key.clone(),
+        Aspect::HolderThread
+        | Aspect::WaiterThread
+        | Aspect::Span
+        | Aspect::HolderSpan
+        | Aspect::Label(_) => key.clone(),
         _ => without_lambda_numbers(key),
     };
     aspects.iter().zip(&row.key).map(lasting).collect()

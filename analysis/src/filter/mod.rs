@@ -31,6 +31,8 @@ pub struct Filter {
     pub kinds: Vec<Kinds>,
     /// The names of the waiting threads.
     pub threads: Vec<Pattern>,
+    /// The names of the waiters' spans, or of spans around those.
+    pub spans: Vec<Pattern>,
     /// The classes of the locks.
     pub lock_classes: Vec<Pattern>,
     /// Keep only time for which the waiter's or the holder's stack has such a frame.
@@ -69,6 +71,7 @@ impl Filter {
             ("to", texts(&self.to)),
             ("kind", texts(&self.kinds)),
             ("thread", texts(&self.threads)),
+            ("span", texts(&self.spans)),
             ("lock-class", texts(&self.lock_classes)),
             ("include", texts(&self.include)),
             ("exclude", texts(&self.exclude)),

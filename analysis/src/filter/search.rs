@@ -12,6 +12,7 @@ use crate::tables::{Tables, stable_class_name};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Subject {
     Thread,
+    Span,
     LockClass,
     Method,
     /// A lock's class or a method.
@@ -42,6 +43,7 @@ impl Search {
         let mut search = Self::default();
         for (flag, subject, patterns) in [
             ("--thread", Subject::Thread, &filter.threads),
+            ("--span", Subject::Span, &filter.spans),
             ("--lock-class", Subject::LockClass, &filter.lock_classes),
             ("--include", Subject::Method, &filter.include),
             (EXCLUDE, Subject::Method, &filter.exclude),
@@ -57,6 +59,11 @@ impl Search {
     /// Also looks for the scope of a budget.
     pub fn add_scope(&mut self, pattern: &Pattern) {
         self.add("the scope", Subject::Scope, pattern);
+    }
+
+    /// Also looks for the span that a budget is for.
+    pub fn add_span_scope(&mut self, pattern: &Pattern) {
+        self.add("the scope", Subject::Span, pattern);
     }
 
     fn add(&mut self, flag: &'static str, subject: Subject, pattern: &Pattern) {
@@ -82,6 +89,8 @@ impl Search {
             !(matches!(sought.subject, Subject::LockClass | Subject::Scope)
                 && tables.locks().any(matches))
         });
+        self.unmatched
+            .retain_mut(|sought| !sought.is_span_in(tables));
     }
 
     /// Fails for the first pattern without a match. Where a trace cannot tell a mistake from quiet
@@ -96,12 +105,23 @@ impl Search {
 const EXCLUDE: &str = "--exclude";
 
 impl NoMatch {
+    fn is_span_in(&mut self, tables: &Tables) -> bool {
+        let (pattern, mut names) = (&self.pattern, tables.all_span_names());
+        if self.subject != Subject::Span {
+            return self.subject == Subject::Scope && names.any(|name| name == pattern.as_str());
+        }
+        let wanted = pattern.as_str().to_lowercase();
+        let nearest = (tables.all_span_names()).filter_map(|name| nearest_piece(&wanted, name));
+        (self.nearest, self.is_certain) = (nearest.chain(self.nearest.take()).min(), true);
+        names.any(|name| pattern.matches(name))
+    }
+
     fn is_in(&mut self, definitions: &Definitions) -> bool {
         let (subject, pattern) = (self.subject, &self.pattern);
         let is_found = names(subject, definitions).any(|name| pattern.matches(&name))
             || match subject {
                 Subject::Thread => is_other_thread_name(pattern, definitions),
-                Subject::LockClass => false,
+                Subject::LockClass | Subject::Span => false,
                 Subject::Method | Subject::Scope => (definitions.loaded_classes()).any(|class| {
                     may_name_unlisted_method(pattern, class)
                         && !has_methods(&class.name, definitions)
@@ -125,6 +145,8 @@ impl NoMatch {
 fn names(subject: Subject, definitions: &Definitions) -> Box<dyn Iterator<Item = String> + '_> {
     match subject {
         Subject::Thread => Box::new(definitions.threads().map(|thread| thread.name.clone())),
+        // Only the analysis can tell the names of spans from other texts.
+        Subject::Span => Box::new(std::iter::empty()),
         Subject::LockClass => {
             let locked = definitions.locks().map(|lock| &lock.class);
             let loaded = definitions.loaded_classes().map(|class| &class.name);
@@ -202,6 +224,7 @@ impl fmt::Display for NoMatch {
         let (flag, pattern) = (self.flag, self.pattern.as_str());
         let what = match self.subject {
             Subject::Thread => "thread",
+            Subject::Span => "span",
             Subject::LockClass => "class",
             Subject::Method | Subject::Scope => "class or method",
         };

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::{Filter, Pattern};
-use crate::tables::{Lock, Method, Name, Stack, Tables, Thread};
+use crate::tables::{Lock, Method, Name, SpanPath, Stack, Tables, Thread};
 use crate::wait::{Blame, Part, Waiter};
 
 /// Blocked time that `--include` left out because a stack that might have matched is unknown.
@@ -37,6 +37,7 @@ pub(crate) struct Selection {
     pub filter: Filter,
     threads: FxHashMap<Name, bool>,
     locks: FxHashMap<Lock, bool>,
+    spans: FxHashMap<Option<SpanPath>, bool>,
     methods: FxHashMap<Method, Matched>,
     stacks: FxHashMap<Stack, Matched>,
 }
@@ -55,6 +56,17 @@ impl Selection {
         self.filter.selects(waiter.kind)
             && (self.filter.threads.is_empty() || self.admits_thread(waiter.thread, tables))
             && (self.filter.lock_classes.is_empty() || self.admits_lock(waiter.lock, tables))
+    }
+
+    #[inline]
+    pub fn admits_span(&mut self, span: Option<SpanPath>, tables: &Tables) -> bool {
+        let patterns = &self.filter.spans;
+        let test = || {
+            patterns
+                .iter()
+                .any(|each| tables.may_be_in_span(span, each))
+        };
+        patterns.is_empty() || *self.spans.entry(span).or_insert_with(test)
     }
 
     /// Drops the parts that the frame patterns rule out. Returns how much of their time was

@@ -8,6 +8,7 @@ mod libraries;
 mod lock;
 mod own_frames;
 mod size;
+mod spans;
 mod stable_name;
 mod stack;
 pub(crate) mod words;
@@ -61,6 +62,10 @@ handle! {
     Lock
 }
 handle! {
+    /// A span's name, with those of the spans around it.
+    SpanPath
+}
+handle! {
     /// A [`Cause`].
     CauseRef
 }
@@ -100,6 +105,7 @@ pub struct Tables {
     /// For each recording, the index of its first lock and its labels.
     labels: Vec<(usize, evtrace_format::Labels)>,
     causes: Interner<Cause>,
+    spans: Interner<(Option<SpanPath>, Name)>,
     /// The waiting that events alone give to each locking method of a lock's class, or to none.
     by_events: FxHashMap<Name, FxHashMap<Option<Method>, u64>>,
 }

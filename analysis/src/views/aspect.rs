@@ -6,7 +6,7 @@ use std::str::FromStr;
 use evtrace_control::options::labels;
 use evtrace_format::Labels;
 
-use crate::tables::{Stack, Tables};
+use crate::tables::{SpanPath, Stack, Tables};
 use crate::wait::{Blame, Waiter};
 
 /// One thing that blocked time can be grouped by.
@@ -22,6 +22,8 @@ pub enum Aspect {
     WaiterThread,
     WaiterMethod,
     WaiterStack,
+    Span,
+    HolderSpan,
     /// One of the recording's labels. This is the aspect's whole name, `label:NAME`.
     Label(&'static str),
 }
@@ -30,7 +32,7 @@ const LABEL: &str = "label:";
 
 impl Aspect {
     /// Every aspect but the labels.
-    pub const ALL: [Self; 9] = [
+    pub const ALL: [Self; 11] = [
         Self::Kind,
         Self::Lock,
         Self::LockClass,
@@ -40,6 +42,8 @@ impl Aspect {
         Self::WaiterThread,
         Self::WaiterMethod,
         Self::WaiterStack,
+        Self::Span,
+        Self::HolderSpan,
     ];
 
     /// Its name on the command line.
@@ -54,6 +58,8 @@ impl Aspect {
             Self::WaiterThread => "waiter-thread",
             Self::WaiterMethod => "waiter-method",
             Self::WaiterStack => "waiter-stack",
+            Self::Span => "span",
+            Self::HolderSpan => "holder-span",
             Self::Label(name) => name,
         }
     }
@@ -63,8 +69,19 @@ impl Aspect {
         labels.get(self.as_str().strip_prefix(LABEL)?)
     }
 
-    /// The key of a part of a wait under this aspect.
+    /// The key of a part of a wait under this aspect, outside any span.
     pub fn key(self, waiter: &Waiter, blame: &Blame, tables: &Tables) -> String {
+        self.key_within([None, None], waiter, blame, tables)
+    }
+
+    /// The same, within the waiter's and the holder's `spans`.
+    pub(crate) fn key_within(
+        self,
+        spans: [Option<SpanPath>; 2],
+        waiter: &Waiter,
+        blame: &Blame,
+        tables: &Tables,
+    ) -> String {
         let method = |stack: Stack| tables.top_method(stack).to_string();
         let frames = |stack: Stack| tables.stack_key(stack);
         let waiter_stack = waiter.stack.ok_or(Blame::NO_STACK);
@@ -81,6 +98,11 @@ impl Aspect {
             Self::WaiterThread => tables.thread_name(waiter.thread).into_owned(),
             Self::WaiterMethod => waiter_stack.map_or_else(str::to_owned, method),
             Self::WaiterStack => waiter_stack.map_or_else(str::to_owned, frames),
+            Self::Span => tables.span_name(spans[0]).to_owned(),
+            Self::HolderSpan => match blame.holder() {
+                Some(_) => tables.span_name(spans[1]).to_owned(),
+                None => blame.stack().map_or_else(str::to_owned, method),
+            },
             Self::Label(_) => (self.label(tables.labels(waiter.lock)))
                 .map_or_else(|| "[none]".to_owned(), String::clone),
         }

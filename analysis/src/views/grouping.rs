@@ -4,7 +4,7 @@ use evtrace_format::Header;
 use rustc_hash::FxHashMap;
 
 use super::Aspect;
-use crate::tables::{Stack, Tables, Thread};
+use crate::tables::{SpanPath, Stack, Tables, Thread};
 use crate::tally::vote;
 use crate::wait::{Blame, Part, Pause, Sink, Wait, Waiter};
 
@@ -14,7 +14,7 @@ pub struct Grouping {
     aspects: Vec<Aspect>,
     by: By,
     /// Numbers the combinations of keys that are the same for all parts of a wait.
-    waiter_keys: FxHashMap<(u32, WaiterKey), u32>,
+    waiter_keys: FxHashMap<(u32, u32, WaiterKey), u32>,
     /// Numbers the combinations of keys that are the same for a whole recording.
     label_keys: FxHashMap<Vec<Option<String>>, u32>,
     /// That of the current recording.
@@ -22,6 +22,8 @@ pub struct Grouping {
     indexes: FxHashMap<(u32, HolderKey), u32>,
     rows: Vec<Row>,
     waits_seen: u64,
+    /// The blocked time and the waits of each span.
+    pub(crate) spans: FxHashMap<SpanPath, (u64, u64)>,
 }
 
 /// The blocked time of one combination of keys.
@@ -47,6 +49,8 @@ pub struct Row {
     pub waiter: Waiter,
     /// The blame of that share.
     pub blame: Blame,
+    /// The spans of the waiter and of the holder, in its first share.
+    pub spans: [Option<SpanPath>; 2],
     /// The holders' whole stack, as sampled: the one that has over half of the samples' time, if any has.
     pub doing: Option<Stack>,
     /// By how much time `doing` leads.
@@ -64,6 +68,9 @@ struct By {
     holder_code: Code,
     waiter_thread: bool,
     waiter_code: Code,
+    span: bool,
+    span_path: bool,
+    holder_span: bool,
 }
 
 /// How much of a stack tells rows apart.
@@ -76,8 +83,8 @@ enum Code {
 
 /// Kind, lock, thread and code as numbers; 0 where that aspect is not asked for.
 type WaiterKey = (u8, u64, u64, u32);
-/// Thread and code, likewise.
-type HolderKey = (u64, u32);
+/// Thread, code and span, likewise.
+type HolderKey = (u64, u32, u32);
 
 /// The codes below this stand for a missing stack, hand-off, unknown, nobody and the machine.
 const FIRST_CODE: u32 = 5;
@@ -125,17 +132,29 @@ impl By {
     }
 
     #[inline]
-    fn holder_key(&self, blame: &Blame, tables: &Tables) -> HolderKey {
+    fn span_key(&self, span: Option<SpanPath>, tables: &Tables) -> u32 {
+        match span {
+            Some(path) if self.span_path => path.index() as u32 + 1,
+            Some(_) if self.span => tables.span_key(span),
+            _ => 0,
+        }
+    }
+
+    #[inline]
+    fn holder_key(&self, blame: &Blame, span: Option<SpanPath>, tables: &Tables) -> HolderKey {
         match blame {
-            _ if !self.holder_thread && self.holder_code == Code::Nothing => (0, 0),
+            _ if !self.holder_thread && !self.holder_span && self.holder_code == Code::Nothing => {
+                (0, 0, 0)
+            }
             Blame::Holder(holder) => (
                 thread_key(self.holder_thread, holder.thread),
                 self.holder_code.key(holder.stack, tables),
+                tables.span_key(span.filter(|_| self.holder_span)),
             ),
-            Blame::HandOff => (0, 1),
-            Blame::Unknown => (0, 2),
-            Blame::Nobody => (0, 3),
-            Blame::Cpu => (0, 4),
+            Blame::HandOff => (0, 1, 0),
+            Blame::Unknown => (0, 2, 0),
+            Blame::Nobody => (0, 3, 0),
+            Blame::Cpu => (0, 4, 0),
         }
     }
 }
@@ -159,6 +178,9 @@ impl Grouping {
                 holder_code: code(Aspect::HolderStack, Aspect::HolderMethod),
                 waiter_thread: has(Aspect::WaiterThread),
                 waiter_code: code(Aspect::WaiterStack, Aspect::WaiterMethod),
+                span: has(Aspect::Span),
+                span_path: false,
+                holder_span: has(Aspect::HolderSpan),
             },
             waiter_keys: FxHashMap::default(),
             label_keys: FxHashMap::default(),
@@ -166,7 +188,14 @@ impl Grouping {
             indexes: FxHashMap::default(),
             rows: Vec::new(),
             waits_seen: 0,
+            spans: FxHashMap::default(),
         }
+    }
+
+    /// Keeps the waits of different spans in rows of their own, even if those have the same keys.
+    pub(crate) fn apart_by_span(mut self) -> Self {
+        self.by.span_path = true;
+        self
     }
 
     /// The aspects that it groups by.
@@ -178,7 +207,8 @@ impl Grouping {
     pub fn rows(&self, tables: &Tables) -> Vec<Row> {
         let mut rows = self.rows.clone();
         for row in &mut rows {
-            let key = |aspect: &Aspect| aspect.key(&row.waiter, &row.blame, tables);
+            let key =
+                |aspect: &Aspect| aspect.key_within(row.spans, &row.waiter, &row.blame, tables);
             row.key = self.aspects.iter().map(key).collect();
         }
         rows.sort_by(|a, b| {
@@ -190,17 +220,23 @@ impl Grouping {
     }
 
     #[cold]
-    fn add_waiter_key(&mut self, key: (u32, WaiterKey)) -> u32 {
+    fn add_waiter_key(&mut self, key: (u32, u32, WaiterKey)) -> u32 {
         let number = self.waiter_keys.len() as u32;
         self.waiter_keys.insert(key, number);
         number
     }
 
     #[cold]
-    fn add_row(&mut self, key: (u32, HolderKey), waiter: &Waiter, blame: &Blame) -> u32 {
+    fn add_row(
+        &mut self,
+        key: (u32, HolderKey),
+        waiter: &Waiter,
+        blame: &Blame,
+        spans: [Option<SpanPath>; 2],
+    ) -> u32 {
         let index = self.rows.len() as u32;
         self.indexes.insert(key, index);
-        self.rows.push(Row::new(*waiter, *blame));
+        self.rows.push(Row::new(*waiter, *blame, spans));
         index
     }
 }
@@ -213,21 +249,33 @@ impl Sink for Grouping {
     }
 
     fn takes_sums(&self) -> bool {
-        !self.by.holder_thread
+        !self.by.holder_thread && !self.by.holder_span
     }
 
     fn wait(&mut self, wait: &Wait<'_>, tables: &Tables) {
         self.waits_seen += 1;
-        let waiter_key = (self.label_key, self.by.waiter_key(&wait.waiter, tables));
+        if let Some(span) = wait.span {
+            let (ns, waits) = self.spans.entry(span).or_default();
+            (*ns, *waits) = (*ns + wait.blocked_ns, *waits + 1);
+        }
+        let waiter_key = (
+            self.label_key,
+            self.by.span_key(wait.span, tables),
+            self.by.waiter_key(&wait.waiter, tables),
+        );
         let waiter_key = match self.waiter_keys.get(&waiter_key) {
             Some(&number) => number,
             None => self.add_waiter_key(waiter_key),
         };
-        for part in wait.parts {
-            let key = (waiter_key, self.by.holder_key(&part.blame, tables));
+        for (place, part) in wait.parts.iter().enumerate() {
+            let holder_span = wait.holder_spans.get(place).copied().flatten();
+            let key = (
+                waiter_key,
+                self.by.holder_key(&part.blame, holder_span, tables),
+            );
             let index = match self.indexes.get(&key) {
                 Some(&index) => index,
-                None => self.add_row(key, &wait.waiter, &part.blame),
+                None => self.add_row(key, &wait.waiter, &part.blame, [wait.span, holder_span]),
             };
             self.rows[index as usize].add(self.waits_seen, &wait.waiter, part);
         }
@@ -240,7 +288,7 @@ impl Row {
         self.inferred_ns > self.blocked_ns / 2
     }
 
-    fn new(waiter: Waiter, blame: Blame) -> Self {
+    fn new(waiter: Waiter, blame: Blame, spans: [Option<SpanPath>; 2]) -> Self {
         Self {
             key: Vec::new(),
             blocked_ns: 0,
@@ -252,6 +300,7 @@ impl Row {
             pinned_ns: 0,
             waiter,
             blame,
+            spans,
             doing: None,
             lead_ns: 0,
             latest: (0, 0),

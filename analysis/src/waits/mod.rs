@@ -41,7 +41,7 @@ use log::Logs;
 pub(crate) use mark::{Entry, Exit, Mark, Reading, Release, Sighting, Source, Taking};
 pub(crate) use owners::Fate;
 pub(crate) use phase::Phase;
-pub(crate) use purpose::Want;
+pub(crate) use purpose::{Purpose, Want};
 use spells::Spells;
 pub(crate) use spells::{Spell, State};
 use threads::ThreadState;
@@ -240,7 +240,7 @@ impl Tracker {
 
     /// The thread under its current name. From here on it has a state.
     #[inline]
-    fn thread(&mut self, id: ThreadId, definitions: &Definitions) -> Thread {
+    pub fn thread(&mut self, id: ThreadId, definitions: &Definitions) -> Thread {
         match self.threads.get(id.get()) {
             Some(state) => state.thread,
             None => self.add_thread(id, definitions),
@@ -260,7 +260,7 @@ impl Tracker {
     }
 
     #[inline]
-    fn stack(&mut self, id: Option<StackId>, definitions: &Definitions) -> StackFacts {
+    pub fn stack(&mut self, id: Option<StackId>, definitions: &Definitions) -> StackFacts {
         self.catalog.stack(id, definitions, &mut self.tables)
     }
 }

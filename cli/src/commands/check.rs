@@ -14,7 +14,8 @@ use crate::values::{self, nanos, percent};
 const DEFAULT_GROWTH: Limit = Limit::Growth(20.0);
 
 const EXAMPLES: &str = "\
-A SCOPE limits a budget to the waits whose lock class or waiting method matches it.
+A SCOPE limits a budget to the waits whose lock class or waiting method matches it, or whose
+span has just that name. span:PATTERN limits it to the spans or tests that match.
 The exit status is 1 if a check fails, and 2 if the traces cannot be read or a pattern matches
 nothing in them.
 
@@ -46,7 +47,7 @@ pub struct Check {
     /// With `time`, scale the old run to the new one's duration: for the same load, traced for different times
     #[arg(long, value_name = "BY", default_value = "none", value_parser = values::scale(), requires = "baseline")]
     scale: Scale,
-    /// Apply budgets without a scope to each lock class or package, not to the whole
+    /// Apply budgets without a scope to each lock class, package or outermost span, not to the whole
     #[arg(long, value_name = "PART", value_parser = values::choice::<Per>())]
     per: Option<Per>,
     /// Also write the result as JUnit XML
@@ -63,6 +64,7 @@ pub struct Check {
 enum Per {
     LockClass,
     Package,
+    Span,
 }
 
 impl Check {
@@ -78,8 +80,10 @@ impl Check {
         let (gate, filter) = (self.gate(), self.inputs.filter.filter(false)?);
         let mut search = Search::new(&filter);
         for budget in &gate.budgets {
-            if let Scope::Matching(pattern) = &budget.scope {
-                search.add_scope(pattern);
+            match &budget.scope {
+                Scope::Matching(pattern) => search.add_scope(pattern),
+                Scope::Span(pattern) => search.add_span_scope(pattern),
+                _ => {}
             }
         }
         let run = account(&self.inputs.traces, &filter, &mut search)?;
@@ -129,6 +133,7 @@ impl Check {
         let per = self.per.map(|per| match per {
             Per::LockClass => Partition::LockClass,
             Per::Package => Partition::Package,
+            Per::Span => Partition::Span,
         });
         Gate {
             budgets,
@@ -170,8 +175,12 @@ fn budget<E: ToString>(
             return Err("this takes one budget; repeat the flag for each".to_owned());
         }
         Some((pattern, amount)) => {
-            let Ok(pattern) = pattern.parse();
-            (Scope::Matching(pattern), amount)
+            let span = pattern.strip_prefix("span:").map(str::trim);
+            let Ok(pattern) = span.unwrap_or(pattern).parse();
+            match span {
+                Some(_) => (Scope::Span(pattern), amount),
+                None => (Scope::Matching(pattern), amount),
+            }
         }
     };
     let limit = limit(amount).map_err(|error| error.to_string())?;

@@ -25,6 +25,10 @@ impl Dump {
     pub fn run(self) -> anyhow::Result<()> {
         let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
         let filter = self.inputs.filter.unchecked(false);
+        anyhow::ensure!(
+            filter.spans.is_empty(),
+            "--span selects waits, and a dump has single events\nhelp: use `evtrace report --span` or `evtrace explain`"
+        );
         let mut search = Search::new(&filter);
         let mut missing_markers = Vec::new();
         for mut recording in inputs::open(&self.inputs.traces, &filter)? {

@@ -6,6 +6,7 @@ mod check;
 mod completions;
 mod diff;
 mod dump;
+mod explain;
 mod export;
 mod html;
 mod mark;
@@ -57,6 +58,8 @@ enum Command {
     Top(top::Top),
     /// Show which code held the locks that threads waited for
     Report(report::Report),
+    /// Say why one request or test was slow, through the threads that held it up
+    Explain(explain::Explain),
     /// Write a report as one interactive page that works offline
     Html(html::Html),
     /// Convert a trace for flame graph tools, pprof or Perfetto
@@ -89,6 +92,7 @@ impl Cli {
             Command::Snapshot(command) => command.run(),
             Command::Top(command) => command.run(),
             Command::Report(command) => command.run(),
+            Command::Explain(command) => command.run(),
             Command::Html(command) => command.run(),
             Command::Export(command) => command.run(),
             Command::Serve(command) => command.run(),

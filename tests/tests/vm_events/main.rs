@@ -3,6 +3,7 @@
 mod classes;
 mod markers;
 mod pauses;
+mod spans;
 
 use evtrace_tests::{Dump, Jvm, evtrace};
 use serde_json::Value;

@@ -9,6 +9,8 @@ use crate::units::{count, counted, duration, percent};
 use crate::{filters, terminal};
 
 const CULPRITS: usize = 3;
+/// A test with less than one part in this many of the worst holder's time is not named.
+const NOTABLE_SPAN_FROM: u64 = 20;
 const FRAMES: usize = 12;
 
 /// Sets a name from a trace apart in the way of one format. The name is fit for one line.
@@ -186,12 +188,14 @@ fn budget_case(measured: &Measurement, tables: &Tables, quote: Quote<'_>) -> Cas
     let scope = match &measured.budget.scope {
         Scope::All => String::new(),
         Scope::Matching(pattern) => format!(" in {}", name(&pattern.to_string())),
+        Scope::Span(pattern) => format!(" in span {}", name(pattern.as_str())),
+        Scope::OutermostSpan(span) => format!(" in span {}", name(span)),
         Scope::LockClass(class) => format!(" on {}", name(class)),
         Scope::Package(package) => format!(" in package {}", name(package)),
     };
     let (actual, allowed) = (duration(measured.actual_ns), duration(measured.allowed_ns));
     let waits = counted(measured.waits, "wait");
-    let (subject, result) = match measured.budget.limit {
+    let (subject, mut result) = match measured.budget.limit {
         Limit::Blocked(_) => (
             "blocked time",
             format!("{actual} in {waits}, limit {allowed}"),
@@ -213,6 +217,18 @@ fn budget_case(measured: &Measurement, tables: &Tables, quote: Quote<'_>) -> Cas
             )
         }
     };
+    if let Some((span, ns)) = measured.spans.first().filter(|_| !measured.passed())
+        && *ns
+            > measured
+                .culprits
+                .iter()
+                .map(|each| each.ns)
+                .max()
+                .unwrap_or(0)
+                / 2
+    {
+        result += &format!(", most in {}", name(span));
+    }
     Case {
         title: format!("{subject}{scope}"),
         passed: measured.passed(),
@@ -225,12 +241,32 @@ fn budget_case(measured: &Measurement, tables: &Tables, quote: Quote<'_>) -> Cas
     }
 }
 
-/// The worst holders. The first one that has a stack shows it.
+/// The worst tests or requests, and the worst holders. The first holder that has a stack shows it.
 fn blame(measured: &Measurement, tables: &Tables, quote: Quote<'_>) -> Vec<Reason> {
     let culprits = &measured.culprits[..measured.culprits.len().min(CULPRITS)];
     let with_stack = culprits
         .iter()
         .position(|culprit| culprit.blame.stack().is_ok());
+    let amount = |ns: u64| match measured.budget.limit {
+        Limit::Blocked(_) => format!("{} ({})", duration(ns), percent(ns, measured.actual_ns)),
+        Limit::Wait(_) => format!("{} of one wait", duration(ns)),
+        Limit::Growth(_) => format!("{} more", duration(ns)),
+    };
+    let least = culprits
+        .first()
+        .map_or(0, |worst| worst.ns / NOTABLE_SPAN_FROM);
+    let spans = (measured
+        .spans
+        .iter()
+        .take(CULPRITS)
+        .filter(|&&(_, ns)| ns >= least))
+    .map(|(span, ns)| {
+        Reason::plain(format!(
+            "{} in {}",
+            amount(*ns),
+            quote(&terminal::name(span))
+        ))
+    });
     let reason = |(
         index,
         Culprit {
@@ -239,13 +275,7 @@ fn blame(measured: &Measurement, tables: &Tables, quote: Quote<'_>) -> Vec<Reaso
             ns,
         },
     ): (usize, &Culprit)| {
-        let amount = match measured.budget.limit {
-            Limit::Blocked(_) => {
-                format!("{} ({})", duration(*ns), percent(*ns, measured.actual_ns))
-            }
-            Limit::Wait(_) => format!("{} of one wait", duration(*ns)),
-            Limit::Growth(_) => format!("{} more", duration(*ns)),
-        };
+        let amount = amount(*ns);
         let lock = quote(&terminal::name(lock_class));
         let code = quote(&terminal::name(&wording::locking_frame(
             blame.stack(),
@@ -262,5 +292,7 @@ fn blame(measured: &Measurement, tables: &Tables, quote: Quote<'_>) -> Vec<Reaso
         let stack = blame.stack().ok().filter(|_| Some(index) == with_stack);
         Reason::new(text, stack, tables)
     };
-    culprits.iter().enumerate().map(reason).collect()
+    spans
+        .chain(culprits.iter().enumerate().map(reason))
+        .collect()
 }

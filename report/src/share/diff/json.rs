@@ -15,6 +15,7 @@ struct Document<'a> {
     scale: f64,
     change_ns: i128,
     rows: Vec<Row<'a>>,
+    spans: Vec<Row<'a>>,
 }
 
 #[derive(Serialize)]
@@ -48,6 +49,7 @@ pub fn write_json(diff: &Diff, out: &mut impl Write) -> io::Result<()> {
         scale: diff.scale,
         change_ns: signed(&diff.total),
         rows: diff.rows.iter().map(row).collect(),
+        spans: diff.spans.iter().map(row).collect(),
     };
     serde_json::to_writer_pretty(&mut *out, &document)?;
     writeln!(out)

@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 
+use evtrace_analysis::Aspect;
 use evtrace_analysis::compare::{Change, Diff};
 
 use super::view;
@@ -32,9 +33,20 @@ pub fn write_text(diff: &Diff, style: Style, out: &mut impl Write) -> io::Result
             writeln!(out, "\n{}", style.bold(heading))?;
         }
         for row in rows.into_iter().take(ROWS_EACH_WAY) {
-            write_row(row, diff, style, out)?;
+            write_row(row, &diff.aspects, style, out)?;
             shown += 1;
         }
+    }
+    let spans = view::notable_among(&diff.spans, diff).filter(|row| row.new_ns > row.scaled_ns);
+    for (index, row) in spans.take(ROWS_EACH_WAY).enumerate() {
+        if index == 0 {
+            let heading = format!(
+                "{:<16} {:>9} {:>9}  test or request",
+                "Grew in", "old", "new"
+            );
+            writeln!(out, "\n{}", style.bold(heading))?;
+        }
+        write_row(row, &[Aspect::Span], style, out)?;
     }
     if shown < diff.rows.len() {
         let rest = counted((diff.rows.len() - shown) as u64, "row");
@@ -49,7 +61,12 @@ pub fn write_text(diff: &Diff, style: Style, out: &mut impl Write) -> io::Result
         .try_for_each(|caveat| writeln!(out, "{}", style.warning(caveat)))
 }
 
-fn write_row(row: &Change, diff: &Diff, style: Style, out: &mut impl Write) -> io::Result<()> {
+fn write_row(
+    row: &Change,
+    aspects: &[Aspect],
+    style: Style,
+    out: &mut impl Write,
+) -> io::Result<()> {
     let change = format!("{:>9} {:>6}", view::absolute(row), view::relative(row));
     let change = if row.new_ns > row.scaled_ns {
         style.bad(change)
@@ -62,7 +79,7 @@ fn write_row(row: &Change, diff: &Diff, style: Style, out: &mut impl Write) -> i
         duration(row.new_ns)
     );
     let blank = " ".repeat(36);
-    for part in view::key_parts(row, &diff.aspects) {
+    for part in view::key_parts(row, aspects) {
         writeln!(out, "{margin}  {}", style.code(part.name))?;
         margin.clone_from(&blank);
         for caller in part.callers.iter().take(CALLERS) {

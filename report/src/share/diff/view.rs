@@ -11,9 +11,15 @@ const NOTABLE_FROM: u64 = 100;
 
 /// The rows worth reading, the largest change first.
 pub fn notable(diff: &Diff) -> impl Iterator<Item = &Change> {
+    notable_among(&diff.rows, diff)
+}
+
+pub fn notable_among<'a>(
+    rows: &'a [Change],
+    diff: &Diff,
+) -> impl Iterator<Item = &'a Change> + use<'a> {
     let least = diff.total.scaled_ns.max(diff.total.new_ns) / NOTABLE_FROM;
-    diff.rows
-        .iter()
+    rows.iter()
         .filter(move |row| row.trend() != Trend::Steady && row.size_ns() >= least)
 }
 
