@@ -164,7 +164,14 @@ impl Path<'_> {
             self.add(state, sample.stack, (at, until));
             at = until;
         }
-        self.add(State::Running, None, (at, to));
+        // A virtual thread's sleeps are not recorded, so it may as well have slept.
+        let is_virtual = self.evidence.thread(thread).is_virtual;
+        let state = if is_virtual {
+            State::Unknown
+        } else {
+            State::Running
+        };
+        self.add(state, None, (at, to));
     }
 
     fn rest(&mut self, rest: &Rest, (from, to): Range) {

@@ -8,6 +8,7 @@ use serde_json::Value;
 use crate::{number, record_run};
 
 const CLASS: &str = "harness.scenarios.Requests";
+const PARTS: [&str; 3] = ["parse", "queued", "refresh"];
 
 fn explained(trace: &Trace, args: &[&str]) -> Vec<Value> {
     let args = [args, &["--format", "json"]].concat();
@@ -50,7 +51,7 @@ fn assert_truth(run: &Finished, span: &Value, id: &str, parts: &[&str]) {
     }
 }
 
-fn assert_checkouts(run: &Finished) {
+fn assert_checkouts(run: &Finished, parts: &[&str]) {
     for id in ["wrapped", "plain", "async"] {
         let [span] = &explained(&run.trace(), &["--id", id])[..] else {
             panic!("not one span {id}\n{run}");
@@ -59,7 +60,7 @@ fn assert_checkouts(run: &Finished) {
             (&span["name"], &span["id"]),
             (&"checkout".into(), &id.into())
         );
-        assert_truth(run, span, id, &["parse", "queued", "refresh"]);
+        assert_truth(run, span, id, parts);
     }
 }
 
@@ -69,7 +70,8 @@ fn a_request_is_followed_through_a_pool_and_two_holders() {
         let scenario = Scenario::new(jdk, "Requests").arg("virtual", jdk.version >= 21);
         let run = scenario.traced().run();
         assert_eq!(run.stderr, "", "{jdk}");
-        assert_checkouts(&run);
+        // Nothing shows where a virtual thread sleeps.
+        assert_checkouts(&run, &PARTS[usize::from(jdk.version >= 21)..]);
     }
 }
 
@@ -79,12 +81,12 @@ fn spans_after_an_attach_are_found_grouped_and_budgeted() {
     record_run(&mut jvm);
     let run = jvm.finish();
     let trace = run.trace();
-    assert_checkouts(&run);
+    assert_checkouts(&run, &PARTS);
 
     let joining = &explained(&trace, &["--id", &"é\u{1f512}x".repeat(20)])[0];
     assert_truth(&run, joining, "joining", &["parse"]);
     let spanless = &explained(&trace, &["--thread", "request-plain", "--at", "plain"])[0];
-    assert_truth(&run, spanless, "plain", &["parse", "queued", "refresh"]);
+    assert_truth(&run, spanless, "plain", &PARTS);
 
     let all = explained(&trace, &["--slowest", "100"]);
     assert_eq!(all.len(), 8);
