@@ -70,8 +70,12 @@ fn shop(holder: &str) -> Script {
 fn the_default_report_reads_as_an_answer() {
     let expected = "\
 shop.Main (pid 42), 1.00 s traced
+
+lock         Threads waited 154 ms for shop.Cart in Cart.total.
+             shop.Cart.add (Cart.java:10) held it for 97% of that, most often in Thread.sleep.
+             Move slow work out of the lock, or split the lock.
+
 Threads were blocked for 154 ms in 2 waits.
-shop.Cart.add (Cart.java:10) caused 97% of it.
 
 1. shop.Cart in Cart.total: 154 ms (100%)
    held by    97%  shop.Cart.add (Cart.java:10) on batch

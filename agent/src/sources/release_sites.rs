@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use evtrace_class_file::Releases;
-use evtrace_format::{Event, EventKind, MethodId, Nanos, StackId};
+use evtrace_format::MethodId;
 use jni_bridge::Jni;
 use rustc_hash::FxHashMap;
 
@@ -21,14 +21,6 @@ pub type Site = Option<u32>;
 
 #[derive(Default)]
 pub struct SiteReader(FxHashMap<MethodId, Option<Arc<Releases>>>);
-
-pub fn event(time: Nanos, stack: StackId, frame: Site) -> Event {
-    Event {
-        time,
-        thread: None,
-        kind: EventKind::ReleaseSite { stack, frame },
-    }
-}
 
 fn is_of_jdk(method: &Method) -> bool {
     let class = &method.class.definition;

@@ -74,12 +74,9 @@ pub(super) fn contention(cost: &Cost, culprit: Option<Culprit>, tables: &Tables)
         ),
     };
     let time = duration(cost.blocked_ns);
-    let waits_in = cost
-        .waiter
-        .map(|stack| tables.top(tables.own_frame(stack)).method);
     let name = cost
         .lock
-        .map(|lock| tables.lock_name_in(lock, waits_in))
+        .map(|lock| tables.lock_name(lock))
         .unwrap_or_default();
     let opening = match kind {
         FindingKind::Carriers => format!("Virtual threads waited {time} for a carrier."),

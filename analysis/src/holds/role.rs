@@ -67,8 +67,7 @@ pub(crate) fn classify(
     if wants(Want::Value) || wants(Want::Latch) {
         return results(attempts, known.is_some(), tables);
     }
-    let gives_back =
-        |attempt: &Attempt| frames.release_site(attempt.full).map(|site| site.is_some());
+    let gives_back = |attempt: &Attempt| frames.gives_back(attempt.full);
     let is_paired = attempts
         .iter()
         .any(|attempt| gives_back(attempt) == Some(true));

@@ -47,8 +47,10 @@ pub(crate) struct LockingFrames {
     of_class: FxHashSet<(Name, Method)>,
     /// The entry of `of_lock` that was met last.
     latest: Option<(Lock, Method)>,
-    /// For the stacks whose bytecode the agent has read: up to the frame that gives something back.
+    /// For the stacks whose bytecode the agent has read: up to the frame that unlocks.
     release_sites: FxHashMap<Stack, Option<Stack>>,
+    /// Likewise, whether a stack that waits for a permit or an item returns it later.
+    gives_back: FxHashMap<Stack, bool>,
 }
 
 impl LockingFrames {
@@ -71,7 +73,16 @@ impl LockingFrames {
         self.release_sites.insert(full, site);
     }
 
-    /// The frame that gives back what a thread at `full` holds or waits for, if that was looked into.
+    pub fn learn_gives_back(&mut self, full: Stack, gives_back: bool) {
+        self.gives_back.insert(full, gives_back);
+    }
+
+    /// Whether a thread at `full` gives back what it waits for, if that was looked into.
+    pub fn gives_back(&self, full: Stack) -> Option<bool> {
+        self.gives_back.get(&full).copied()
+    }
+
+    /// The frame that unlocks what a thread at `full` holds, if that was looked into.
     pub fn release_site(&self, full: Stack) -> Option<Option<Stack>> {
         self.release_sites.get(&full).copied()
     }
@@ -164,7 +175,10 @@ impl LockingFrames {
     fn known_frame(&self, lock: Lock, full: Stack, tables: &Tables) -> (Stack, bool) {
         let is_known = |&stack: &Stack| self.of_lock.contains(&(lock, tables.top(stack).method));
         let known = tables.prefixes(full).filter(is_known).last();
-        match known.or(self.release_site(full).flatten()) {
+        let site = self.release_site(full).flatten();
+        // The innermost frame may only be asking, as for the write lock under the read lock.
+        let may_ask = |&known: &Stack| site.is_some() && known == past_machinery(full, tables);
+        match known.filter(|known| !may_ask(known)).or(site) {
             Some(stack) => (stack, false),
             None => (past_machinery(full, tables), true),
         }

@@ -106,6 +106,11 @@ impl Tracker {
             (EventKind::ReleaseSite { stack, frame }, _) => {
                 self.note_release_site(stack, frame, definitions)
             }
+            (EventKind::ReturnSite { stack, frame }, _) => {
+                if let Some(full) = self.stack(Some(stack), definitions).full {
+                    self.logs.frames.learn_gives_back(full, frame.is_some());
+                }
+            }
             (kind, Some(thread)) => self.track_thread(thread, kind, definitions),
             (_, None) => {}
         }

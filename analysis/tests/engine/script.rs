@@ -222,6 +222,11 @@ impl Script {
         );
     }
 
+    pub fn return_site(&mut self, stack: &str, frame: Option<u32>) {
+        let stack = self.stack(stack).unwrap();
+        self.vm(EventKind::ReturnSite { stack, frame });
+    }
+
     pub fn release_site(&mut self, stack: &str, frame: Option<u32>) {
         let stack = self.stack(stack).unwrap();
         self.vm(EventKind::ReleaseSite { stack, frame });

@@ -103,7 +103,11 @@ fn a_semaphore_is_a_signal_unless_the_code_that_waits_gives_back() {
         ["park | A.export = 300000"]
     );
 
+    // That it unlocks a lock which it holds meanwhile says nothing of what it waits for.
     s.at(100).release_site(&Script::parking(asking), Some(4));
+    assert!(s.at(300_000).rows("kind,holder-method").is_empty());
+
+    s.at(100).return_site(&Script::parking(asking), Some(4));
     assert_eq!(
         s.at(300_000).rows("kind,holder-method"),
         ["semaphore | A.export = 300000"]

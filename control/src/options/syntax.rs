@@ -47,6 +47,7 @@ impl Item {
         let before_equals = pieces.into_iter().rev().skip(1).rev().map(text);
         before_equals.filter_map(|piece| {
             let (_, word) = piece
+                .trim_end()
                 .rsplit_once(|c: char| c.is_whitespace() || matches!(c, ';' | ':' | '&' | '|'))?;
             Some(word.to_owned())
         })

@@ -36,7 +36,7 @@ pub(super) fn write<W: Write>(
             .put("queued", queued)
             .put("own_task", own_task),
         EventKind::TaskRunner { runner } => f.thread("runner", runner),
-        EventKind::ReleaseSite { stack, frame } => {
+        EventKind::ReleaseSite { stack, frame } | EventKind::ReturnSite { stack, frame } => {
             f.put("frame", frame).stack("stack", Some(stack))
         }
         EventKind::CarrierQueue { queued, carriers } => {
@@ -242,6 +242,7 @@ fn name(kind: EventKind) -> &'static str {
         EventKind::PoolWorker { .. } => "pool_worker",
         EventKind::TaskRunner { .. } => "task_runner",
         EventKind::ReleaseSite { .. } => "release_site",
+        EventKind::ReturnSite { .. } => "return_site",
         EventKind::CarrierQueue { .. } => "carrier_queue",
         EventKind::CarrierUse { .. } => "carrier_use",
         EventKind::ProcessStopped { .. } => "process_stopped",

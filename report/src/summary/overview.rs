@@ -8,8 +8,8 @@ use super::{Text, thread_name};
 use crate::terminal;
 use crate::units::{count, counted, duration, percent};
 
-const LOCKS_IN_FULL: usize = 3;
-const LOCKS_IN_BRIEF: usize = 3;
+const LOCKS_IN_FULL: usize = 2;
+const LOCKS_IN_BRIEF: usize = 4;
 const HOLDERS_SHOWN: usize = 4;
 const THREADS_SHOWN: usize = 2;
 /// The notes on a holder line up with its method.

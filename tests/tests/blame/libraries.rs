@@ -36,7 +36,9 @@ fn assert_leads_to(library: Library, package: &str, site: Option<&str>) {
         let warm = format!("{}ms", launch.elapsed().as_millis());
         work(&mut jvm, 600);
         let run = jvm.finish();
-        let report = run.trace().report_with("holder-method", &["--from", &warm]);
+        let report = run
+            .trace()
+            .report_with("holder-method", &["--from", &warm, "--kind", "lock"]);
         assert!(
             report.complete && report.lost_events == 0,
             "{report:#?}\n{run}"

@@ -79,9 +79,15 @@ fn a_mechanism_that_fails_its_check_stays_off_and_the_rest_works() {
         }
         let report = run.trace().report("lock-class");
         assert!(
-            report.complete && report.row(&["harness.Guard"]).waits > 0,
+            report.row(&["harness.Guard"]).waits > 0,
             "{name}: {report:#?}"
         );
+        // Only what hides waits makes a trace incomplete.
+        assert!(
+            report.complete || mechanism["blind_to"] != "",
+            "{name}: {report:#?}"
+        );
+        assert!(!report.complete || name != "parks", "{report:#?}");
     }
 }
 

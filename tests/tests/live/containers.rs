@@ -197,6 +197,7 @@ fn a_link_in_place_of_the_trace_is_not_copied_out() {
         .to_owned();
     fs::remove_file(inside(&service, &staged)).unwrap();
     plant(&service, &staged, "../secret");
-    assert_refused(service.evtrace("stop"), "not a plain file");
+    let stop = service.evtrace("stop");
+    assert!(stop.stderr.contains("has been deleted"), "{}", stop.stderr);
     assert!(!service.trace("out.bin").path().exists());
 }

@@ -92,7 +92,12 @@ fn assert_starved_pool_is_seen(dump: &Dump, jdk: &Jdk) {
 
 fn assert_releases_are_found(dump: &Dump, jdk: &Jdk) {
     let giver = |line: &Value| {
-        let sites = dump.events("release_site");
+        let of_holder = line["event"] == "holder_sample" || line["event"] == "shared_holder";
+        let sites = dump.events(if of_holder {
+            "release_site"
+        } else {
+            "return_site"
+        });
         let site = sites
             .iter()
             .find(|site| site["stack_id"] == line["stack_id"]);

@@ -141,10 +141,12 @@ pub enum EventKind {
     },
     /// The event's thread has waited a while for a future whose task `runner` is running.
     TaskRunner { runner: ThreadId },
-    /// What the bytecode of `stack` says. `frame` counts from the innermost, and is the first outside
-    /// the JDK whose method gives back what the thread holds or waits for: it unlocks a lock, releases
-    /// a semaphore, or adds to the queue from which it takes. It is absent if no method does.
+    /// What the bytecode says of a `stack` that holds a lock. `frame` counts from the innermost, and
+    /// is the first outside the JDK whose method goes on to unlock. It is absent if no method does.
     ReleaseSite { stack: StackId, frame: Option<u32> },
+    /// The same for a `stack` that waits for a permit or an item. The `frame` releases that
+    /// semaphore, or adds to that queue.
+    ReturnSite { stack: StackId, frame: Option<u32> },
     /// `queued` virtual threads are ready to run and have no carrier, until the next such event.
     /// Unless that is 0, a `CarrierUse` with the same time follows for each of the `carriers`.
     CarrierQueue { queued: u64, carriers: u32 },

@@ -122,6 +122,7 @@ event_records! {
     43 ProcessStopped { until }
     44 ProcessorUse { until, used, ready, throttled }
     45 ReleaseSite { stack, frame }
+    46 ReturnSite { stack, frame }
     50 MechanismOff { mechanism, why }
     51 VmEventsLost { count }
     60 SpanBegin { span, name, id, mode }

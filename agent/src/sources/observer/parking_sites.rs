@@ -1,13 +1,13 @@
 //! Reads the code around each new stack at which a thread parks, which tells a pool from a signal.
 
-use evtrace_format::{Event, Nanos, StackId};
+use evtrace_format::{Event, EventKind, Nanos, StackId};
 use jni_bridge::Jni;
 
 use super::REPEAT_INTERVAL;
 use super::allowance::Allowance;
 use crate::clock;
 use crate::context::Recording;
-use crate::sources::release_sites::{self, Site, SiteReader};
+use crate::sources::release_sites::{Site, SiteReader};
 
 const PER_MILLE: u64 = 1;
 /// Further sites are recorded once, and not repeated.
@@ -62,7 +62,7 @@ impl ParkingSites {
         events.extend(
             self.known
                 .iter()
-                .map(|&(stack, site)| release_sites::event(now, stack, site)),
+                .map(|&(stack, site)| event(now, stack, site)),
         );
         self.next_repeat = Nanos(now.0 + REPEAT_INTERVAL);
     }
@@ -85,7 +85,15 @@ impl ParkingSites {
             .spend(false, || self.reader.of_waiter(jni, recording, &stack))?;
         self.known
             .extend((self.known.len() < MOST_REPEATED).then_some((id, site)));
-        events.push(release_sites::event(now, id, site));
+        events.push(event(now, id, site));
         Some(())
+    }
+}
+
+fn event(time: Nanos, stack: StackId, frame: Site) -> Event {
+    Event {
+        time,
+        thread: None,
+        kind: EventKind::ReturnSite { stack, frame },
     }
 }

@@ -13,7 +13,7 @@ use super::{Sampler, Watched, holder_sample, readers};
 use crate::context::Context;
 use crate::registry::Registry;
 use crate::registry::catalog::Stack;
-use crate::sources::release_sites::{self, SiteReader};
+use crate::sources::release_sites::SiteReader;
 
 const MILLISECOND: u64 = 1_000_000;
 /// The least and the most time between two descriptions, which otherwise is half the hold's age.
@@ -140,8 +140,15 @@ fn site_of(
     sites: &mut SiteReader,
     stack: Option<&Stack>,
 ) -> Option<Event> {
-    let site = sites.of_holder(jni, context.recording, stack?)?;
-    Some(release_sites::event(context.now(), stack?.id, site))
+    let frame = sites.of_holder(jni, context.recording, stack?)?;
+    Some(Event {
+        time: context.now(),
+        thread: None,
+        kind: EventKind::ReleaseSite {
+            stack: stack?.id,
+            frame,
+        },
+    })
 }
 
 /// The end of a holder, said again since it may lie before the trace.
