@@ -162,13 +162,15 @@ impl Subject {
 fn kinds_of_wait(lock: LockKind) -> &'static [WaitKind] {
     use WaitKind::*;
     match lock {
-        LockKind::Monitor | LockKind::ClassMonitor => &[Monitor, ObjectWait],
+        LockKind::Monitor | LockKind::ClassMonitor => {
+            &[Monitor, ObjectWait, Resource, Result, Backpressure]
+        }
         LockKind::ClassInit => &[ClassInit],
-        LockKind::Reentrant => &[ReentrantLock, Condition],
+        LockKind::Reentrant => &[ReentrantLock, Condition, Resource, Result, Backpressure],
         LockKind::ReadWrite | LockKind::Stamped => &[ReadLock, WriteLock, Condition],
         LockKind::Semaphore => &[Semaphore],
-        LockKind::Synchronizer => &[Synchronizer, Condition],
-        LockKind::Idle => &[Park],
+        LockKind::Synchronizer => &[Synchronizer, Condition, Resource, Result, Backpressure],
+        LockKind::Idle => &[Park, Resource, Result, Backpressure],
     }
 }
 

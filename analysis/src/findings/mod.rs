@@ -3,6 +3,7 @@
 
 mod cause;
 mod costs;
+mod hang_sentences;
 mod hangs;
 mod sentences;
 
