@@ -69,6 +69,24 @@ pub fn jdks_from(version: u32) -> &'static [Jdk] {
     later
 }
 
+/// The JDKs from `version` on that a test repeats itself on. That is all of them, unless
+/// `EVTRACE_MATRIX=pairs` asks for an older and a newer one, which the test's name decides.
+pub fn matrix(version: u32) -> Vec<&'static Jdk> {
+    let all = jdks_from(version);
+    if all.len() <= 2 || env::var_os("EVTRACE_MATRIX").is_none_or(|choice| choice != "pairs") {
+        return all.iter().collect();
+    }
+    let test = std::thread::current();
+    let turn: usize = test
+        .name()
+        .unwrap_or_default()
+        .bytes()
+        .map(usize::from)
+        .sum();
+    let (older, newer) = all.split_at(all.len().div_ceil(2));
+    vec![&older[turn % older.len()], &newer[turn % newer.len()]]
+}
+
 /// The JDK for behaviour that is the same on all: 17 if it is there, or else the newest.
 pub fn jdk() -> &'static Jdk {
     let newest = &jdks()[jdks().len() - 1];

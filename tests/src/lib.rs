@@ -28,7 +28,7 @@ pub use archive::{Archive, Sharing};
 pub use artifacts::{agent_library, evtrace_binary, harness_jar, repository};
 pub use cases::{CASES, Case, Contention};
 pub use command::{Output, evtrace, evtrace_command, run_to_end, until};
-pub use jdk::{Jdk, jdk, jdks, jdks_from};
+pub use jdk::{Jdk, jdk, jdks, jdks_from, matrix};
 pub use jvm::{Finished, Jvm};
 pub use libraries::Library;
 pub use machine::{Claim, exclusive};

@@ -1,7 +1,7 @@
 //! Each site's share of the blame, against the scenario's own log.
 
 use evtrace_tests::{
-    Accuracy, CASES, Case, Contention, Jdk, Scenario, Tally, exclusive, jdks, jdks_from,
+    Accuracy, CASES, Case, Contention, Jdk, Scenario, Tally, exclusive, jdks, jdks_from, matrix,
 };
 
 /// Measures all, so that one failure shows every case that misses.
@@ -86,7 +86,7 @@ fn the_interpreter_and_c1_are_within_three_points() {
 
 #[test]
 fn plain_jvmti_finds_a_holder_that_never_waits() {
-    for jdk in jdks() {
+    for jdk in matrix(8) {
         let _machine = exclusive();
         // Each sample takes safepoints, which on a busy machine last tens of milliseconds.
         let scenario = Scenario::new(jdk, "QuietHolder").args("rounds=3 hold=300000 warm=0");

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use evtrace_tests::{Dump, Scenario, jdks, methods};
+use evtrace_tests::{Dump, Scenario, jdks, matrix, methods};
 use serde_json::Value;
 
 use crate::{GUARD, MILLISECOND};
@@ -26,7 +26,7 @@ fn assert_in_stack(stack: &Value, method: &str) {
 
 #[test]
 fn a_threads_life_is_told_from_start_to_exit() {
-    for jdk in jdks() {
+    for jdk in matrix(8) {
         let dump = Scenario::new(jdk, "ThreadLife")
             .traced()
             .run()
@@ -97,7 +97,7 @@ fn assert_monitor_events(dump: &Dump) {
 
 #[test]
 fn a_contended_monitor_is_entered_released_and_taken_in_that_order() {
-    for jdk in jdks() {
+    for jdk in matrix(8) {
         let run = Scenario::new(jdk, "ScriptedWaits")
             .args("waits=1 hold=100 work=sleep")
             .traced()
@@ -133,7 +133,7 @@ fn a_contended_monitor_is_entered_released_and_taken_in_that_order() {
 
 #[test]
 fn threads_that_predate_tracing_start_once_and_the_jvm_ends_once() {
-    for jdk in jdks() {
+    for jdk in matrix(8) {
         let dump = Scenario::new(jdk, "Hello").traced().run().trace().dump();
         for name in ["main", "Reference Handler", "Finalizer"] {
             dump.one("thread_start", &[("name", name)]);
@@ -198,7 +198,7 @@ fn parks_tell_their_timeout_and_why_they_ended() {
 
 #[test]
 fn a_signal_names_its_lock_and_the_thread_that_it_moves() {
-    for jdk in jdks() {
+    for jdk in matrix(8) {
         let dump = Scenario::new(jdk, "Reentry")
             .arg("lock", "reentrant")
             .traced()
@@ -219,7 +219,7 @@ fn a_signal_names_its_lock_and_the_thread_that_it_moves() {
 
 #[test]
 fn a_monitor_dump_comes_on_request_and_at_the_exit() {
-    for jdk in jdks() {
+    for jdk in matrix(8) {
         let mut jvm = Scenario::new(jdk, "EndlessWait")
             .args("early=true millis=1")
             .gated()
@@ -268,7 +268,7 @@ fn metadata_gives_the_file_signature_and_line_of_a_frame() {
         .lines()
         .position(|line| line.contains("others.lock()"))
         .unwrap();
-    for jdk in jdks() {
+    for jdk in matrix(8) {
         let dump = Scenario::new(jdk, "ScriptedWaits")
             .args("lock=fair waits=1")
             .traced()
@@ -304,7 +304,7 @@ fn metadata_gives_the_file_signature_and_line_of_a_frame() {
 
 #[test]
 fn a_notify_of_nobody_and_a_refused_wait_are_no_events() {
-    for jdk in jdks() {
+    for jdk in matrix(8) {
         let run = Scenario::new(jdk, "VainCalls").traced().run();
         assert!(run.fact::<bool>("refused"), "{run}");
         let dump = run.trace().dump();

@@ -1,12 +1,12 @@
 //! Who is charged, in the situations in which a simpler rule would charge somebody else.
 
-use evtrace_tests::{Accuracy, Scenario, exclusive, jdk, jdks};
+use evtrace_tests::{Accuracy, Scenario, exclusive, jdk, matrix};
 
 use crate::{MILLISECOND, MONITOR_AND_LOCK, assert_share};
 
 #[test]
 fn each_of_five_is_charged_its_hold_times_the_number_then_waiting() {
-    for jdk in jdks() {
+    for jdk in matrix(8) {
         for (lock, _) in MONITOR_AND_LOCK {
             let run = Scenario::new(jdk, "QueueOfFive")
                 .arg("work", "sleep")
@@ -27,7 +27,7 @@ fn each_of_five_is_charged_its_hold_times_the_number_then_waiting() {
 
 #[test]
 fn taking_the_lock_back_after_notify_or_signal_is_charged_to_the_waker() {
-    for jdk in jdks() {
+    for jdk in matrix(8) {
         for args in [
             "lock=monitor",
             "lock=monitor all=true",
@@ -52,7 +52,7 @@ fn taking_the_lock_back_after_notify_or_signal_is_charged_to_the_waker() {
 
 #[test]
 fn a_wait_that_never_ends_is_open_and_has_its_holder() {
-    for jdk in jdks() {
+    for jdk in matrix(8) {
         for (lock, sites) in MONITOR_AND_LOCK {
             let run = Scenario::new(jdk, "EndlessWait")
                 .arg("lock", lock)
@@ -75,7 +75,7 @@ fn a_wait_that_never_ends_is_open_and_has_its_holder() {
 
 #[test]
 fn readers_that_only_pass_a_wake_up_on_are_not_charged() {
-    for jdk in jdks() {
+    for jdk in matrix(8) {
         let _machine = exclusive();
         let scenario = Scenario::new(jdk, "QuietHolder")
             .args("lock=write-read waiters=6 rounds=20 warm=0 work=sleep");
@@ -92,7 +92,7 @@ fn readers_that_only_pass_a_wake_up_on_are_not_charged() {
 
 #[test]
 fn the_report_says_what_a_long_holder_was_doing() {
-    for jdk in jdks() {
+    for jdk in matrix(8) {
         let run = Scenario::new(jdk, "SocketHolder").traced().run();
         let report = run.trace().report("waiter-thread,holder-method");
         let charged = report.blocked_under(&["waiter", "harness.scenarios.SocketHolder.fetch"]);

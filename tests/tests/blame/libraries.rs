@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use evtrace_tests::{Jvm, Library, exclusive, jdks_from};
+use evtrace_tests::{Jvm, Library, exclusive, matrix};
 
 use crate::assert_share;
 
@@ -17,7 +17,7 @@ fn work(jvm: &mut Jvm, millis: u32) {
 
 /// Asserts that most of what is charged to holders goes to methods of the library, led by `site`.
 fn assert_leads_to(library: Library, package: &str, site: Option<&str>) {
-    for jdk in jdks_from(library.since) {
+    for jdk in matrix(library.since) {
         let Some(scenario) = library.scenario(jdk) else {
             return;
         };

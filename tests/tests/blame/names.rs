@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fs;
 
-use evtrace_tests::{Scenario, jdk, jdks};
+use evtrace_tests::{Scenario, jdk, matrix};
 
 use crate::{GUARD, MILLISECOND};
 
@@ -22,7 +22,7 @@ const HOSTILE: [&str; 9] = [
 
 #[test]
 fn a_race_into_a_static_initializer_is_named_as_such() {
-    for jdk in jdks() {
+    for jdk in matrix(8) {
         let run = Scenario::new(jdk, "ClassInitRace").traced().run();
         let report = run.trace().report("waiter-thread,lock-class");
         let longest = report
@@ -39,7 +39,7 @@ fn a_race_into_a_static_initializer_is_named_as_such() {
 
 #[test]
 fn a_static_lock_is_named_by_its_class() {
-    for jdk in jdks() {
+    for jdk in matrix(8) {
         let report = Scenario::new(jdk, "StaticLock")
             .traced()
             .run()
@@ -66,7 +66,7 @@ fn a_lock_is_named_by_its_class_and_where_it_is_taken() {
 
 #[test]
 fn lambdas_and_proxies_have_the_same_names_in_every_run() {
-    for jdk in jdks() {
+    for jdk in matrix(8) {
         let [first, second] = [0, 3].map(|decoys| {
             let run = Scenario::new(jdk, "GeneratedFrames")
                 .arg("decoys", decoys)
@@ -87,7 +87,7 @@ fn lambdas_and_proxies_have_the_same_names_in_every_run() {
 
 #[test]
 fn hostile_names_come_back_as_they_were_in_json() {
-    for jdk in jdks() {
+    for jdk in matrix(8) {
         let run = Scenario::new(jdk, "HostileNames").traced().run();
         let report = run.trace().report("lock-class,waiter-thread");
         let names: BTreeSet<&str> = report

@@ -1,6 +1,6 @@
 //! The stack cache never gives a wrong stack, whatever happens to the code.
 
-use evtrace_tests::{Dump, Finished, Jdk, Scenario, jdk, jdks, methods};
+use evtrace_tests::{Dump, Finished, Jdk, Scenario, jdk, matrix, methods};
 
 use crate::GUARD;
 
@@ -47,7 +47,7 @@ fn assert_true_stacks(run: &Finished, event: &str) -> Dump {
 }
 
 fn assert_cache_is_right(wait: &str, event: &str, check_every_hit: bool) {
-    for jdk in jdks() {
+    for jdk in matrix(8) {
         let mut scenario = changing_code(jdk, "mazes=16 waits=200 turns=4").arg("wait", wait);
         if check_every_hit {
             scenario = scenario.env("EVTRACE_CHECK_STACKS", "1");
@@ -78,7 +78,7 @@ fn monitors_have_their_true_stacks_and_every_hit_equals_the_jvms_own_walk() {
 
 #[test]
 fn frames_keep_their_names_when_contended_classes_unload_under_any_collector() {
-    for jdk in jdks() {
+    for jdk in matrix(8) {
         let concurrent = match jdk.version {
             ..14 => "-XX:+UseConcMarkSweepGC",
             _ => "-XX:+UseZGC",

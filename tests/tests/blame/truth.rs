@@ -1,6 +1,6 @@
 //! The yardstick itself: true blame from a scenario's log, without the agent.
 
-use evtrace_tests::{Scenario, Truth, jdks};
+use evtrace_tests::{Scenario, Truth, matrix};
 
 #[test]
 fn a_hold_is_charged_once_for_each_waiter() {
@@ -46,7 +46,7 @@ fn a_stall_is_twenty_milliseconds_in_which_only_bargers_get_the_lock() {
 
 #[test]
 fn a_fair_queue_of_five_logs_its_scripted_holds() {
-    for jdk in jdks() {
+    for jdk in matrix(8) {
         let scenario = Scenario::new(jdk, "QueueOfFive").args("lock=fair unit=10 work=sleep");
         let truth = scenario.run().truth();
         for place in 1..=4 {

@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use evtrace_tests::{Scenario, jdks_from};
+use evtrace_tests::{Scenario, matrix};
 
 use crate::{GUARD, MILLISECOND, MONITOR_AND_LOCK, assert_share};
 
 #[test]
 fn scripted_waits_of_a_virtual_thread_are_its_own() {
-    for jdk in jdks_from(21) {
+    for jdk in matrix(21) {
         for (lock, sites) in MONITOR_AND_LOCK {
             let run = Scenario::new(jdk, "ScriptedWaits")
                 .args("virtual=true waits=20")
@@ -30,7 +30,7 @@ fn scripted_waits_of_a_virtual_thread_are_its_own() {
 
 #[test]
 fn virtual_holders_are_never_their_carriers() {
-    for jdk in jdks_from(21) {
+    for jdk in matrix(21) {
         for (lock, sites) in MONITOR_AND_LOCK {
             let scenario =
                 Scenario::new(jdk, "Contend").args("virtual=true work=sleep millis=300 warm=0");
@@ -55,7 +55,7 @@ fn virtual_holders_are_never_their_carriers() {
 
 #[test]
 fn a_wait_that_pins_a_carrier_is_marked_and_counted_once() {
-    for jdk in jdks_from(21) {
+    for jdk in matrix(21) {
         let run = Scenario::new(jdk, "PinnedWaits").traced().run();
         let dump = run.trace().dump();
         let report = run.trace().report("waiter-method,waiter-thread");
@@ -81,7 +81,7 @@ fn a_wait_that_pins_a_carrier_is_marked_and_counted_once() {
 
 #[test]
 fn a_deadlock_of_virtual_threads_is_found() {
-    for jdk in jdks_from(21) {
+    for jdk in matrix(21) {
         let run = Scenario::new(jdk, "Deadlock")
             .args("virtual=true locks=reentrant")
             .traced()
@@ -96,7 +96,7 @@ fn a_deadlock_of_virtual_threads_is_found() {
 
 #[test]
 fn a_million_short_threads_stay_within_the_memory_cap() {
-    for jdk in jdks_from(21) {
+    for jdk in matrix(21) {
         let scenario = Scenario::new(jdk, "VirtualSwarm").flags(&[
             "-Xms64m",
             "-Xmx64m",
@@ -132,7 +132,7 @@ fn a_million_short_threads_stay_within_the_memory_cap() {
 
 #[test]
 fn without_their_hooks_the_report_says_what_it_cannot_see() {
-    for jdk in jdks_from(21) {
+    for jdk in matrix(21) {
         let scenario = Scenario::new(jdk, "ScriptedWaits").args("virtual=true lock=fair");
         let text = scenario
             .env("EVTRACE_FAULT", "check:virtual-threads")
@@ -149,7 +149,7 @@ fn without_their_hooks_the_report_says_what_it_cannot_see() {
 
 #[test]
 fn taking_a_monitor_back_is_one_wait_and_charged_to_the_waker() {
-    for jdk in jdks_from(21) {
+    for jdk in matrix(21) {
         let scenario = Scenario::new(jdk, "Reentry").arg("virtual", true);
         let run = scenario.traced().run();
         let report = run.trace().report("waiter-thread,holder-method");
@@ -163,7 +163,7 @@ fn taking_a_monitor_back_is_one_wait_and_charged_to_the_waker() {
 
 #[test]
 fn releases_to_unmounted_waiters_are_seen_and_told_apart_by_monitor() {
-    for jdk in jdks_from(25) {
+    for jdk in matrix(25) {
         let run = Scenario::new(jdk, "Contend")
             .args("virtual=true work=sleep lock=block locks=3 threads=12 millis=500 warm=0")
             .traced()

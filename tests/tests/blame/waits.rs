@@ -1,6 +1,6 @@
 //! What counts as a wait, and how long it is.
 
-use evtrace_tests::{Finished, Scenario, exclusive, jdk, jdks};
+use evtrace_tests::{Finished, Scenario, exclusive, jdk, matrix};
 
 use crate::{GUARD, MILLISECOND, MONITOR_AND_LOCK};
 
@@ -14,7 +14,7 @@ fn assert_waits(run: &Finished, method: &str, waits: u64) {
 
 #[test]
 fn scripted_waits_are_counted_on_one_lock_that_the_collector_moves() {
-    for jdk in jdks() {
+    for jdk in matrix(8) {
         for (lock, sites) in MONITOR_AND_LOCK {
             let scenario = Scenario::new(jdk, "ScriptedWaits")
                 .args("waits=12 gc=true")
@@ -38,7 +38,7 @@ fn scripted_waits_are_counted_on_every_kind_of_lock() {
         ("semaphore", "SemaphoreSites"),
         ("custom", "SynchronizerSites"),
     ];
-    for jdk in jdks() {
+    for jdk in matrix(8) {
         for (lock, sites) in kinds {
             let run = Scenario::new(jdk, "ScriptedWaits")
                 .arg("waits", 5)
@@ -52,7 +52,7 @@ fn scripted_waits_are_counted_on_every_kind_of_lock() {
 
 #[test]
 fn a_thread_that_wakes_and_loses_to_a_barging_one_waits_once() {
-    for jdk in jdks() {
+    for jdk in matrix(8) {
         let run = Scenario::new(jdk, "Barging")
             .arg("waits", 20)
             .traced()
@@ -94,7 +94,7 @@ fn two_locks_of_one_class_stay_apart() {
 
 #[test]
 fn a_wait_agrees_with_the_applications_clock_within_a_millisecond() {
-    for jdk in jdks() {
+    for jdk in matrix(8) {
         for (lock, _) in MONITOR_AND_LOCK {
             let _machine = exclusive();
             let scenario = Scenario::new(jdk, "ScriptedWaits").args("waits=3 hold=250 work=sleep");
@@ -130,7 +130,7 @@ fn a_wait_agrees_with_the_applications_clock_within_a_millisecond() {
 
 #[test]
 fn idle_threads_are_no_contention() {
-    for jdk in jdks() {
+    for jdk in matrix(8) {
         let run = Scenario::new(jdk, "IdlePool").traced().run();
         let contention = run.trace().report("waiter-thread,lock-class");
         // The JVM's own threads may really contend as it starts, if only for moments.
@@ -154,7 +154,7 @@ fn idle_threads_are_no_contention() {
 
 #[test]
 fn timed_and_interrupted_attempts_end_their_wait() {
-    for jdk in jdks() {
+    for jdk in matrix(8) {
         let run = Scenario::new(jdk, "AbandonedAttempts").traced().run();
         let report = run.trace().report("lock-class,waiter-thread");
         for thread in ["timed", "interrupted"] {
@@ -174,7 +174,7 @@ fn timed_and_interrupted_attempts_end_their_wait() {
 
 #[test]
 fn a_deadlock_is_found_across_monitors_and_locks() {
-    for jdk in jdks() {
+    for jdk in matrix(8) {
         for locks in ["monitors", "reentrant", "mixed"] {
             let run = Scenario::new(jdk, "Deadlock")
                 .arg("locks", locks)

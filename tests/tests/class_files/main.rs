@@ -3,7 +3,7 @@
 use std::fs;
 
 use evtrace_class_file::{ClassError, hooks};
-use evtrace_tests::{Finished, Jdk, Scenario, jdk, jdks};
+use evtrace_tests::{Finished, Jdk, Scenario, jdk, matrix};
 
 const PATCHED: [&str; 3] = [
     hooks::CONDITION_CLASSES[0],
@@ -19,7 +19,7 @@ fn originals(jdk: &Jdk) -> Finished {
 
 #[test]
 fn patched_locks_pass_the_verifier_and_still_work() {
-    for jdk in jdks() {
+    for jdk in matrix(8) {
         let has_virtual_threads = jdk.version >= 21;
         let classes = originals(jdk);
         let file = |name: &str| classes.path(format!("{name}.class"));

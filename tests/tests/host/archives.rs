@@ -2,7 +2,9 @@
 
 use std::fs;
 
-use evtrace_tests::{Archive, Jdk, Scenario, Sharing, evtrace_command, jdks_from, run_to_end};
+use evtrace_tests::{
+    Archive, Jdk, Scenario, Sharing, evtrace_command, jdks_from, matrix, run_to_end,
+};
 
 use crate::{attach, contend, scripted_waits, stop};
 
@@ -18,7 +20,7 @@ fn archives(jdk: &Jdk) -> impl Iterator<Item = Archive> {
 
 #[test]
 fn archived_classes_load_during_and_after_a_recording_even_when_their_jar_is_gone() {
-    for jdk in jdks_from(11) {
+    for jdk in matrix(11) {
         for archive in archives(jdk) {
             let service = archive
                 .apply(Scenario::new(jdk, "OnRequest"))
@@ -59,7 +61,7 @@ fn archived_classes_load_during_and_after_a_recording_even_when_their_jar_is_gon
 
 #[test]
 fn a_dump_at_exit_says_nothing_of_the_agent() {
-    for jdk in jdks_from(17) {
+    for jdk in matrix(17) {
         let mut ways = vec![&["-XX:ArchiveClassesAtExit=app.jsa"][..]];
         if Sharing::of(jdk).contains(&Sharing::Aot) {
             ways.push(&["-XX:AOTMode=record", "-XX:AOTConfiguration=app.conf"]);

@@ -4,7 +4,9 @@ use std::process::Stdio;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use evtrace_tests::{Finished, Jdk, Jvm, Scenario, evtrace, evtrace_command, exclusive, jdk, jdks};
+use evtrace_tests::{
+    Finished, Jdk, Jvm, Scenario, evtrace, evtrace_command, exclusive, jdk, jdks, matrix,
+};
 use rustix::process::Signal;
 
 use crate::scripted_waits;
@@ -39,7 +41,7 @@ fn assert_ends(mut jvm: Jvm, how: &str, status: i32) -> Finished {
 
 #[test]
 fn a_jvm_ends_with_its_own_status_while_daemons_contend() {
-    for jdk in jdks() {
+    for jdk in matrix(8) {
         for (how, status) in ENDINGS {
             let _machine = exclusive();
             assert_ends(contending(jdk, how), how, status)

@@ -1,12 +1,12 @@
 //! Other agents in the same JVM, and a second copy of ours.
 
-use evtrace_tests::{Jdk, Jvm, Scenario, Trace, async_profiler, harness_jar, jdk, jdks, until};
+use evtrace_tests::{Jdk, Jvm, Scenario, Trace, async_profiler, harness_jar, jdk, matrix, until};
 
 use crate::scripted_waits;
 
 #[test]
 fn tracing_goes_on_while_another_agent_retransforms_the_holder_and_lock_support() {
-    for jdk in jdks() {
+    for jdk in matrix(8) {
         for lock in ["block", "fair"] {
             let scenario = Scenario::new(jdk, "Retransformed")
                 .args("waits=40 hold=5")
@@ -64,7 +64,7 @@ fn parked_lines(trace: &Trace) -> Vec<u64> {
 
 #[test]
 fn a_redefinition_moves_lines_at_once_and_one_that_undoes_our_patch_is_told() {
-    for jdk in jdks() {
+    for jdk in matrix(8) {
         let mut jvm = start_redefined(jdk, "depth=8");
         let before = park(&mut jvm);
         jvm.send("move");
@@ -114,7 +114,7 @@ fn async_profiler_runs_beside_us_in_either_order() {
         "-agentpath:{}=start,event=itimer,interval=1ms,lock=0,file=peer.jfr",
         library.display()
     );
-    for jdk in jdks() {
+    for jdk in matrix(8) {
         for lock in ["block", "fair"] {
             let scenario = Scenario::new(jdk, "ScriptedWaits")
                 .args("waits=20 hold=5")

@@ -1,10 +1,10 @@
 //! The application cannot tell that it is traced.
 
-use evtrace_tests::{Jdk, Scenario, exclusive, jdks};
+use evtrace_tests::{Jdk, Scenario, exclusive, matrix};
 
 #[test]
 fn stdout_and_exit_status_are_the_same_with_the_agent() {
-    for jdk in jdks() {
+    for jdk in matrix(8) {
         let scenario =
             Scenario::new(jdk, "ScriptedWaits").args("lock=fair waits=5 gc=true status=42");
         let [bare, traced] =
@@ -21,7 +21,7 @@ fn stdout_and_exit_status_are_the_same_with_the_agent() {
 
 #[test]
 fn every_mechanism_passes_its_check_on_a_supported_jvm() {
-    for jdk in jdks() {
+    for jdk in matrix(8) {
         let run = Scenario::new(jdk, "Medley").traced().run();
         let dump = run.trace().dump();
         assert!(
@@ -38,7 +38,7 @@ fn every_mechanism_passes_its_check_on_a_supported_jvm() {
 
 #[test]
 fn sampling_cuts_no_system_call_short() {
-    for jdk in jdks() {
+    for jdk in matrix(8) {
         let _machine = exclusive();
         let opens: &[&str] = if jdk.version > 8 {
             &["--add-opens=java.base/sun.nio.ch=ALL-UNNAMED"]
@@ -85,14 +85,14 @@ fn assert_survives_exhaustion(jdk: &Jdk, resource: &str) {
 
 #[test]
 fn a_thread_near_stack_overflow_blocks_without_an_error() {
-    for jdk in jdks() {
+    for jdk in matrix(8) {
         assert_survives_exhaustion(jdk, "stack");
     }
 }
 
 #[test]
 fn a_thread_without_heap_blocks_without_an_error() {
-    for jdk in jdks() {
+    for jdk in matrix(8) {
         assert_survives_exhaustion(jdk, "heap");
     }
 }

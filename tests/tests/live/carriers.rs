@@ -1,6 +1,6 @@
 //! Virtual threads that wait for a carrier, and those that have the carriers meanwhile.
 
-use evtrace_tests::{Dump, Jdk, Scenario, evtrace_command, jdks_from, methods, run_to_end, until};
+use evtrace_tests::{Dump, Jdk, Scenario, evtrace_command, matrix, methods, run_to_end, until};
 use serde_json::Value;
 
 use crate::service::Service;
@@ -66,7 +66,7 @@ fn shows_hang(dump: &Dump) -> bool {
 
 #[test]
 fn the_threads_that_keep_the_carriers_are_seen_until_the_queue_empties() {
-    for jdk in jdks_from(21) {
+    for jdk in matrix(21) {
         let mut service = Service::ready(busy_carriers(jdk).traced().start());
         ask(&mut service, "hang");
         until("the hang is recorded", || shows_hang(&dump_of(&service)));
@@ -87,7 +87,7 @@ fn the_threads_that_keep_the_carriers_are_seen_until_the_queue_empties() {
 
 #[test]
 fn a_hang_from_before_the_attach_is_seen_with_all_its_waits() {
-    for jdk in jdks_from(21) {
+    for jdk in matrix(21) {
         let mut service = Service::ready(busy_carriers(jdk).start());
         ask(&mut service, "hang");
         service.evtrace("attach --duration 1ms -o a.bin").success();

@@ -7,7 +7,7 @@ use std::os::unix::net::UnixListener;
 use std::path::Path;
 use std::process::Command;
 
-use evtrace_tests::{agent_library, evtrace_binary, jdk, jdks, run_to_end};
+use evtrace_tests::{agent_library, evtrace_binary, jdk, matrix, run_to_end};
 use rustix::process::Signal;
 
 use crate::container::{UID, contained, inside};
@@ -28,7 +28,7 @@ fn plant(service: &Service, link: &str, target: impl AsRef<Path>) {
 
 #[test]
 fn the_agent_goes_in_and_the_trace_comes_out() {
-    for jdk in jdks() {
+    for jdk in matrix(8) {
         let Some(mut service) = contained(jdk, "") else {
             return;
         };

@@ -2,14 +2,14 @@
 
 use std::fs;
 
-use evtrace_tests::{Scenario, Trace, evtrace_command, jdk, jdks, run_to_end};
+use evtrace_tests::{Scenario, Trace, evtrace_command, jdk, matrix, run_to_end};
 use rustix::process::Signal;
 
 use crate::service::{Service, assert_refused, names, scripted_waits};
 
 #[test]
 fn a_second_attach_keeps_the_first_trace_and_both_pass_a_check() {
-    for jdk in jdks() {
+    for jdk in matrix(8) {
         let mut service = Service::start(jdk);
         let mut said = String::new();
         for waits in [2, 3] {

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use evtrace_tests::{Jdk, Scenario, agent_library, jdks, run_to_end};
+use evtrace_tests::{Jdk, Scenario, agent_library, jdks, matrix, run_to_end};
 
 use crate::service::{Service, scripted_waits};
 
@@ -44,7 +44,7 @@ fn jcmd_starts_and_stops_a_recording() {
 
 #[test]
 fn the_attach_api_starts_a_recording_and_a_second_copy_is_refused() {
-    for jdk in jdks() {
+    for jdk in matrix(8) {
         let mut service = Service::start(jdk);
         assert!(
             attach_api(jdk, &service, &agent_library(), "out=trace.bin,depth=32"),

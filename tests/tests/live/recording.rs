@@ -2,14 +2,14 @@
 
 use std::{fs, thread};
 
-use evtrace_tests::{Jdk, Usage, agent_library, jdk, jdks, run_to_end, until};
+use evtrace_tests::{Jdk, Usage, agent_library, jdk, matrix, run_to_end, until};
 use rustix::process::Signal;
 
 use crate::service::{Background, Service, assert_refused, names, on_request, scripted_waits};
 
 #[test]
 fn each_recording_holds_exactly_its_own_waits() {
-    for jdk in jdks() {
+    for jdk in matrix(8) {
         let mut service = Service::start(jdk);
         for waits in [3, 7] {
             service.contend(2);
@@ -145,7 +145,7 @@ fn status_and_marks_reach_the_recording() {
 
 #[test]
 fn a_jvm_launched_with_the_agent_is_stopped_and_started_again() {
-    for jdk in jdks() {
+    for jdk in matrix(8) {
         let mut service = Service::ready(on_request(jdk).traced().start());
         service.contend(2);
         service.evtrace("stop -o copy.bin").success();
@@ -240,7 +240,7 @@ fn assert_flat_over_cycles(jdk: &Jdk) {
 fn two_hundred_cycles_leave_nothing_behind() {
     // Much of a cycle is waiting, so the JDKs take their turns side by side.
     thread::scope(|scope| {
-        for jdk in jdks() {
+        for jdk in matrix(8) {
             scope.spawn(|| assert_flat_over_cycles(jdk));
         }
     });

@@ -3,7 +3,7 @@
 use std::fs;
 use std::process::Command;
 
-use evtrace_tests::{Jdk, agent_library, evtrace, jdk, jdks, jdks_from, run_to_end, until};
+use evtrace_tests::{Jdk, agent_library, evtrace, jdk, matrix, run_to_end, until};
 use rustix::process::Signal;
 use serde_json::Value;
 
@@ -65,7 +65,7 @@ fn a_pid_that_is_no_process_is_named() {
 fn a_jvm_that_is_still_starting_gets_no_signal() {
     let paused = ["-XX:+UnlockDiagnosticVMOptions", "-XX:+PauseAtStartup"];
     let mut attempts = Vec::new();
-    for jdk in jdks() {
+    for jdk in matrix(8) {
         let service = Service::new(on_request(jdk).flags(&paused).start());
         let brake = service
             .jvm
@@ -88,7 +88,7 @@ fn a_jvm_that_is_still_starting_gets_no_signal() {
 
 #[test]
 fn disabled_attach_is_seen_with_and_without_counters() {
-    for jdk in jdks() {
+    for jdk in matrix(8) {
         for flags in [&[DISABLE][..], &[DISABLE, NO_COUNTERS]] {
             let service = start_with(jdk, flags);
             assert_refused(service.evtrace(ATTACH), "has attach disabled");
@@ -107,7 +107,7 @@ fn disabled_attach_is_seen_with_and_without_counters() {
 
 #[test]
 fn a_jvm_without_counters_can_be_attached_to() {
-    for jdk in jdks() {
+    for jdk in matrix(8) {
         let service = start_with(jdk, &[NO_COUNTERS]);
         service.evtrace(ATTACH).success();
         service.finish_undisturbed();
@@ -116,7 +116,7 @@ fn a_jvm_without_counters_can_be_attached_to() {
 
 #[test]
 fn a_jvm_with_reduced_signals_is_reached_only_through_its_socket() {
-    for jdk in jdks() {
+    for jdk in matrix(8) {
         let service = start_with(jdk, &["-Xrs"]);
         service.evtrace(ATTACH).success();
         delete_socket(&service);
@@ -127,7 +127,7 @@ fn a_jvm_with_reduced_signals_is_reached_only_through_its_socket() {
 
 #[test]
 fn a_deleted_socket_is_opened_again_or_explained() {
-    for jdk in jdks() {
+    for jdk in matrix(8) {
         let service = Service::start(jdk);
         service.evtrace(ATTACH).success();
         delete_socket(&service);
@@ -156,7 +156,7 @@ fn a_suspended_jvm_is_left_alone() {
 
 #[test]
 fn a_refusal_with_code_zero_is_a_failure_with_the_jvms_reason() {
-    for jdk in jdks_from(21) {
+    for jdk in matrix(21) {
         let service = start_with(jdk, &["-XX:-EnableDynamicAgentLoading"]);
         assert_refused(
             service.evtrace(ATTACH),
@@ -168,7 +168,7 @@ fn a_refusal_with_code_zero_is_a_failure_with_the_jvms_reason() {
 
 #[test]
 fn a_library_that_does_not_load_is_a_failure() {
-    for jdk in jdks() {
+    for jdk in matrix(8) {
         let service = Service::start(jdk);
         let broken = service.folder.path().join("broken.so");
         let mut bytes = fs::read(agent_library()).unwrap();
@@ -226,7 +226,7 @@ fn bad_arguments_and_idle_questions_leave_the_jvm_untouched() {
 
 #[test]
 fn ps_lists_what_can_be_attached_to_and_explains_the_rest() {
-    for jdk in jdks() {
+    for jdk in matrix(8) {
         let service = Service::start(jdk);
         let entry = listed(&service, &[]).unwrap();
         assert_eq!(

@@ -4,7 +4,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::process::{Command, Stdio};
 
 use evtrace_tests::{
-    Jdk, Scenario, Trace, agent_library, evtrace_binary, evtrace_command, jdk, jdks, run_to_end,
+    Jdk, Scenario, Trace, agent_library, evtrace_binary, evtrace_command, jdk, matrix, run_to_end,
     until,
 };
 use rustix::process::Signal;
@@ -53,7 +53,7 @@ fn prints_the_report_after_the_commands_output_and_keeps_its_status() {
 
 #[test]
 fn odd_paths_and_the_users_own_tool_options_survive() {
-    for jdk in jdks() {
+    for jdk in matrix(8) {
         let folder = TempDir::with_prefix("a b,'c'\"d\"%p\\").unwrap();
         let library = folder.path().join("libevtrace.so");
         std::fs::copy(agent_library(), &library).unwrap();

@@ -1,6 +1,6 @@
 //! `evtrace snapshot`.
 
-use evtrace_tests::{Scenario, jdk, jdks};
+use evtrace_tests::{Scenario, jdk, matrix};
 use serde_json::Value;
 
 use crate::service::{Service, scripted_waits};
@@ -14,7 +14,7 @@ fn threads(list: &Value, key: &str) -> Vec<String> {
 
 #[test]
 fn names_the_cycle_and_each_locks_holder_and_waiters() {
-    for jdk in jdks() {
+    for jdk in matrix(8) {
         let scenario = Scenario::new(jdk, "Deadlock").args("early=true locks=mixed");
         let service = Service::ready(scenario.gated().start());
         let snapshot = service.json("snapshot");

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use evtrace_tests::{Jdk, Scenario, Trace, jdks_from, until};
+use evtrace_tests::{Jdk, Scenario, Trace, jdks_from, matrix, until};
 use serde_json::Value;
 
 use crate::service::Service;
@@ -58,7 +58,7 @@ fn assert_whole(trace: &Trace, jdk: &Jdk) {
 
 #[test]
 fn a_deadlock_behind_a_crowd_is_in_a_snapshot_and_in_a_later_file() {
-    for jdk in jdks_from(21) {
+    for jdk in matrix(21) {
         // With this memory the caches are reset, but nothing is lost however late the writer is.
         let scenario = crowd(jdk).agent("out=rolled.bin,roll=1m,memory=64m");
         let mut service = Service::ready(scenario.start());
@@ -84,7 +84,7 @@ fn a_deadlock_behind_a_crowd_is_in_a_snapshot_and_in_a_later_file() {
 
 #[test]
 fn a_deadlock_behind_a_crowd_is_found_by_an_attach() {
-    for jdk in jdks_from(21) {
+    for jdk in matrix(21) {
         let service = Service::ready(crowd(jdk).start());
         service.evtrace("attach --duration 1ms -o a.bin").success();
         assert_whole(&service.trace("a.bin"), jdk);
@@ -94,7 +94,7 @@ fn a_deadlock_behind_a_crowd_is_found_by_an_attach() {
 
 #[test]
 fn a_deadlock_on_monitors_names_its_virtual_owners() {
-    for jdk in jdks_from(21) {
+    for jdk in matrix(21) {
         let scenario = with_carriers(jdk, "Deadlock").args("virtual=true locks=monitors millis=0");
         let run = scenario.clone().traced().run();
         assert_deadlock(&report_of(&run.trace()), &run);
@@ -112,7 +112,7 @@ fn a_deadlock_on_monitors_names_its_virtual_owners() {
 
 #[test]
 fn waits_from_before_an_attach_have_their_holders_and_their_ends() {
-    for jdk in jdks_from(21) {
+    for jdk in matrix(21) {
         let mut service = Service::ready(with_carriers(jdk, "SleepingHolder").start());
         service.evtrace("attach --detach -o a.bin").success();
         let snapshot = service.json("snapshot");

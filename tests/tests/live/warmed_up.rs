@@ -1,7 +1,7 @@
 //! What an attach finds in a JVM with a past: compiled code, and threads that already wait.
 
 use evtrace_tests::{
-    Accuracy, CASES, Case, Contention, Scenario, Tally, exclusive, jdks, jdks_from, run_to_end,
+    Accuracy, CASES, Case, Contention, Scenario, Tally, exclusive, jdks_from, matrix, run_to_end,
 };
 
 use crate::service::Service;
@@ -11,9 +11,11 @@ fn assert_accurate_after_attach(is_chosen: impl Fn(&Case) -> bool) {
     let cases: Vec<&Case> = CASES.iter().filter(|case| is_chosen(case)).collect();
     assert!(!cases.is_empty());
     let mut tally = Tally::default();
-    for case in cases {
+    for (turn, case) in cases.into_iter().enumerate() {
         let contention = case.contention;
-        for jdk in jdks_from(contention.since()) {
+        // `scripts/accuracy` runs each case on all JDKs.
+        let jdks = jdks_from(contention.since());
+        if let Some(jdk) = jdks.iter().cycle().nth(turn) {
             let mut scenario = case.scenario(jdk).gated();
             if contention == Contention::VirtualLock {
                 // On JDK 21 this attach discards all compiled code. Under the case's -Xbatch threads
@@ -67,7 +69,7 @@ fn virtual_threads_get_their_true_share_after_an_attach() {
 
 #[test]
 fn a_deadlock_from_before_the_attach_is_reported_with_its_holders() {
-    for jdk in jdks() {
+    for jdk in matrix(8) {
         let service = Service::ready(
             Scenario::new(jdk, "Deadlock")
                 .args("early=true locks=mixed")

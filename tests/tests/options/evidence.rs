@@ -1,10 +1,10 @@
 //! What a real agent records so that `check` gives no false all-clear.
 
-use evtrace_tests::{Scenario, async_profiler, jdk, jdks};
+use evtrace_tests::{Scenario, async_profiler, jdk, matrix};
 
 #[test]
 fn loaded_code_passes_and_a_mistyped_name_does_not() {
-    for jdk in jdks() {
+    for jdk in matrix(8) {
         let run = Scenario::new(jdk, "ScriptedWaits")
             .args("waits=2 work=sleep")
             .traced()

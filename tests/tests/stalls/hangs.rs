@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use evtrace_tests::{Dump, Jdk, Scenario, jdk, jdks, methods};
+use evtrace_tests::{Dump, Jdk, Scenario, jdk, matrix, methods};
 use serde_json::Value;
 
 use crate::{glimpse, once, passes};
@@ -154,7 +154,7 @@ fn long_waits_are_looked_at_while_they_last() {
 #[test]
 fn an_attach_finds_what_hung_before_it() {
     const IDLERS: usize = 150;
-    for jdk in jdks() {
+    for jdk in matrix(8) {
         let mut jvm = Scenario::new(jdk, "Hangs").arg("idlers", IDLERS).start();
         jvm.expect("stuck");
         let dump = glimpse(&jvm).dump();

@@ -1,6 +1,6 @@
 //! What threads do between waits, who starts them, and which queue they wait at.
 
-use evtrace_tests::{Dump, Scenario, jdks, jdks_from};
+use evtrace_tests::{Dump, Scenario, matrix};
 
 use crate::{once, passes};
 
@@ -13,7 +13,7 @@ fn has_sample(dump: &Dump, thread: &str, method: &str, running: bool) -> bool {
 
 #[test]
 fn threads_are_sampled_outside_their_waits_and_queues_are_told_apart() {
-    for jdk in jdks() {
+    for jdk in matrix(8) {
         let mut jvm = Scenario::new(jdk, "Handoffs").traced().start();
         jvm.expect("busy");
         once(&jvm.trace(), "both threads are sampled", |dump| {
@@ -52,7 +52,7 @@ fn threads_are_sampled_outside_their_waits_and_queues_are_told_apart() {
 
 #[test]
 fn a_virtual_thread_that_woke_a_waiter_is_sampled_in_its_io() {
-    for jdk in jdks_from(21) {
+    for jdk in matrix(21) {
         let mut jvm = Scenario::new(jdk, "Handoffs")
             .arg("virtual", true)
             .traced()

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use evtrace_tests::{Dump, Scenario, jdk, jdks, until};
+use evtrace_tests::{Dump, Scenario, jdk, matrix, until};
 
 use crate::{having, number, record_run};
 
@@ -23,7 +23,7 @@ fn loaders(dump: &Dump, event: &str, class: &str) -> BTreeSet<u64> {
 
 #[test]
 fn each_class_is_loaded_and_unloaded_once_with_its_loader() {
-    for jdk in jdks() {
+    for jdk in matrix(8) {
         let run = Scenario::new(jdk, "Unloading")
             .arg("loaders", 50)
             .traced_with("events=+class-load")
@@ -59,7 +59,7 @@ fn each_class_is_loaded_and_unloaded_once_with_its_loader() {
 
 #[test]
 fn classes_from_before_an_attach_are_unloaded_by_name() {
-    for jdk in jdks() {
+    for jdk in matrix(8) {
         let mut jvm = Scenario::new(jdk, "Unloading").gated().start();
         record_run(&mut jvm);
         let run = jvm.finish();
@@ -90,7 +90,7 @@ fn unloads_beyond_the_memory_cap_are_counted() {
 
 #[test]
 fn compiled_code_is_named_when_it_comes_and_when_it_goes() {
-    for jdk in jdks() {
+    for jdk in matrix(8) {
         let only_plugins = [
             "-Xbatch",
             "-XX:TieredStopAtLevel=1",

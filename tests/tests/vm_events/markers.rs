@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use evtrace_tests::{Finished, Scenario, jdk, jdks, repository, run_to_end};
+use evtrace_tests::{Finished, Scenario, jdk, matrix, repository, run_to_end};
 
 use crate::{having, number, record_run};
 
@@ -26,7 +26,7 @@ fn markers_work_in_any_loader_at_launch_after_an_attach_and_without_the_agent() 
             .env("JAVA_HOME", &jdk().home),
     )
     .success();
-    for jdk in jdks() {
+    for jdk in matrix(8) {
         let scenario = Scenario::new(jdk, "Markers").arg("jar", jar.display());
         let launched = scenario.clone().traced().run();
         assert_eq!(

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use evtrace_tests::{Dump, Finished, Jdk, Scenario, jdk, jdks, jdks_from, run_to_end, until};
+use evtrace_tests::{Dump, Finished, Jdk, Scenario, jdk, jdks, matrix, run_to_end, until};
 
 use crate::{having, number, record_run};
 
@@ -34,7 +34,7 @@ fn times(dump: &Dump, event: &str) -> Vec<u64> {
 
 #[test]
 fn every_safepoint_in_the_jvms_own_log_is_recorded_with_its_operation() {
-    for jdk in jdks() {
+    for jdk in matrix(8) {
         // These two would add safepoints before the agent starts, or after it has stopped.
         let quiet = [
             "-XX:+UnlockDiagnosticVMOptions",
@@ -71,7 +71,7 @@ fn every_safepoint_in_the_jvms_own_log_is_recorded_with_its_operation() {
 
 #[test]
 fn a_collection_lies_within_its_call_and_tells_the_heap() {
-    for jdk in jdks() {
+    for jdk in matrix(8) {
         let run = Scenario::new(jdk, "Pauses")
             .flags(&["-XX:+UseG1GC", "-Xms256m"])
             .args("rest=20")
@@ -133,7 +133,7 @@ fn a_pause_that_spans_flushes_is_still_in_order() {
 
 #[test]
 fn an_attach_sees_safepoints_and_leaves_the_jvms_logging_as_it_was() {
-    for jdk in jdks() {
+    for jdk in matrix(8) {
         let mut jvm = logged(jdk).gated().start();
         let pid = jvm.pid().to_string();
         record_run(&mut jvm);
@@ -166,7 +166,7 @@ fn a_monitor_is_inflated_once_and_deflated_when_the_jvms_own_log_says_so() {
         "-XX:+UnlockDiagnosticVMOptions",
         "-XX:GuaranteedAsyncDeflationInterval=10",
     ];
-    for jdk in jdks_from(11) {
+    for jdk in matrix(11) {
         let scenario = Scenario::new(jdk, "Pauses")
             .flags(&eager)
             .flag("-Xlog:monitorinflation=trace:file=own.log");

@@ -2,7 +2,7 @@
 
 use std::ffi::OsStr;
 
-use evtrace_tests::{Finished, Scenario, Trace, evtrace, jdk, jdks};
+use evtrace_tests::{Finished, Scenario, Trace, evtrace, jdk, matrix};
 use serde_json::Value;
 
 use crate::{number, record_run};
@@ -66,7 +66,7 @@ fn assert_checkouts(run: &Finished, parts: &[&str]) {
 
 #[test]
 fn a_request_is_followed_through_a_pool_and_two_holders() {
-    for jdk in jdks() {
+    for jdk in matrix(8) {
         let scenario = Scenario::new(jdk, "Requests").arg("virtual", jdk.version >= 21);
         let run = scenario.traced().run();
         assert_eq!(run.stderr, "", "{jdk}");
