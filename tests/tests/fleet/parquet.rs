@@ -6,7 +6,7 @@ use std::process::Command;
 
 use evtrace_format::EndReason;
 use evtrace_tests::synthetic::{self, HOSTILE_NAMES, MS, Script, Shop};
-use evtrace_tests::{Trace, program, repository, run_to_end};
+use evtrace_tests::{Scenario, Trace, jdk, program, repository, run_to_end};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -154,5 +154,26 @@ fn a_file_has_each_recordings_own_labels_and_times_and_any_name() {
     for name in HOSTILE_NAMES {
         let hex: String = name.bytes().map(|byte| format!("{byte:02X}")).collect();
         assert!(names.contains(&json!({"name": hex})), "{name:?}");
+    }
+}
+
+#[test]
+fn spans_have_the_time_that_the_report_gives_them() {
+    let Some(duckdb) = program("duckdb") else {
+        return;
+    };
+    let folder = TempDir::new().unwrap();
+    let run = Scenario::new(jdk(), "Requests").traced().run();
+    export(&run.trace(), &folder.path().join("a.parquet"));
+    let query = "SELECT span, holder_span, sum(blocked_ns)::BIGINT AS ns FROM 'a.parquet'
+        WHERE span IS NOT NULL AND holder_span IS NOT NULL GROUP BY ALL";
+    let (pairs, report) = (
+        rows(&duckdb, folder.path(), query),
+        run.trace().report("span,holder-span"),
+    );
+    assert!(!pairs.is_empty(), "{report:#?}");
+    for pair in pairs {
+        let key = ["span", "holder_span"].map(|column| pair[column].as_str().unwrap());
+        assert_eq!(pair["ns"], report.blocked_under(&key), "{key:?}");
     }
 }

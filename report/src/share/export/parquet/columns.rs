@@ -1,6 +1,6 @@
 //! The schema. docs/reference/parquet.md says what each column means.
 
-use evtrace_analysis::{Evidence, Holder, Lock, Pause, Stack, Thread};
+use evtrace_analysis::{Evidence, Holder, Lock, Pause, SpanPath, Stack, Thread};
 use evtrace_format::Header;
 
 use super::values::Row;
@@ -18,6 +18,7 @@ pub(super) enum Text {
     Method(Stack),
     Stack(Stack),
     Cause(Stack, Option<Stack>),
+    Span(SpanPath),
 }
 
 pub(super) enum Values {
@@ -100,6 +101,8 @@ pub(super) const COLUMNS: &[Column] = &[
     }),
     text("holder_stack", |row| holder(row)?.stack.map(Text::Stack)),
     text("holder_doing", |row| holder(row)?.doing.map(Text::Stack)),
+    text("span", |row| row.whole.span.map(Text::Span)),
+    text("holder_span", |row| row.holder_span.map(Text::Span)),
     text("evidence", |row| {
         evidence(row.part.evidence).map(Text::Fixed)
     }),
@@ -145,6 +148,7 @@ impl Text {
             Self::Thread(thread) => tables.thread_name(thread).into_owned(),
             Self::Method(stack) => tables.top_method(stack).to_string(),
             Self::Stack(stack) => tables.stack_key(stack),
+            Self::Span(path) => tables.span_name(Some(path)).to_owned(),
             Self::Cause(..) => cause(&row.part.blame, tables),
         }
     }

@@ -6,7 +6,7 @@ mod values;
 use std::io::{self, Write};
 use std::sync::Arc;
 
-use evtrace_analysis::{Analysis, Outcome, Part, Sink, Summary, Tables, Wait, Waiter};
+use evtrace_analysis::{Analysis, Outcome, Part, Sink, SpanPath, Summary, Tables, Wait, Waiter};
 use evtrace_format::Header;
 use parquet::basic::{Compression, Encoding};
 use parquet::file::metadata::KeyValue;
@@ -32,6 +32,7 @@ struct Whole {
     start: u64,
     ns: u64,
     outcome: Outcome,
+    span: Option<SpanPath>,
 }
 
 struct Share {
@@ -39,6 +40,7 @@ struct Share {
     whole: u32,
     is_largest: bool,
     part: Part,
+    holder_span: Option<SpanPath>,
 }
 
 /// A sink that streams every share of every wait.
@@ -119,6 +121,7 @@ impl<W: Write> Sink for Parquet<W> {
                 whole: self.wholes.len() as u32,
                 is_largest: Some(index) == largest,
                 part: *part,
+                holder_span: wait.holder_spans.get(index).copied().flatten(),
             });
         }
         self.stacks.insert(wait.waiter.stack);
@@ -129,6 +132,7 @@ impl<W: Write> Sink for Parquet<W> {
             start: wait.start,
             ns: wait.blocked_ns,
             outcome: wait.outcome,
+            span: wait.span,
         });
     }
 }

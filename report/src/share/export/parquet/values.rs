@@ -1,6 +1,6 @@
 //! Writes the columns of one row group.
 
-use evtrace_analysis::{Part, Tables};
+use evtrace_analysis::{Part, SpanPath, Tables};
 use evtrace_format::Header;
 use parquet::data_type::{BoolType, ByteArray, ByteArrayType, DataType, Int64Type};
 use parquet::errors::{ParquetError, Result};
@@ -27,6 +27,7 @@ pub(super) struct Row<'a> {
     pub whole: &'a Whole,
     pub part: &'a Part,
     pub is_largest: bool,
+    pub holder_span: Option<SpanPath>,
     pub tables: &'a Tables,
 }
 
@@ -122,6 +123,7 @@ impl Group<'_> {
                     whole: &self.wholes[share.whole as usize],
                     part: &share.part,
                     is_largest: share.is_largest,
+                    holder_span: share.holder_span,
                     tables: self.tables,
                 };
                 fill(&row, &mut cells);
