@@ -24,6 +24,9 @@ impl Tracker {
             return;
         }
         let class_init = lock_kind == LockKind::ClassInit;
+        if class_init && self.is_parking(thread.id) {
+            return;
+        }
         let reentry = flags.has(WaitFlags::REENTRY) && !class_init;
         let again =
             flags.has(WaitFlags::AGAIN) || class_init || (reentry && self.is_retaking(thread.id));
@@ -56,6 +59,7 @@ impl Tracker {
     #[inline]
     pub(super) fn monitor_entered(&mut self, thread: u64) {
         match self.activity(thread) {
+            Activity::Blocked(..) if self.is_parking(thread) => {}
             Activity::Blocked(ticket, _) => self.wake(thread, ticket, Outcome::Acquired, None),
             // On JDK 25 a virtual thread's `wait` ends at its first try to take the monitor back.
             Activity::Woken(ticket) if self.is_retaking(thread) => {
@@ -63,6 +67,21 @@ impl Tracker {
                 self.wake(thread, ticket, Outcome::Acquired, None);
             }
             _ => {}
+        }
+    }
+
+    /// A virtual thread reports its park before it has run the JDK's code for that, in which it may
+    /// have to wait for a class. That is part of the park, and does not end it.
+    fn is_parking(&self, thread: u64) -> bool {
+        match self.activity(thread) {
+            Activity::Blocked(ticket, _) => !matches!(
+                self.tables.lock(ticket.lock).kind,
+                LockKind::Monitor | LockKind::ClassMonitor | LockKind::ClassInit
+            ),
+            Activity::Idle(waiter, _) => {
+                waiter.thread.is_virtual && waiter.kind != WaitKind::ObjectWait
+            }
+            Activity::Running | Activity::Woken(_) => false,
         }
     }
 

@@ -127,3 +127,13 @@ fn a_latch_is_idle_waiting_and_shows_who_ended_it() {
         ["forgotten | [nobody] = 2000", "main | A.finish = 1000"]
     );
 }
+
+#[test]
+fn a_class_that_is_awaited_on_the_way_to_a_park_does_not_end_it() {
+    let (mut s, lock) = reentrant();
+    let class = s.lock("", LockKind::ClassInit);
+    s.at(0).park("virtual-1", lock, "A.get");
+    s.at(200).enter("virtual-1", class, "A.get", None);
+    s.at(300).entered("virtual-1", class);
+    assert_eq!(s.at(9000).rows("kind"), ["reentrant-lock = 9000"]);
+}
