@@ -25,4 +25,21 @@ impl Tables {
             .and_then(|(site, doing)| self.entered_after(site, doing));
         entered.unwrap_or_else(|| self.own_frame(site))
     }
+
+    /// The method for which a proxy stands, if `site` calls one. A proxy that opens a transaction
+    /// borrows and returns the connection, so the method that uses it is on neither of those stacks.
+    pub(super) fn behind_proxy(&self, site: Stack, doing: Stack) -> Option<Stack> {
+        let site = self.find_frame(site, doing)?;
+        let within: Vec<Stack> = self.prefixes(doing).take_while(|&at| at != site).collect();
+        let is_proxy = |at: Stack| {
+            let class = &self.top_method(at).class;
+            class.contains("CGLIB") || class.ends_with("$Proxy")
+        };
+        let proxy = *within.last().filter(|&&callee| is_proxy(callee))?;
+        within.into_iter().rev().find(|&at| {
+            self.top_method(at).name == self.top_method(proxy).name
+                && !is_proxy(at)
+                && self.is_own(at)
+        })
+    }
 }

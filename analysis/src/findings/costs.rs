@@ -272,7 +272,10 @@ impl Cost {
                 (Some(_), seen) => (ns as f64 * by_site.get(site) as f64 / seen as f64) as u64,
                 (None, _) => continue,
             };
-            causes.add((tables.cause_at(site, doing), doing, inferred), ns);
+            let cause = (doing.filter(|_| self.kind == Some(WaitKind::Resource)))
+                .and_then(|doing| tables.behind_proxy(site, doing))
+                .unwrap_or_else(|| tables.cause_at(site, doing));
+            causes.add((cause, doing, inferred), ns);
         }
         let (method, ns) = causes
             .regroup(|(cause, ..)| Some(tables.top(cause).method))
