@@ -296,6 +296,12 @@ impl<S: Sink> Analyzer<S> {
             | EventKind::ThreadExit => {
                 (self.outlet.spans).track(event, now, definitions, &mut self.tracker.tables)
             }
+            EventKind::MonitorSpin { lock, weight } => {
+                if let Some(thread) = event.thread {
+                    let spinner = self.tracker.spinner(thread, lock, definitions);
+                    (self.outlet).spin(&spinner, now, weight.0, &self.tracker.tables);
+                }
+            }
             EventKind::Marker { name } => self.outlet.marker(text(name), now),
             EventKind::Lost { count, until } => {
                 self.disturbances.lose(now, until.0, event.thread.is_none());

@@ -8,7 +8,7 @@ use crate::findings::Costs;
 use crate::spans::Spans;
 use crate::summary::Summary;
 use crate::tables::Tables;
-use crate::wait::{Outcome, Part, Sink, Span, SpanKind, Wait};
+use crate::wait::{Outcome, Part, Sink, Span, SpanKind, Wait, Waiter};
 use crate::waits::Finished;
 
 /// A wait is held back until the names of its spans are final, but for no longer than this, and
@@ -82,6 +82,18 @@ impl<S: Sink> Outlet<S> {
     pub fn loss(&mut self, count: u64, start: u64, end: u64) {
         self.summary.lost_events = self.summary.lost_events.saturating_add(count);
         self.span(SpanKind::Lost, "", start, end);
+    }
+
+    /// A sample of spinning has no stack and no span, so a filter on those leaves it out.
+    pub fn spin(&mut self, spinner: &Waiter, time: u64, ns: u64, tables: &Tables) {
+        let filter = &self.selection.filter;
+        let patterns = [&filter.include, &filter.exclude, &filter.spans];
+        if patterns.iter().all(|list| list.is_empty())
+            && self.window.clip(time, time).is_some()
+            && self.selection.admits(spinner, tables)
+        {
+            self.summary.spinning_ns = self.summary.spinning_ns.saturating_add(ns);
+        }
     }
 
     pub fn span(&mut self, kind: SpanKind, name: &str, start: u64, end: u64) {

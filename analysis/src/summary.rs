@@ -43,6 +43,8 @@ pub struct Summary {
     pub pinned_waits: u64,
     /// The sum of all waits.
     pub blocked_ns: u64,
+    /// An estimate of the time that threads spun for monitors, which is part of no wait.
+    pub spinning_ns: u64,
     /// The part in which the lock was free.
     pub handoff_ns: u64,
     /// The part in which the process was stopped, throttled or starved.

@@ -20,6 +20,7 @@ mod memo;
 mod monitor;
 mod monitor_address;
 mod peek;
+mod spinning;
 mod tables;
 mod thread;
 pub mod vm_log;
@@ -34,6 +35,7 @@ pub use memo::KeyMemo;
 pub use monitor::{MonitorOwner, Monitors};
 pub use monitor_address::MonitorAddress;
 pub use peek::Peek;
+pub use spinning::SpinField;
 pub use tables::Tables;
 pub use thread::{Activity, CurrentThread, ThreadAddress, ThreadFacts, Threads};
 

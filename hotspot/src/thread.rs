@@ -48,6 +48,7 @@ pub struct ThreadFacts {
 
 /// The layout of `JavaThread` in this JVM.
 pub struct Threads {
+    size: usize,
     pub(crate) jni_env: usize,
     anchor: usize,
     pub(crate) anchor_sp: usize,
@@ -75,6 +76,7 @@ impl Threads {
         let field =
             |name: &str| tables.get(&[&format!("JavaThread::{name}"), &format!("Thread::{name}")]);
         let threads = Self {
+            size: tables.get(&["JavaThread"])?,
             jni_env: (env.as_ptr() as usize).wrapping_sub(address.0),
             anchor: field("_anchor")?,
             anchor_sp: tables.get(&["JavaFrameAnchor::_last_Java_sp"])?,
@@ -93,7 +95,7 @@ impl Threads {
         // SAFETY: no precondition.
         let os_id = unsafe { libc::syscall(libc::SYS_gettid) } as i32;
         let on_stack = &raw const os_id as usize;
-        let recognized = threads.jni_env < tables.get(&["JavaThread"])?
+        let recognized = threads.jni_env < threads.size
             && threads.activity(peek, address) == Some(Activity::Native)
             && threads
                 .facts(peek, address)
@@ -202,6 +204,16 @@ impl CurrentThread<'_> {
     #[inline]
     pub fn pending_monitor(self) -> Option<MonitorAddress> {
         MonitorAddress::new(self.field(self.layout.pending_monitor))
+    }
+
+    /// The offsets of its other words that name that monitor.
+    pub(crate) fn mentions_of_pending_monitor(self) -> impl Iterator<Item = usize> {
+        let monitor = self.pending_monitor();
+        let offsets = (0..monitor.map_or(0, |_| self.layout.size / 8)).map(|word| word * 8);
+        offsets.filter(move |&offset| {
+            offset != self.layout.pending_monitor
+                && MonitorAddress::new(self.field(offset)) == monitor
+        })
     }
 
     /// The monitor that it waits on, until it has taken it again.

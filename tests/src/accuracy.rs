@@ -15,7 +15,7 @@ pub struct Accuracy {
     pub unknown: f64,
     /// The true and the reported waiting that was hand-off.
     pub handoff: (f64, f64),
-    /// The reported waiting, as a share of the true.
+    /// The reported waiting and spinning, as a share of the true.
     pub seen: f64,
     /// The true waiting in the worst stall of the queue, or 0 without one.
     pub stalled: f64,
@@ -39,7 +39,7 @@ impl Accuracy {
                 *reported.entry(&row.key[1]).or_default() += row.blocked_ns;
             }
         }
-        let all = reported.values().sum();
+        let all = reported.values().sum::<u64>() + report.spinning_ns;
         // The log cannot tell what the machine is to blame for.
         reported.remove("[cpu]");
         let blocked = reported.values().sum();

@@ -96,6 +96,7 @@ pub struct Report {
     pub duration_ns: u64,
     pub waits: u64,
     pub blocked_ns: u64,
+    pub spinning_ns: u64,
     pub handoff_ns: u64,
     pub unknown_ns: u64,
     pub lost_events: u64,

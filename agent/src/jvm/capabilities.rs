@@ -17,6 +17,8 @@ pub struct Capabilities {
     pub has_virtual_threads: bool,
     /// Whether a virtual thread keeps its carrier while it waits for or on a monitor.
     pub pins_at_monitors: bool,
+    /// Whether a thread notes for which monitor it spins.
+    pub notes_spinning: bool,
     /// Whether `Thread` has its interrupt status in a field, and not within the VM.
     pub has_interrupt_field: bool,
     /// Whether taking another thread's stack stops all threads.
@@ -70,6 +72,7 @@ impl Capabilities {
             has_mirror_handles: release >= 10,
             has_virtual_threads: release >= 21,
             pins_at_monitors: release < 24,
+            notes_spinning: release <= 21,
             has_interrupt_field: release >= 14,
             walks_at_safepoint: release < 17,
             walks_unmounted_at_safepoint: release < 25,

@@ -1,6 +1,6 @@
 //! Takes in what the agent's own threads found out about the application's.
 
-use evtrace_format::{Definitions, EventKind, StackId};
+use evtrace_format::{Definitions, EventKind, LockId, StackId, ThreadId};
 
 use super::Tracker;
 use super::deadlocks::Pool;
@@ -142,6 +142,18 @@ impl Tracker {
         });
         self.spells
             .forget_before(time, |thread| self.threads.get(thread).is_some());
+    }
+
+    /// A thread that was found spinning for a monitor.
+    pub fn spinner(&mut self, id: ThreadId, lock: LockId, definitions: &Definitions) -> Waiter {
+        Waiter {
+            thread: self.thread(id, definitions),
+            stack: None,
+            lock: self.lock(lock, definitions).0,
+            kind: WaitKind::Monitor,
+            reentry: false,
+            pinned: false,
+        }
     }
 
     /// Stands for any of the virtual threads that wait for a carrier.

@@ -1,7 +1,7 @@
 //! Time ranges and patterns.
 
 use evtrace_analysis::{Filter, FilterError, Pattern};
-use evtrace_format::LockKind;
+use evtrace_format::{EventKind, LockKind};
 
 use crate::script::{Script, monitor};
 
@@ -114,4 +114,36 @@ fn frames_select_by_the_waiters_or_the_holders_stack() {
         s.rows_with("holder-method", filter),
         ["db.Pool.grow = 300", "[hand-off] = 20"]
     );
+}
+
+#[test]
+fn samples_of_spinning_are_summed_apart_from_waits_and_filtered_like_them() {
+    let (mut s, cart) = monitor();
+    let pool = s.lock("db.Pool", LockKind::Monitor);
+    for (time, thread, lock, micros) in [
+        (10, "web", cart, 1),
+        (20, "job", cart, 2),
+        (30, "web", pool, 4),
+    ] {
+        let weight = evtrace_format::Nanos(micros * 1000);
+        s.at(time)
+            .event(thread, EventKind::MonitorSpin { lock, weight });
+    }
+    s.at(40).marker("done");
+    let spinning = |change: fn(&mut Filter)| {
+        let mut filter = Filter::default();
+        change(&mut filter);
+        let summary = s.analyze(filter, ()).unwrap().0.summary;
+        assert_eq!((summary.waits, summary.blocked_ns), (0, 0));
+        summary.spinning_ns / 1000
+    };
+    assert_eq!(spinning(|_| {}), 7);
+    assert_eq!(spinning(|filter| *filter = range("15us", "done")), 6);
+    assert_eq!(spinning(|filter| filter.threads = patterns("web")), 5);
+    assert_eq!(
+        spinning(|filter| filter.lock_classes = patterns("shop.Cart")),
+        3
+    );
+    assert_eq!(spinning(|filter| filter.exclude = patterns("Job")), 0);
+    assert_eq!(spinning(|filter| filter.idle = true), 0);
 }

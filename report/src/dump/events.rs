@@ -35,6 +35,7 @@ pub(super) fn write<W: Write>(
             .put("workers", workers)
             .put("queued", queued)
             .put("own_task", own_task),
+        EventKind::MonitorSpin { lock, weight } => f.lock(lock).put("weight_ns", weight.0),
         EventKind::TaskRunner { runner } => f.thread("runner", runner),
         EventKind::ReleaseSite { stack, frame } | EventKind::ReturnSite { stack, frame } => {
             f.put("frame", frame).stack("stack", Some(stack))
@@ -240,6 +241,7 @@ fn name(kind: EventKind) -> &'static str {
         EventKind::ThreadSample { .. } => "thread_sample",
         EventKind::SharedHolder { .. } => "shared_holder",
         EventKind::PoolWorker { .. } => "pool_worker",
+        EventKind::MonitorSpin { .. } => "monitor_spin",
         EventKind::TaskRunner { .. } => "task_runner",
         EventKind::ReleaseSite { .. } => "release_site",
         EventKind::ReturnSite { .. } => "return_site",

@@ -74,6 +74,7 @@ impl Text<'_> {
         let summary = &self.analysis.summary;
         let (total, waits) = (duration(summary.blocked_ns), counted(summary.waits, "wait"));
         let sentence = match (summary.waits, summary.idle) {
+            (0, false) if summary.spinning_ns > 0 => "No thread was blocked.".to_owned(),
             (0, true) => "No idle waiting was seen.".to_owned(),
             (0, false) if summary.caveats().is_empty() && !summary.filter.flags().is_empty() => {
                 "No contention within these filters.".to_owned()
@@ -87,7 +88,15 @@ impl Text<'_> {
             (_, true) => format!("Threads were idle for {total} in {waits}."),
             (_, false) => format!("Threads were blocked for {total} in {waits}."),
         };
-        writeln!(out, "{}", self.style.bold(sentence))
+        writeln!(out, "{}", self.style.bold(sentence))?;
+        if summary.spinning_ns > summary.blocked_ns / 100 {
+            let spinning = duration(summary.spinning_ns);
+            writeln!(
+                out,
+                "Threads spun for monitors for about {spinning}, estimated from samples."
+            )?;
+        }
+        Ok(())
     }
 
     pub(super) fn write_footer(&self, out: &mut dyn Write) -> io::Result<()> {

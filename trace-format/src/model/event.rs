@@ -115,6 +115,9 @@ pub enum EventKind {
         /// better what the thread was doing, but can name the wrong inlined methods.
         finer_stack: Option<StackId>,
     },
+    /// The sampler found the event's thread spinning for a monitor, in no recorded wait. The sample
+    /// stands for `weight` of such time.
+    MonitorSpin { lock: LockId, weight: Nanos },
     /// A snapshot was asked for, or the recording ends. The waits open now are its content, and
     /// the [`SampleSource::Dump`] samples since the previous one name the owners.
     MonitorDump,

@@ -123,6 +123,7 @@ event_records! {
     44 ProcessorUse { until, used, ready, throttled }
     45 ReleaseSite { stack, frame }
     46 ReturnSite { stack, frame }
+    47 MonitorSpin { lock, weight }
     50 MechanismOff { mechanism, why }
     51 VmEventsLost { count }
     60 SpanBegin { span, name, id, mode }

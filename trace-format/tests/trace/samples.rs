@@ -157,6 +157,10 @@ pub fn every_kind([a, b, c, d]: [u64; 4]) -> Vec<EventKind> {
             uncertain_frames: small,
             finer_stack: stack,
         },
+        MonitorSpin {
+            lock,
+            weight: Nanos(a),
+        },
         MonitorDump,
         SafepointBegin { operation: text },
         SafepointEnd {

@@ -3,6 +3,7 @@
 
 mod cache;
 mod class_init;
+mod contenders;
 pub mod types;
 mod virtual_waits;
 mod watchlist;
@@ -111,6 +112,11 @@ impl Lock {
         self.monitor.store(monitor.get(), Relaxed);
     }
 
+    /// Whether this was the VM's monitor when a thread last blocked. It may have been freed since.
+    pub fn had_monitor(&self, monitor: MonitorAddress) -> bool {
+        self.monitor.load(Relaxed) == monitor.get()
+    }
+
     /// The VM's monitor, while a waiter keeps it from being freed.
     pub fn monitor(&self) -> Option<MonitorAddress> {
         self.has_waiters()
@@ -125,6 +131,7 @@ pub struct Locks {
     /// Ids given to monitors known only by class and identity hash, for their objects to take over.
     unclaimed: Map<(String, i32), LockId>,
     has_unclaimed: AtomicBool,
+    pub contenders: contenders::Contenders,
     pub virtual_waits: virtual_waits::VirtualWaits,
     pub watchlist: watchlist::Watchlist,
 }

@@ -87,6 +87,10 @@ pub fn enter(jni: Jni<'_>, thread: JavaThread<'_>, object: Obj<'_>) {
         if actor.is_virtual {
             recording.registry.threads.swap_reentering(actor.id, false);
             recording.registry.locks.virtual_waits.add(&lock);
+        } else if recording.vm.jvm.capabilities.notes_spinning
+            && let Some(me) = context.vm_thread(jni)
+        {
+            recording.registry.locks.contenders.add(actor.id, me);
         }
         context.record(
             time,

@@ -7,6 +7,7 @@ mod long_holds;
 mod owner;
 mod readers;
 pub mod signals;
+mod spinners;
 mod walks;
 
 use std::hash::{BuildHasher, RandomState};
@@ -67,6 +68,8 @@ struct Sampler<'a> {
     watched: Vec<Watched>,
     turn: usize,
     ticks: u64,
+    /// When the last was, or the sampler woke.
+    last_tick: Nanos,
     reader: Reader,
     walker: Walker,
     inspector: Inspector,
@@ -84,6 +87,7 @@ pub fn run(jni: Jni<'_>, recording: &Recording, has_signals: bool, orders: &Rece
         watched: Vec::new(),
         turn: 0,
         ticks: 0,
+        last_tick: clock::now(),
         reader: Reader::default(),
         walker: Walker::new(recording),
         sites: SiteReader::default(),
@@ -104,6 +108,7 @@ impl Sampler<'_> {
                 either.recv(arrivals);
                 either.recv(orders);
                 either.ready();
+                self.last_tick = clock::now();
                 next_tick = Instant::now() + self.pace() / 2;
             }
             // The order first, so that a dump covers every lock that arrived before it.
@@ -148,7 +153,9 @@ impl Sampler<'_> {
     /// Returns the time until the next tick.
     fn tick(&mut self, jni: Jni<'_>) -> Duration {
         let now = clock::now();
-        self.ticks += 1;
+        // A longer gap is a pause of the whole process, in which nobody spins.
+        let interval = (now.0 - self.last_tick.0).min(LINGER.as_nanos() as u64);
+        (self.ticks, self.last_tick) = (self.ticks + 1, now);
         if self.ticks == FIRST_TICKS && self.signals.is_some() {
             self.walker.budget.tighten();
         }
@@ -164,6 +171,7 @@ impl Sampler<'_> {
             for index in chosen {
                 jni.scope(|jni| self.sample(jni, context, index));
             }
+            spinners::sample(context, &self.watched, self.ticks, Nanos(interval));
             if let Some(signals) = &mut self.signals {
                 signals.collect(jni, context, self.watched.is_empty());
             }
