@@ -79,7 +79,7 @@ pub fn attach_pause(chosen: &[&Jdk], rounds: u32) {
 
 /// The longest stall while nothing happens, and during an attach.
 fn pauses(scenario: &Scenario) -> (f64, f64) {
-    let mut subject = Subject::ready_for(scenario, Tool::Evtrace);
+    let mut subject = Subject::ready_for(scenario, &[]);
     subject.warm_up(1000);
     let mut watch = |tool| {
         subject.command("watch");

@@ -5,12 +5,13 @@ mod reading;
 mod statistics;
 mod subject;
 mod throughput;
+mod turns;
 
 use clap::{Parser, ValueEnum};
 use evtrace_tests::{Jdk, Library, async_profiler, jdks};
 
 use subject::Tool;
-use throughput::{Method, Plan};
+use turns::{Method, Plan};
 
 /// Measures what evtrace costs, beside JFR and async-profiler, and prints tables in Markdown.
 #[derive(Parser)]
@@ -30,9 +31,6 @@ struct Arguments {
     /// How often to measure each tool [default: depends on the row]
     #[arg(long, value_parser = clap::value_parser!(u32).range(2..))]
     rounds: Option<u32>,
-    /// How the tools take turns in the rows on throughput [default: depends on the row]
-    #[arg(long)]
-    method: Option<Method>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -45,6 +43,8 @@ enum Row {
     HotMonitor,
     /// Throughput of an executor hand-off
     HandOff,
+    /// Throughput of 100,000 virtual threads on one monitor
+    VirtualMonitor,
     /// Throughput without contention
     Uncontended,
     /// Throughput of H2, Derby, log4j, Logback and Tomcat
@@ -59,6 +59,8 @@ enum Row {
     Reading,
     /// The report on 10 and on 100 million events
     Scaling,
+    /// The report on up to 4 million short virtual threads, and on 50,000 stacks
+    Crowds,
 }
 
 fn main() {
@@ -92,32 +94,31 @@ fn main() {
 
 fn measure(row: Row, chosen: &[&Jdk], arguments: &Arguments) {
     let rounds = |usual| arguments.rounds.unwrap_or(usual);
-    let plan = |method: Method, warm_millis| {
-        let method = arguments.method.unwrap_or(method);
-        let rounds = rounds(method.usual_rounds());
-        Plan {
-            tools: &arguments.tools,
-            method,
-            rounds,
-            warm_millis,
-        }
+    let plan = |method, warm_millis| Plan {
+        tools: &arguments.tools,
+        method,
+        rounds: rounds(match method {
+            Method::Launch => 4,
+            Method::Rotate => 2,
+        }),
+        warm_millis,
     };
     let newest = chosen[chosen.len() - 1];
-    // A switched-off agent leaves its hooks behind, so the two rows that would show their cost
-    // compare with JVMs that never had one.
     match row {
+        // A switched-off agent leaves its hooks behind, and these two rows would show their cost.
         Row::SelfUnpark => plan(Method::Launch, 150).added_time(chosen),
-        Row::Uncontended => plan(Method::Launch, 150).kept(chosen, "Uncontended"),
-        Row::FairLock => plan(Method::Switch, 600).kept(chosen, "FairLock"),
-        // The sampler slows down after its first second, which a switch would never get past.
-        Row::HotMonitor => plan(Method::Launch, 1500).kept(chosen, "HotMonitor"),
-        Row::HandOff => plan(Method::Switch, 600).kept(chosen, "HandOff"),
-        Row::Libraries => plan(Method::Switch, 4000).kept_by_libraries(chosen, &Library::ALL),
+        Row::Uncontended => plan(Method::Launch, 150).kept(chosen, "Uncontended", ""),
+        Row::FairLock => plan(Method::Rotate, 500).kept(chosen, "FairLock", ""),
+        Row::HotMonitor => plan(Method::Rotate, 500).kept(chosen, "HotMonitor", ""),
+        Row::HandOff => plan(Method::Rotate, 500).kept(chosen, "HandOff", ""),
+        Row::VirtualMonitor => plan(Method::Launch, 2000).kept(&[newest], "VirtualMonitor", "threads=1"),
+        Row::Libraries => plan(Method::Rotate, 5000).kept_by_libraries(chosen, &Library::ALL),
         Row::StartUp => footprint::start_up(chosen, rounds(30)),
         Row::AttachPause => footprint::attach_pause(chosen, rounds(3)),
         Row::Memory => footprint::memory(chosen, rounds(3)),
         Row::Reading => reading::size_and_speed(newest, rounds(3)),
         Row::Scaling => reading::scaling(newest, rounds(2)),
+        Row::Crowds => reading::crowds(newest, rounds(2)),
     }
 }
 

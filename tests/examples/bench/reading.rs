@@ -5,7 +5,7 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 use std::{fs, thread};
 
-use evtrace_tests::{Jdk, Trace, Usage, evtrace_command, run_to_end};
+use evtrace_tests::{Jdk, Scenario, Trace, Usage, evtrace_command, run_to_end};
 
 use crate::statistics::Estimate;
 use crate::subject::{Subject, Tool, load};
@@ -89,6 +89,25 @@ pub fn scaling(jdk: &Jdk, rounds: u32) {
         println!(
             "| {millions:.0} | {lost} | {mean:.2} | {:.0} | {megabytes:.0} |",
             1e3 * mean / millions
+        );
+    }
+}
+
+/// Prints the cost of a report on traces with very many threads, and with very many stacks.
+pub fn crowds(jdk: &Jdk, rounds: u32) {
+    let columns = ["Trace", "Waits", "Events lost", "Seconds", "Peak megabytes"];
+    table("`evtrace report --by holder-stack` on crowds", &columns);
+    let threads = [100_000, 1_000_000, 4_000_000].map(|count| ("ShortThreads", "threads", count));
+    let threads = threads.into_iter().filter(|_| jdk.version >= 21);
+    for (name, counted, count) in threads.chain([("ManyStacks", "stacks", 50_000)]) {
+        let scenario = Scenario::new(jdk, name).arg(counted, count);
+        let trace = scenario.unchecked_jni().traced().run().trace();
+        let totals = trace.report("kind");
+        let (seconds, megabytes) = cost(&mut report(&trace), rounds);
+        let mean = seconds.iter().sum::<f64>() / f64::from(rounds);
+        println!(
+            "| {count} {counted} | {} | {} | {mean:.2} | {megabytes:.0} |",
+            totals.waits, totals.lost_events
         );
     }
 }

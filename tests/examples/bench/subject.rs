@@ -4,6 +4,7 @@ use clap::ValueEnum;
 use evtrace_tests::{
     Finished, Jdk, Jvm, Scenario, Trace, async_profiler, evtrace_command, run_to_end,
 };
+use rustix::process::Signal;
 
 /// async-profiler's Java API, which carries its library.
 pub const PEER_JAR: &str = "async-profiler.jar";
@@ -32,6 +33,12 @@ impl Tool {
             Self::Jfr => "JFR",
             Self::AsyncProfiler => "async-profiler",
         }
+    }
+
+    /// How long a load runs before the tool has its lasting cost. The sampler of evtrace slows down
+    /// after a recording's first second.
+    pub fn settling_millis(self) -> u32 {
+        if self.holders().is_some() { 1300 } else { 100 }
     }
 
     /// The value of the agent's option, if this is evtrace.
@@ -90,9 +97,9 @@ impl Subject {
         let mut subject = match tool.holders() {
             Some(holders) => Self::ready_for(
                 &scenario.clone().traced_with(&format!("holders={holders}")),
-                tool,
+                &[],
             ),
-            None => Self::ready_for(scenario, tool),
+            None => Self::ready_for(scenario, &[tool]),
         };
         if tool.peer().is_some() {
             subject.switch_on(tool);
@@ -101,9 +108,9 @@ impl Subject {
         subject
     }
 
-    /// Starts a JVM in which the tool is off, but can be switched on.
-    pub fn ready_for(scenario: &Scenario, tool: Tool) -> Self {
-        let jar = (tool == Tool::AsyncProfiler)
+    /// Starts a JVM in which the tools are off, but can be switched on.
+    pub fn ready_for(scenario: &Scenario, tools: &[Tool]) -> Self {
+        let jar = (tools.contains(&Tool::AsyncProfiler))
             .then(|| async_profiler(PEER_JAR))
             .flatten();
         // A fixed heap keeps its growth out of the comparison.
@@ -147,6 +154,15 @@ impl Subject {
             run_to_end(evtrace_command().args(["stop", &self.jvm.pid().to_string()])).success();
             self.jvm.trace()
         })
+    }
+
+    /// Stops the whole process.
+    pub fn freeze(&self) {
+        self.jvm.signal(Signal::STOP);
+    }
+
+    pub fn thaw(&self) {
+        self.jvm.signal(Signal::CONT);
     }
 
     pub fn run(&mut self, millis: u32) -> Work {
