@@ -264,14 +264,11 @@ impl CallTracer {
     pub fn compiled_frames(&self, position: Position, frames: &[CallFrame]) -> usize {
         let code = &self.frames.code;
         let blob = code.blob(position.at.pc);
-        let method = blob.and_then(|blob| code.method(self.peek, blob));
+        let method = blob.and_then(|blob| code.method_id(self.peek, blob));
         let frames = &frames[..frames.len().min(OWN_FRAMES)];
-        // A method's id is the address of a word that points to it.
-        let is_method =
-            |frame: &CallFrame| method.is_some() && self.peek.word(frame.method) == method;
         frames
             .iter()
-            .position(is_method)
+            .position(|frame| Some(frame.method) == method)
             .map_or(frames.len(), |index| index + 1)
     }
 

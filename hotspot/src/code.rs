@@ -7,7 +7,7 @@ use std::ffi::CStr;
 use std::ops::Range;
 
 use crate::flow::Code;
-
+use crate::methods::Methods;
 use crate::{Peek, Tables, Unsupported, read};
 
 /// Hears of every word on which a walk's result depends.
@@ -51,6 +51,7 @@ pub(crate) struct CodeCache {
     frame_size: usize,
     compile_id: usize,
     method: usize,
+    pub(crate) methods: Methods,
     tier: usize,
     handlers: Handlers,
 }
@@ -79,6 +80,8 @@ pub(crate) enum BlobKind {
 
 impl CodeCache {
     pub(crate) fn new(tables: &Tables) -> Result<Self, Unsupported> {
+        /// From JDK 26 on, method handles have no handler of their own.
+        const ONLY_HANDLER: &str = "nmethod::_deopt_handler_entry_offset";
         let pair = |one: &[&str], other: &[&str]| {
             Ok::<_, Unsupported>([tables.get(one)?, tables.get(other)?])
         };
@@ -90,10 +93,12 @@ impl CodeCache {
             &[
                 "nmethod::_deopt_handler_offset",
                 "nmethod::_deoptimize_offset",
+                ONLY_HANDLER,
             ],
             &[
                 "nmethod::_deopt_mh_handler_offset",
                 "nmethod::_deoptimize_mh_offset",
+                ONLY_HANDLER,
             ],
         );
         Ok(Self {
@@ -109,6 +114,7 @@ impl CodeCache {
             frame_size: tables.get(&["CodeBlob::_frame_size"])?,
             compile_id: tables.get(&["nmethod::_compile_id"])?,
             method: tables.get(&["nmethod::_method", "CompiledMethod::_method"])?,
+            methods: Methods::new(tables)?,
             tier: tables.get(&["nmethod::_comp_level"])?,
             handlers: addresses
                 .map(Handlers::Addresses)
@@ -210,9 +216,10 @@ impl CodeCache {
         (unsafe { read::<u8>(blob.address + self.tier) } == C2).then_some(Running(self, blob))
     }
 
-    /// The address of the method that a blob is the code of.
-    pub(crate) fn method(&self, peek: &Peek, blob: Blob) -> Option<usize> {
-        peek.word(blob.address + self.method)
+    /// The id of the method that a blob is the code of.
+    pub(crate) fn method_id(&self, peek: &Peek, blob: Blob) -> Option<usize> {
+        self.methods
+            .id(peek, peek.word(blob.address + self.method)?)
     }
 
     /// The id of the newest compilation in the cache. The JIT works on meanwhile, so it is a guess.

@@ -17,6 +17,7 @@ mod initialization;
 mod inlining;
 mod library;
 mod memo;
+mod methods;
 mod monitor;
 mod monitor_address;
 mod peek;

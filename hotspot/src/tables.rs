@@ -76,7 +76,7 @@ impl Tables {
 
     /// Reads the tables of a JVM that has finished starting.
     pub fn new(library: Library) -> Result<Self, Unsupported> {
-        const SUBJECTS: [&str; 19] = [
+        const SUBJECTS: &[&str] = &[
             "Klass",
             "Symbol",
             "java_lang_Class",
@@ -85,7 +85,8 @@ impl Tables {
             "Code",
             "HeapBlock",
             "nmethod",
-            "CompiledMethod",
+            "Method",
+            "ConstantPool",
             "Stub",
             "Interpreter",
             "VirtualSpace",

@@ -5,12 +5,13 @@
 //! Indexing a class also creates its method ids, without which `AsyncGetCallTrace` names nothing.
 
 use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use crossbeam_channel::{Receiver, Sender, unbounded};
 use jni_bridge::{Jni, Jvmti, MethodRef, Obj, Weak};
 
-/// Method ids that are neighbours in memory, as those of one class mostly are.
+/// Method ids that are neighbours, as those of one class mostly are.
 struct Run {
     first: MethodRef,
     last: MethodRef,
@@ -27,6 +28,9 @@ pub struct ClassIndex {
     /// Application threads only send; the agent's threads take the lock.
     arrivals: (Sender<Run>, Receiver<Run>),
     runs: Mutex<Runs>,
+    /// The bits of all ids so far. The lowest is the step between neighbours: a word where ids are
+    /// addresses, and 1 from JDK 26 on, where they are counted.
+    id_bits: AtomicUsize,
 }
 
 impl ClassIndex {
@@ -34,6 +38,7 @@ impl ClassIndex {
         Self {
             arrivals: unbounded(),
             runs: Mutex::default(),
+            id_bits: AtomicUsize::new(size_of::<usize>()),
         }
     }
 
@@ -45,7 +50,9 @@ impl ClassIndex {
             .filter(|methods| !methods.is_empty())?;
         methods.sort_unstable();
         let class = Arc::new(Weak::new(jni, class).ok()?);
-        for run in methods.chunk_by(|one, next| next.0 - one.0 == size_of::<usize>()) {
+        let bits = methods.iter().fold(0, |bits, method| bits | method.0);
+        let step = 1 << (self.id_bits.fetch_or(bits, Relaxed) | bits).trailing_zeros();
+        for run in methods.chunk_by(|one, next| next.0 - one.0 == step) {
             self.arrivals
                 .0
                 .send(Run {

@@ -196,8 +196,8 @@ impl Catalog {
     }
 
     pub(super) fn stand_in(&self, which: StandIn) -> Option<Arc<Method>> {
-        // No method id is this small.
-        let key = MethodRef(which as usize);
+        // No method id is this large, be it an address or a counter.
+        let key = MethodRef(usize::MAX - which as usize);
         if let Some(known) = self.by_method_ref.get(&key) {
             return Some(known.clone());
         }
