@@ -124,12 +124,12 @@ impl<S: Sink> Analyzer<S> {
     /// Analyses all of a recording, and tells `progress` how far it is now and then.
     pub fn read(&mut self, recording: &mut Recording, mut progress: impl FnMut(Progress)) {
         self.begin(recording.header());
-        while let (events @ [_, ..], definitions) = recording.next_events() {
+        recording.read_ahead(|events, definitions, so_far| {
             events
                 .iter()
                 .for_each(|event| self.feed(event, definitions));
-            progress(recording.progress());
-        }
+            progress(so_far);
+        });
         progress(recording.progress());
         self.end(&recording.outcome());
     }

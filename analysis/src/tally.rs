@@ -60,6 +60,48 @@ impl<K: Copy + Eq + Hash> Tally<K> {
     }
 }
 
+/// [`Leaders`] are exact up to this many keys.
+const MOST_LEADERS: usize = 14_000;
+
+/// Time by key, in bounded space. With too many keys it forgets the lighter half, so a key that
+/// comes back has too little.
+#[derive(Clone, Debug)]
+pub(crate) struct Leaders<K>(Tally<K>);
+
+impl<K> Default for Leaders<K> {
+    fn default() -> Self {
+        Self(Tally::default())
+    }
+}
+
+impl<K: Copy + Eq + Hash> Leaders<K> {
+    /// Returns whether the key is new, or had been forgotten.
+    #[inline]
+    pub fn add(&mut self, key: K, ns: u64) -> bool {
+        match self.0.0.get_mut(&key) {
+            Some(sum) => *sum += ns,
+            None => return self.add_key(key, ns),
+        }
+        false
+    }
+
+    pub fn tally(&self) -> &Tally<K> {
+        &self.0
+    }
+
+    #[cold]
+    fn add_key(&mut self, key: K, ns: u64) -> bool {
+        let sums = &mut self.0.0;
+        if sums.len() == MOST_LEADERS {
+            let mut all: Vec<(K, u64)> = sums.drain().collect();
+            let (heavier, ..) =
+                all.select_nth_unstable_by_key(MOST_LEADERS / 2, |&(_, ns)| Reverse(ns));
+            sums.extend(heavier.iter().copied());
+        }
+        sums.insert(key, ns).is_none()
+    }
+}
+
 /// A majority vote in constant space: a `candidate` with over half of the time always ends as `leader`.
 #[inline]
 pub(crate) fn vote<K: PartialEq>(leader: &mut Option<K>, lead_ns: &mut u64, candidate: K, ns: u64) {

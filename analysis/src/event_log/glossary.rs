@@ -47,7 +47,11 @@ impl Glossary {
         }
         match id {
             Reference::Stack(id) => {
-                for frame in definitions.stack(id).iter().flat_map(|stack| &stack.frames) {
+                for frame in definitions
+                    .stack(id)
+                    .into_iter()
+                    .flat_map(|stack| stack.frames)
+                {
                     self.add(Reference::Method(frame.method), definitions, new);
                 }
             }

@@ -110,7 +110,7 @@ impl LineFilter {
                 .lock
                 .and_then(|lock| definitions.lock(lock))
                 .is_some_and(is_of_kind))
-            && (threads.is_empty() || thread().is_some_and(|name| Pattern::selects(threads, name)))
+            && (threads.is_empty() || thread().is_some_and(|name| Pattern::selects(threads, &name)))
             && (lock_classes.is_empty()
                 || class().is_some_and(|name| Pattern::selects(lock_classes, &name)))
             && (include.is_empty() || included)

@@ -1,5 +1,7 @@
 //! What each thread is called at the current line.
 
+use std::borrow::Cow;
+
 use evtrace_format::{Definitions, EventKind, TextId, ThreadId};
 use rustc_hash::FxHashMap;
 
@@ -20,8 +22,13 @@ impl ThreadNames {
     }
 
     /// The thread's name, unless a damaged trace has lost it.
-    pub fn get<'a>(&self, thread: ThreadId, definitions: &'a Definitions) -> Option<&'a str> {
+    pub fn get<'a>(&self, thread: ThreadId, definitions: &'a Definitions) -> Option<Cow<'a, str>> {
         let renamed = self.0.get(&thread).and_then(|&name| definitions.text(name));
-        renamed.or_else(|| Some(&definitions.thread(thread)?.name))
+        renamed.map(Cow::Borrowed).or_else(|| {
+            Some(match definitions.thread(thread)? {
+                Cow::Borrowed(thread) => Cow::Borrowed(thread.name.as_str()),
+                Cow::Owned(thread) => Cow::Owned(thread.name),
+            })
+        })
     }
 }

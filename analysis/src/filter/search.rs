@@ -144,7 +144,7 @@ impl NoMatch {
 /// The names that a pattern about `subject` can match.
 fn names(subject: Subject, definitions: &Definitions) -> Box<dyn Iterator<Item = String> + '_> {
     match subject {
-        Subject::Thread => Box::new(definitions.threads().map(|thread| thread.name.clone())),
+        Subject::Thread => Box::new(definitions.thread_names()),
         // Only the analysis can tell the names of spans from other texts.
         Subject::Span => Box::new(std::iter::empty()),
         Subject::LockClass => {

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::{Filter, Pattern};
-use crate::tables::{Lock, Method, Name, SpanPath, Stack, Tables, Thread};
+use crate::tables::{Lock, Method, SpanPath, Stack, Tables, Thread, ThreadName};
 use crate::wait::{Blame, Part, Waiter};
 
 /// Blocked time that `--include` left out because a stack that might have matched is unknown.
@@ -35,7 +35,7 @@ impl Matched {
 #[derive(Default)]
 pub(crate) struct Selection {
     pub filter: Filter,
-    threads: FxHashMap<Name, bool>,
+    threads: FxHashMap<ThreadName, bool>,
     locks: FxHashMap<Lock, bool>,
     spans: FxHashMap<Option<SpanPath>, bool>,
     methods: FxHashMap<Method, Matched>,
@@ -101,8 +101,8 @@ impl Selection {
     fn admits_thread(&mut self, thread: Thread, tables: &Tables) -> bool {
         let test = || Pattern::selects(&self.filter.threads, &tables.thread_name(thread));
         match thread.name {
-            Some(name) => *self.threads.entry(name).or_insert_with(test),
-            None => test(),
+            Some(name) if !thread.is_virtual => *self.threads.entry(name).or_insert_with(test),
+            _ => test(),
         }
     }
 

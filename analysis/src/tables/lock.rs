@@ -67,7 +67,7 @@ impl Tables {
     /// `class initialization of shop.Cart`.
     pub fn lock_class(&self, lock: Lock) -> String {
         let info = self.lock(lock);
-        qualify(info.kind, self.name(info.class))
+        qualify(info.kind, self.text(info.class))
     }
 
     /// A name for people, such as `ReentrantLock in OutputStreamAppender.writeBytes`.
@@ -82,10 +82,10 @@ impl Tables {
 
     pub(crate) fn lock_name_in(&self, lock: Lock, method: Option<Method>) -> String {
         let info = self.lock(lock);
-        let class = self.name(info.class);
+        let class = self.text(info.class);
         let short = without_package(class);
         let class = match info.kind {
-            LockKind::Idle if info.title.is_some() => self.name(info.title.unwrap_or(info.class)),
+            LockKind::Idle if info.title.is_some() => self.text(info.title.unwrap_or(info.class)),
             LockKind::ClassMonitor | LockKind::ClassInit => return qualify(info.kind, class),
             LockKind::Monitor if class.starts_with("java.") => short,
             LockKind::Monitor => class,

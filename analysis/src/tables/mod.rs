@@ -11,9 +11,9 @@ mod size;
 mod spans;
 mod stable_name;
 mod stack;
+mod thread_names;
 pub(crate) mod words;
 
-use std::borrow::Cow;
 use std::hash::Hash;
 use std::num::NonZeroU32;
 use std::sync::Arc;
@@ -24,6 +24,7 @@ pub(crate) use code::Code;
 pub use lock::{LockInfo, SampleCounts};
 pub use stable_name::stable_class_name;
 pub use stack::{Frame, MethodInfo};
+pub(crate) use thread_names::NameCount;
 
 macro_rules! handle {
     ($(#[$doc:meta])* $name:ident) => {
@@ -32,7 +33,7 @@ macro_rules! handle {
         pub struct $name(NonZeroU32);
 
         impl $name {
-            /// A dense number from 0, for use as an index.
+            /// A small number from 0, for use as an index.
             #[inline]
             pub fn index(self) -> usize {
                 self.0.get() as usize - 1
@@ -46,8 +47,12 @@ macro_rules! handle {
 }
 
 handle! {
-    /// A thread's name.
+    /// The name of a class or a span.
     Name
+}
+handle! {
+    /// A thread's name.
+    ThreadName
 }
 handle! {
     /// A method. Overloads are one method.
@@ -76,7 +81,7 @@ pub struct Thread {
     /// Its Java id, which is unique within one recording.
     pub id: u64,
     /// Its name; absent for a virtual thread that has none.
-    pub name: Option<Name>,
+    pub name: Option<ThreadName>,
     /// Whether it is a virtual thread.
     pub is_virtual: bool,
 }
@@ -96,6 +101,7 @@ pub struct Cause {
 #[derive(Clone, Debug, Default)]
 pub struct Tables {
     names: Interner<Arc<str>>,
+    thread_names: Interner<thread_names::Block>,
     methods: Interner<Arc<MethodInfo>>,
     authors: code::Authors,
     stacks: stack::Tree,
@@ -111,18 +117,8 @@ pub struct Tables {
 }
 
 impl Tables {
-    /// The text of a name.
-    pub fn name(&self, name: Name) -> &str {
+    pub(crate) fn text(&self, name: Name) -> &str {
         &self.names.values[name.index()]
-    }
-
-    /// A thread's name, or `VirtualThread#42` if it has none.
-    pub fn thread_name(&self, thread: Thread) -> Cow<'_, str> {
-        match thread.name {
-            Some(name) => Cow::Borrowed(self.name(name)),
-            None if thread.is_virtual => Cow::Owned(format!("VirtualThread#{}", thread.id)),
-            None => Cow::Owned(format!("Thread#{}", thread.id)),
-        }
     }
 
     /// A method's class, name and file.

@@ -13,7 +13,7 @@ impl SpanPath {
 impl Tables {
     /// The names of a span and of those around it, from the innermost.
     pub fn span_names(&self, path: Option<SpanPath>) -> impl Iterator<Item = &str> {
-        self.span_prefixes(path).map(|(_, name)| self.name(name))
+        self.span_prefixes(path).map(|(_, name)| self.text(name))
     }
 
     /// The innermost name, or [`SpanPath::NONE`].
@@ -39,7 +39,7 @@ impl Tables {
     /// The name of every span so far, whether it waited or not.
     pub(crate) fn all_span_names(&self) -> impl Iterator<Item = &str> {
         let outermost = self.spans.values.iter().filter(|span| span.0.is_none());
-        outermost.map(|&(_, name)| self.name(name))
+        outermost.map(|&(_, name)| self.text(name))
     }
 
     /// The span `name` within `outer`. Recursion makes no new path.

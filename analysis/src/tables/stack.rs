@@ -4,7 +4,7 @@ use std::fmt;
 
 use rustc_hash::FxHashMap;
 
-use super::{Method, Stack, Tables};
+use super::{Interner, Method, Stack, Tables};
 
 /// A method, under names that stay the same from run to run.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -68,22 +68,70 @@ pub struct Frame {
     pub(crate) synchronized: Option<u32>,
 }
 
+/// A caller, and the number of a frame that it calls.
+type Call = (Option<Stack>, u32);
+
 #[derive(Clone, Copy, Debug)]
 struct Node {
-    frame: Frame,
-    caller: Option<Stack>,
+    call: Call,
     path: Stack,
 }
 
+/// Most frames have one callee, which is added right after them or after its own path. One that is
+/// this close is found by its place, so the map grows with the stacks and not with their frames.
+const CLOSE_NODES: usize = 2;
+
 #[derive(Clone, Debug, Default)]
 pub(super) struct Tree {
+    frames: Interner<Frame>,
+    /// For each frame, the number of the same without its line.
+    bare: Vec<u32>,
     nodes: Vec<Node>,
-    callees: FxHashMap<(Option<Stack>, Frame), Stack>,
+    distant: FxHashMap<Call, Stack>,
 }
 
 impl Tree {
     pub fn len(&self) -> usize {
         self.nodes.len()
+    }
+
+    fn number(&mut self, frame: Frame) -> u32 {
+        let number = self.frames.intern(frame);
+        if number == self.bare.len() {
+            self.bare.push(number as u32);
+            self.bare[number] = self.number(Frame {
+                method: frame.method,
+                line: 0,
+                bci: 0,
+                synchronized: None,
+            });
+        }
+        number as u32
+    }
+
+    fn push(&mut self, call @ (caller, frame): Call) -> Stack {
+        let first = caller.map_or(0, |caller| caller.index() + 1);
+        let mut close = self.nodes[first..].iter().take(CLOSE_NODES);
+        if let Some(place) = close.position(|node| node.call == call) {
+            return Stack::at(first + place);
+        }
+        if let Some(&known) = self.distant.get(&call) {
+            return known;
+        }
+        let bare = (
+            caller.map(|caller| self.nodes[caller.index()].path),
+            self.bare[frame as usize],
+        );
+        let path = (bare != call).then(|| self.push(bare));
+        let stack = Stack::at(self.nodes.len());
+        self.nodes.push(Node {
+            call,
+            path: path.unwrap_or(stack),
+        });
+        if stack.index() >= first + CLOSE_NODES {
+            self.distant.insert(call, stack);
+        }
+        stack
     }
 }
 
@@ -91,13 +139,13 @@ impl Tables {
     /// The innermost frame.
     #[inline]
     pub fn top(&self, stack: Stack) -> Frame {
-        self.stacks.nodes[stack.index()].frame
+        self.stacks.frames.values[self.stacks.nodes[stack.index()].call.1 as usize]
     }
 
     /// The stack without its innermost frame.
     #[inline]
     pub fn caller(&self, stack: Stack) -> Option<Stack> {
-        self.stacks.nodes[stack.index()].caller
+        self.stacks.nodes[stack.index()].call.0
     }
 
     /// The same methods without lines. Stacks that differ only in lines have one path.
@@ -155,25 +203,7 @@ impl Tables {
     }
 
     pub(crate) fn push_frame(&mut self, caller: Option<Stack>, frame: Frame) -> Stack {
-        if let Some(&known) = self.stacks.callees.get(&(caller, frame)) {
-            return known;
-        }
-        let bare = Frame {
-            method: frame.method,
-            line: 0,
-            bci: 0,
-            synchronized: None,
-        };
-        let caller_path = caller.map(|caller| self.path(caller));
-        let is_path = bare == frame && caller_path == caller;
-        let path = (!is_path).then(|| self.push_frame(caller_path, bare));
-        let stack = Stack::at(self.stacks.nodes.len());
-        self.stacks.nodes.push(Node {
-            frame,
-            caller,
-            path: path.unwrap_or(stack),
-        });
-        self.stacks.callees.insert((caller, frame), stack);
-        stack
+        let frame = self.stacks.number(frame);
+        self.stacks.push((caller, frame))
     }
 }

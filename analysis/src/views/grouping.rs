@@ -1,5 +1,7 @@
 //! Blocked time by any list of aspects.
 
+use std::cmp::Reverse;
+
 use evtrace_format::Header;
 use rustc_hash::FxHashMap;
 
@@ -205,18 +207,34 @@ impl Grouping {
 
     /// The rows so far, the largest first.
     pub fn rows(&self, tables: &Tables) -> Vec<Row> {
-        let mut rows = self.rows.clone();
-        for row in &mut rows {
-            let key =
-                |aspect: &Aspect| aspect.key_within(row.spans, &row.waiter, &row.blame, tables);
-            row.key = self.aspects.iter().map(key).collect();
+        self.ranked(tables).collect()
+    }
+
+    /// The same one by one, since the key of a stack takes kilobytes.
+    pub fn ranked<'a>(&'a self, tables: &'a Tables) -> impl Iterator<Item = Row> + 'a {
+        let keys = |row: &Row| -> Vec<String> {
+            let key = |&aspect: &Aspect| row.key_under(aspect, tables);
+            self.aspects.iter().map(key).collect()
+        };
+        let mut rows: Vec<&Row> = self.rows.iter().collect();
+        Self::rank(&mut rows, |row| row.blocked_ns, |row| keys(row));
+        rows.into_iter().map(move |row| Row {
+            key: keys(row),
+            ..row.clone()
+        })
+    }
+
+    /// The rows in no order, and with an empty [`Row::key`].
+    pub fn sums(&self) -> &[Row] {
+        &self.rows
+    }
+
+    /// Puts the `items` with the most time first. Only those that tie are asked for their `key`.
+    pub fn rank<T, K: Ord>(items: &mut [T], ns: impl Fn(&T) -> u64, key: impl Fn(&T) -> K) {
+        items.sort_by_cached_key(|item| Reverse(ns(item)));
+        for tie in items.chunk_by_mut(|a, b| ns(a) == ns(b)) {
+            tie.sort_by_cached_key(&key);
         }
-        rows.sort_by(|a, b| {
-            b.blocked_ns
-                .cmp(&a.blocked_ns)
-                .then_with(|| a.key.cmp(&b.key))
-        });
-        rows
     }
 
     #[cold]
@@ -283,6 +301,11 @@ impl Sink for Grouping {
 }
 
 impl Row {
+    /// Its key under one of its grouping's aspects.
+    pub fn key_under(&self, aspect: Aspect, tables: &Tables) -> String {
+        aspect.key_within(self.spans, &self.waiter, &self.blame, tables)
+    }
+
     /// Whether most of its time has a locking frame that is a best guess.
     pub fn is_inferred(&self) -> bool {
         self.inferred_ns > self.blocked_ns / 2

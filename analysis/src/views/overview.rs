@@ -7,8 +7,10 @@ use hdrhistogram::Histogram;
 use rustc_hash::FxHashMap;
 
 use crate::activity::Activity;
-use crate::tables::{Cause, CauseRef, Frame, Lock, Method, Name, SampleCounts, Stack, Tables};
-use crate::tally::Tally;
+use crate::tables::{
+    Cause, CauseRef, Frame, Lock, Method, NameCount, SampleCounts, Stack, Tables, ThreadName,
+};
+use crate::tally::{Leaders, Tally};
 use crate::wait::{Blame, Holder, Outcome, Part, Pause, Sink, Wait, WaitKind};
 
 /// A sink that sums waits by lock. Locks of one class that are first waited for in one method
@@ -50,8 +52,10 @@ pub struct LockFinding {
     pub holders: Vec<HolderFinding>,
     /// The frames that waited, the largest share first.
     pub waiter_frames: Vec<(Frame, u64)>,
-    /// The names of the threads that waited, likewise. `None` stands for virtual ones without one.
-    pub waiter_threads: Vec<(Option<Name>, u64)>,
+    /// The names of the threads that waited most, likewise. `None` stands for virtual ones without one.
+    pub waiter_threads: Vec<(Option<ThreadName>, u64)>,
+    /// How many names waited in all.
+    pub waiter_names: u64,
     /// The ways in which they waited, likewise.
     pub kinds: Vec<(WaitKind, u64)>,
 }
@@ -70,7 +74,7 @@ pub struct HolderFinding {
     /// The part within other safepoints.
     pub safepoint_ns: u64,
     /// The name of the thread that caused most of it, and how much.
-    pub thread: Option<(Option<Name>, u64)>,
+    pub thread: Option<(Option<ThreadName>, u64)>,
     /// The part for which samples show what it was doing.
     pub watched_ns: u64,
     /// What it was doing most, and for how much of `watched_ns`.
@@ -90,7 +94,8 @@ struct Family {
     /// By the locking frame's method, or by the sort of blame that has none.
     holders: FxHashMap<(u8, Option<Method>), HolderTotals>,
     waiter_frames: Tally<Frame>,
-    waiter_threads: Tally<Option<Name>>,
+    waiter_threads: Leaders<Option<ThreadName>>,
+    waiter_names: NameCount,
     kinds: Tally<WaitKind>,
 }
 
@@ -101,7 +106,8 @@ struct HolderTotals {
     inferred_ns: u64,
     gc_ns: u64,
     safepoint_ns: u64,
-    places: Tally<(Option<Stack>, Option<Name>)>,
+    stacks: Tally<Stack>,
+    threads: Leaders<Option<ThreadName>>,
     /// By locking stack and whole stack.
     doing: Tally<(Stack, Stack)>,
     causes: Tally<CauseRef>,
@@ -141,7 +147,8 @@ impl Family {
             pinned_waits: 0,
             holders: FxHashMap::default(),
             waiter_frames: Tally::default(),
-            waiter_threads: Tally::default(),
+            waiter_threads: Leaders::default(),
+            waiter_names: NameCount::default(),
             kinds: Tally::default(),
         }
     }
@@ -156,7 +163,9 @@ impl Family {
         self.max_ns = self.max_ns.max(ns);
         self.open_waits += u64::from(wait.outcome == Outcome::Open);
         self.pinned_waits += u64::from(waiter.pinned);
-        self.waiter_threads.add(waiter.thread.name, ns);
+        if self.waiter_threads.add(waiter.thread.name, ns) {
+            self.waiter_names.add(waiter.thread.name);
+        }
         self.kinds.add(waiter.kind, ns);
         if let Some(stack) = waiter.stack {
             self.waiter_frames.add(tables.top(stack), ns);
@@ -209,7 +218,8 @@ impl Family {
             },
             holders,
             waiter_frames: self.waiter_frames.ranked(),
-            waiter_threads: self.waiter_threads.ranked(),
+            waiter_threads: self.waiter_threads.tally().ranked(),
+            waiter_names: self.waiter_names.get(),
             kinds: self.kinds.ranked(),
         }
     }
@@ -223,7 +233,8 @@ impl HolderTotals {
             inferred_ns: 0,
             gc_ns: 0,
             safepoint_ns: 0,
-            places: Tally::default(),
+            stacks: Tally::default(),
+            threads: Leaders::default(),
             doing: Tally::default(),
             causes: Tally::default(),
         }
@@ -247,7 +258,10 @@ impl HolderTotals {
         else {
             return;
         };
-        self.places.add((stack, thread.name), part.ns);
+        self.threads.add(thread.name, part.ns);
+        if let Some(stack) = stack {
+            self.stacks.add(stack, part.ns);
+        }
         if inferred {
             self.inferred_ns += part.ns;
         }
@@ -286,16 +300,12 @@ impl HolderTotals {
                 Some((of_lock.min_by_key(|cause| cause.stack.is_none())?, ns))
             });
         HolderFinding {
-            stack: self
-                .places
-                .regroup(|(stack, _)| stack)
-                .top()
-                .map_or(self.stack, |(stack, _)| Ok(stack)),
+            stack: (self.stacks.top()).map_or(self.stack, |(stack, _)| Ok(stack)),
             blocked_ns: self.blocked_ns,
             inferred_ns: self.inferred_ns,
             gc_ns: self.gc_ns,
             safepoint_ns: self.safepoint_ns,
-            thread: self.places.regroup(|(_, thread)| Some(thread)).top(),
+            thread: self.threads.tally().top(),
             watched_ns: self.doing.total(),
             activity,
             cause,

@@ -154,10 +154,11 @@ pub(crate) fn describe_thread(
     tables: &mut Tables,
 ) -> Thread {
     let definition = definitions.thread(id);
-    let named = definition.filter(|thread| !(thread.is_virtual && thread.name.is_empty()));
+    let named =
+        (definition.as_ref()).filter(|thread| !(thread.is_virtual && thread.name.is_empty()));
     Thread {
         id: id.get(),
-        name: named.map(|thread| tables.intern_name(&thread.name)),
+        name: named.map(|thread| tables.intern_thread_name(&thread.name)),
         is_virtual: definition.is_some_and(|thread| thread.is_virtual),
     }
 }

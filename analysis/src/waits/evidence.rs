@@ -161,7 +161,7 @@ impl Tracker {
         Waiter {
             thread: Thread {
                 id: 0,
-                name: Some(self.tables.intern_name("[virtual threads]")),
+                name: Some(self.tables.intern_thread_name("[virtual threads]")),
                 is_virtual: true,
             },
             stack: None,

@@ -222,7 +222,7 @@ impl LockingFrames {
                 let class = tables.lock(lock).class;
                 let likely =
                     outermost(&|method| self.of_class.contains(&(class, method))).or_else(|| {
-                        outermost(&|method| tables.method(method).class == tables.name(class))
+                        outermost(&|method| tables.method(method).class == tables.text(class))
                     });
                 (likely.unwrap_or(innermost), true)
             }
@@ -231,7 +231,7 @@ impl LockingFrames {
 }
 
 fn initializer_frame(lock: Lock, full: Stack, tables: &Tables) -> (Stack, bool) {
-    let class = tables.name(tables.lock(lock).class);
+    let class = tables.text(tables.lock(lock).class);
     let initializers: SmallVec<[Stack; 2]> = tables
         .prefixes(full)
         .filter(|&stack| tables.top_method(stack).name == "<clinit>")

@@ -95,7 +95,7 @@ impl Tracker {
 
     /// The agent cannot always tell which class is being initialized, but the holder's stack can.
     fn name_initialization(&mut self, lock: Lock, seen: &Sighting) {
-        if !self.tables.name(self.tables.lock(lock).class).is_empty() {
+        if !self.tables.text(self.tables.lock(lock).class).is_empty() {
             return;
         }
         let holder = self.logs.locate(lock, seen, &mut self.tables);

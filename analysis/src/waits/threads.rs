@@ -310,7 +310,7 @@ impl Tracker {
 
     pub(super) fn rename(&mut self, thread: u64, name: &str) {
         if let Some(state) = self.threads.get_mut(thread) {
-            state.thread.name = Some(self.tables.intern_name(name));
+            state.thread.name = Some(self.tables.intern_thread_name(name));
             state.renamed = true;
         }
     }

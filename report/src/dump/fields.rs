@@ -1,5 +1,6 @@
 //! The fields of a line. An id is written as what it stands for, with its number beside it.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::io::Write;
 
@@ -28,8 +29,8 @@ pub(super) struct Memory {
 }
 
 impl Memory {
-    pub fn thread_name<'a>(&self, id: ThreadId, definitions: &'a Definitions) -> &'a str {
-        self.names.get(id, definitions).unwrap_or(UNKNOWN)
+    pub fn thread_name<'a>(&self, id: ThreadId, definitions: &'a Definitions) -> Cow<'a, str> {
+        self.names.get(id, definitions).unwrap_or(UNKNOWN.into())
     }
 }
 
@@ -138,17 +139,20 @@ impl<W: Write> Fields<'_, W> {
 
     pub fn stack(&mut self, key: &str, id: Option<StackId>) -> &mut Self {
         self.json.key(key, "");
-        match id.and_then(|id| Some((id, self.definitions.stack(id)?))) {
-            Some((id, stack)) => self.frames(id, stack),
+        match id {
+            Some(id) => self.frames(id),
             None => self.json.raw(b"null"),
         }
         self.put_with(key, "_id", id.map(StackId::get))
     }
 
-    fn frames(&mut self, id: StackId, stack: &StackDef) {
+    fn frames(&mut self, id: StackId) {
         if let Some(json) = self.memory.stacks.get(&id) {
             return self.json.raw(json);
         }
+        let Some(stack) = &self.definitions.stack(id) else {
+            return self.json.raw(b"null");
+        };
         write_frames(self.json, stack, self.definitions);
 
         let mut buffer = vec![0; CACHED_STACK_BYTES];

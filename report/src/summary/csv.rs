@@ -20,7 +20,7 @@ pub fn write_csv(out: &mut dyn Write, analysis: &Analysis, grouping: &Grouping) 
         "inferred",
         "doing",
     ]))?;
-    for row in grouping.rows(&analysis.tables) {
+    for row in grouping.ranked(&analysis.tables) {
         let numbers = [
             row.blocked_ns,
             row.waits,

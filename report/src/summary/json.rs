@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use evtrace_analysis::{
     Analysis, Aspect, Deadlock, Grouping, Lock, Pauses, Row, Stack, Tables, Worst, WorstWait,
 };
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
 use super::worst::when;
@@ -44,12 +44,13 @@ struct Report<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     worst: Option<Vec<Value>>,
     by: Vec<&'static str>,
-    rows: Vec<JsonRow<'a>>,
+    #[serde(serialize_with = "rows")]
+    rows: (&'a Grouping, &'a Tables),
 }
 
 #[derive(Serialize)]
-struct JsonRow<'a> {
-    key: &'a [String],
+struct JsonRow {
+    key: Vec<String>,
     blocked_ns: u64,
     waits: u64,
     max_ns: u64,
@@ -68,7 +69,7 @@ pub fn write_json(
     worst: Option<&Worst>,
 ) -> io::Result<()> {
     let Analysis { tables, summary } = analysis;
-    let rows = grouping.rows(tables);
+
     let report = Report {
         findings: Described::all(analysis.findings(), tables),
         cpu_ns: summary.cpu_ns,
@@ -122,15 +123,21 @@ pub fn write_json(
             .iter()
             .map(|aspect| aspect.as_str())
             .collect(),
-        rows: rows.iter().map(|each| row(each, tables)).collect(),
+        rows: (grouping, tables),
     };
     serde_json::to_writer_pretty(&mut *out, &report)?;
     writeln!(out)
 }
 
-fn row<'a>(row: &'a Row, tables: &Tables) -> JsonRow<'a> {
+fn rows<S: Serializer>(
+    (grouping, tables): &(&Grouping, &Tables),
+    out: S,
+) -> Result<S::Ok, S::Error> {
+    out.collect_seq(grouping.ranked(tables).map(|each| row(each, tables)))
+}
+
+fn row(row: Row, tables: &Tables) -> JsonRow {
     JsonRow {
-        key: &row.key,
         blocked_ns: row.blocked_ns,
         waits: row.waits,
         max_ns: row.max_ns,
@@ -139,6 +146,7 @@ fn row<'a>(row: &'a Row, tables: &Tables) -> JsonRow<'a> {
         pinned_ns: row.pinned_ns,
         inferred: row.is_inferred(),
         doing: stack(row.doing, tables),
+        key: row.key,
     }
 }
 

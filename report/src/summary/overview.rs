@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use evtrace_analysis::{Blame, HolderFinding, LockFinding, Name, WaitKind};
+use evtrace_analysis::{Blame, HolderFinding, LockFinding, ThreadName, WaitKind};
 
 use super::{Text, thread_name};
 use crate::terminal;
@@ -239,10 +239,10 @@ impl Text<'_> {
         })
     }
 
-    fn waiter_name(&self, name: Option<Name>) -> String {
+    fn waiter_name(&self, name: Option<ThreadName>) -> String {
         name.map_or_else(
             || "virtual threads".to_owned(),
-            |name| thread_name(self.tables().name(name)),
+            |name| thread_name(&self.tables().name(name)),
         )
     }
 
@@ -252,8 +252,8 @@ impl Text<'_> {
             .map(|&(name, _)| self.waiter_name(name))
             .collect::<Vec<_>>()
             .join(", ");
-        if let Some(more @ 1..) = lock.waiter_threads.len().checked_sub(THREADS_SHOWN) {
-            line += &format!(" and {} more", count(more as u64));
+        if let Some(more @ 1..) = lock.waiter_names.checked_sub(THREADS_SHOWN as u64) {
+            line += &format!(" and {} more", count(more));
         }
         if let Some(&(frame, ns)) = lock.waiter_frames.first() {
             let share = if ns < lock.blocked_ns {

@@ -1,6 +1,6 @@
 //! A grouping as an indented table, with one level for each aspect.
 
-use std::cmp::Reverse;
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use evtrace_analysis::{Aspect, Grouping, Row, Stack};
@@ -17,7 +17,7 @@ fn columns(blocked: &str, share: &str, waits: &str, max: &str) -> String {
     format!("{blocked:>8} {share:>5} {waits:>10} {max:>8}  ")
 }
 
-fn blocked_ns(rows: &[Row]) -> u64 {
+fn blocked_ns(rows: &[&Row]) -> u64 {
     rows.iter().map(|row| row.blocked_ns).sum()
 }
 
@@ -36,16 +36,34 @@ impl Text<'_> {
             self.style
                 .bold(columns(time, "share", "waits", "max") + &names.join(" > "))
         )?;
-        let mut rows = grouping.rows(self.tables());
-        rows.sort_by(|a, b| a.key.cmp(&b.key));
+        let rows: Vec<&Row> = grouping.sums().iter().collect();
         self.write_level(out, &rows, aspects, 0)
     }
 
-    /// `rows` are sorted by key, and share all keys before `level`.
+    /// The `rows` by their key under `aspect`, the largest group first.
+    fn groups<'a>(&self, rows: &[&'a Row], aspect: Aspect) -> Vec<Vec<&'a Row>> {
+        let key = |row: &Row| row.key_under(aspect, self.tables());
+        let is_stack = matches!(aspect, Aspect::HolderStack | Aspect::WaiterStack);
+        let mut groups: BTreeMap<_, Vec<&Row>> = BTreeMap::new();
+        for &row in rows {
+            // A stack's key is long, and its path says the same.
+            let stack = stack_of(row, aspect).filter(|_| is_stack);
+            let path = stack.map(|stack| self.tables().path(stack));
+            groups
+                .entry(path.ok_or_else(|| key(row)))
+                .or_default()
+                .push(row);
+        }
+        let mut groups: Vec<_> = groups.into_values().collect();
+        Grouping::rank(&mut groups, |rows| blocked_ns(rows), |rows| key(rows[0]));
+        groups
+    }
+
+    /// `rows` share all keys before `level`.
     fn write_level(
         &self,
         out: &mut dyn Write,
-        rows: &[Row],
+        rows: &[&Row],
         aspects: &[Aspect],
         level: usize,
     ) -> io::Result<()> {
@@ -54,8 +72,7 @@ impl Text<'_> {
         };
         let total = self.analysis.summary.blocked_ns;
         let indent = "  ".repeat(level);
-        let mut groups: Vec<&[Row]> = rows.chunk_by(|a, b| a.key[level] == b.key[level]).collect();
-        groups.sort_by_cached_key(|group| Reverse(blocked_ns(group)));
+        let groups = self.groups(rows, aspect);
         let most = self.limit(if level == 0 {
             ROOTS_SHOWN
         } else {
@@ -67,14 +84,14 @@ impl Text<'_> {
             };
             let blocked = blocked_ns(group);
             // One wait can be in several rows, so these two do not add up over a group.
-            let (waits, max) = match group {
+            let (waits, max) = match group[..] {
                 [row] => (count(row.waits), duration(row.max_ns)),
                 _ => Default::default(),
             };
             let stack = stack_of(largest, aspect);
             let label = match stack {
                 Some(stack) => self.style.code(self.frame(self.tables().top(stack))),
-                None => terminal::name(&largest.key[level]),
+                None => terminal::name(&largest.key_under(aspect, self.tables())),
             };
             let numbers = columns(&duration(blocked), &percent(blocked, total), &waits, &max);
             writeln!(
@@ -117,9 +134,9 @@ fn stack_of(row: &Row, aspect: Aspect) -> Option<Stack> {
     }
 }
 
-fn remarks(group: &[Row], aspect: Aspect) -> String {
+fn remarks(group: &[&Row], aspect: Aspect) -> String {
     let blocked = blocked_ns(group);
-    let sum = |field: fn(&Row) -> u64| group.iter().map(field).sum::<u64>();
+    let sum = |field: fn(&Row) -> u64| group.iter().copied().map(field).sum::<u64>();
     let mut remarks = Vec::new();
     if matches!(aspect, Aspect::HolderMethod | Aspect::HolderStack)
         && sum(|row| row.inferred_ns) > blocked / 2

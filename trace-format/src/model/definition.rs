@@ -26,6 +26,17 @@ pub struct ThreadDef {
     pub is_virtual: bool,
 }
 
+/// Splits a name such as `worker-12` before its closing number, which has no leading zero.
+pub fn split_number(name: &str) -> (&str, Option<u64>) {
+    let digits = &name[name.trim_end_matches(|c: char| c.is_ascii_digit()).len()..];
+    let length = digits
+        .trim_start_matches('0')
+        .len()
+        .max(digits.len().min(1));
+    let (stem, number) = name.split_at(name.len() - length);
+    number.parse().map_or((name, None), |n| (stem, Some(n)))
+}
+
 /// Something that threads wait for.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Encode, Decode)]
 pub struct LockDef {

@@ -1,5 +1,7 @@
 //! What the chunks of a recording add up to: its definitions, and its events in order.
 
+use std::sync::{Arc, Mutex, PoisonError};
+
 use super::audit::Audit;
 use super::block::Block;
 use super::definitions::Definitions;
@@ -28,6 +30,8 @@ pub(super) struct Forgetting {
 pub(super) struct Content {
     pub forgetting: Option<Forgetting>,
     pub definitions: Definitions,
+    /// Where the definitions are instead, while another thread looks at them.
+    pub lent: Option<Arc<Mutex<Definitions>>>,
     pub merge: Merge,
     /// Every event before this has been read.
     pub watermark: Nanos,
@@ -59,7 +63,10 @@ impl Content {
 
     pub fn add_definitions(&mut self, payload: &[u8]) -> Result<(), Invalid> {
         let records = self.unpacker.unpack(payload)?;
-        let mut rest = records.as_slice();
+        self.with_definitions(|content| content.define(&records))
+    }
+
+    fn define(&mut self, mut rest: &[u8]) -> Result<(), Invalid> {
         while !rest.is_empty() {
             match definition::decode(take_record(&mut rest)?) {
                 Ok(Some(definition)) => {
@@ -80,7 +87,19 @@ impl Content {
             return Ok(());
         }
         let list = code::decode(payload, &mut self.unpacker)?;
-        Ok(self.definitions.insert_loaded(list)?)
+        Ok(self.with_definitions(|content| content.definitions.insert_loaded(list))?)
+    }
+
+    /// Takes the definitions back for the time of `change`, if they are lent.
+    fn with_definitions<T>(&mut self, change: impl FnOnce(&mut Self) -> T) -> T {
+        let Some(lent) = self.lent.clone() else {
+            return change(self);
+        };
+        let mut lent = lent.lock().unwrap_or_else(PoisonError::into_inner);
+        std::mem::swap(&mut self.definitions, &mut lent);
+        let result = change(self);
+        std::mem::swap(&mut self.definitions, &mut lent);
+        result
     }
 
     pub fn add_events(&mut self, payload: &[u8], ends_flush: bool) -> Result<(), Invalid> {

@@ -1,13 +1,16 @@
 //! What the ids of a recording stand for, gathered over all its epochs and files.
 
+use std::borrow::Cow;
 use std::collections::hash_map::Entry;
 use std::hash::Hash;
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::virtual_threads::VirtualThreads;
 use crate::limits::{self, Limit};
 use crate::wire::definition::names;
+use crate::wire::record::{put, take};
 use crate::{
     ClassDef, ClassId, Definition, LoadedClass, LockDef, LockId, MethodDef, MethodId, StackDef,
     StackId, TextId, ThreadDef, ThreadId,
@@ -19,22 +22,16 @@ const ENTRY_BYTES: usize = 128;
 /// The same for an entry of two words that owns nothing.
 const SMALL_ENTRY_BYTES: usize = 48;
 
-static UNNAMED_VIRTUAL: ThreadDef = ThreadDef {
-    name: String::new(),
-    is_virtual: true,
-};
-
 /// The definitions read so far. An id that an event uses is absent only in a damaged trace.
 #[derive(Clone, Debug, Default)]
 pub struct Definitions {
-    threads: FxHashMap<ThreadId, ThreadDef>,
-    /// Virtual threads come by the million with neighbouring ids, so those without a name take a
-    /// bit each, 64 to an entry.
-    unnamed_virtual: FxHashMap<u64, u64>,
-    /// Locks come by the million too, in few classes.
+    platform_threads: FxHashMap<ThreadId, ThreadDef>,
+    virtual_threads: VirtualThreads,
+    /// Locks come by the million, in few classes.
     locks: FxHashMap<LockId, Arc<LockDef>>,
     distinct_locks: FxHashSet<Arc<LockDef>>,
-    stacks: FxHashMap<StackId, StackDef>,
+    /// Encoded, which takes a third of the room. A reader looks at each about once.
+    stacks: FxHashMap<StackId, Box<[u8]>>,
     methods: FxHashMap<MethodId, MethodDef>,
     classes: FxHashMap<ClassId, ClassDef>,
     texts: FxHashMap<TextId, String>,
@@ -48,7 +45,7 @@ pub struct Definitions {
 impl Definitions {
     /// A thread, with the first name that it had in the recording.
     #[inline]
-    pub fn thread(&self, id: ThreadId) -> Option<&ThreadDef> {
+    pub fn thread(&self, id: ThreadId) -> Option<Cow<'_, ThreadDef>> {
         self.find(|each| each.own_thread(id))
     }
 
@@ -58,15 +55,14 @@ impl Definitions {
     }
 
     #[inline]
-    fn own_thread(&self, id: ThreadId) -> Option<&ThreadDef> {
-        let is_unnamed = || {
-            self.unnamed_virtual
-                .get(&(id.get() / 64))
-                .is_some_and(|bits| bits >> (id.get() % 64) & 1 == 1)
-        };
-        self.threads
-            .get(&id)
-            .or_else(|| is_unnamed().then_some(&UNNAMED_VIRTUAL))
+    fn own_thread(&self, id: ThreadId) -> Option<Cow<'_, ThreadDef>> {
+        let platform = self.platform_threads.get(&id).map(Cow::Borrowed);
+        platform.or_else(|| {
+            Some(Cow::Owned(ThreadDef {
+                name: self.virtual_threads.name(id)?,
+                is_virtual: true,
+            }))
+        })
     }
 
     /// A lock.
@@ -75,10 +71,9 @@ impl Definitions {
         self.find(|each| each.locks.get(&id)).map(Arc::as_ref)
     }
 
-    /// A stack.
-    #[inline]
-    pub fn stack(&self, id: StackId) -> Option<&StackDef> {
-        self.find(|each| each.stacks.get(&id))
+    /// A stack, which each call decodes anew.
+    pub fn stack(&self, id: StackId) -> Option<StackDef> {
+        take(&mut &**self.find(|each| each.stacks.get(&id))?).ok()
     }
 
     /// A method.
@@ -99,14 +94,16 @@ impl Definitions {
         self.find(|each| each.texts.get(&id)).map(String::as_str)
     }
 
-    /// Every thread with a name, in no order; and so for the lists below.
-    pub fn threads(&self) -> impl Iterator<Item = &ThreadDef> {
-        self.threads.values()
+    /// The first name of every thread that has one, in no order; and so for the lists below.
+    pub fn thread_names(&self) -> impl Iterator<Item = String> {
+        let platform = self.platform_threads.values();
+        let named = self.virtual_threads.names().filter(|name| !name.is_empty());
+        platform.map(|thread| thread.name.clone()).chain(named)
     }
 
     /// Whether there is a virtual thread without a name.
     pub fn has_unnamed_threads(&self) -> bool {
-        !self.unnamed_virtual.is_empty()
+        self.virtual_threads.names().any(|name| name.is_empty())
     }
 
     /// Every class and kind of lock.
@@ -162,14 +159,16 @@ impl Definitions {
     pub(super) fn insert(&mut self, definition: Definition) -> Result<(), Limit> {
         let mut bytes = ENTRY_BYTES + names(&definition).map(str::len).iter().sum::<usize>();
         let is_new = match definition {
-            Definition::Thread(id, def) if def == UNNAMED_VIRTUAL => {
-                bytes = SMALL_ENTRY_BYTES;
-                let bits = self.unnamed_virtual.entry(id.get() / 64).or_default();
-                std::mem::replace(bits, *bits | 1 << (id.get() % 64)) == 0
+            Definition::Thread(id, _)
+                if self.platform_threads.contains_key(&id) || self.virtual_threads.contains(id) =>
+            {
+                false
             }
-            Definition::Thread(id, def) => {
-                self.own_thread(id).is_none() && insert_new(&mut self.threads, id, def)
+            Definition::Thread(id, def) if def.is_virtual => {
+                bytes = self.virtual_threads.insert(id, &def.name);
+                true
             }
+            Definition::Thread(id, def) => insert_new(&mut self.platform_threads, id, def),
             Definition::Lock(id, def) => {
                 let shared = match self.distinct_locks.get(&def) {
                     Some(known) => Arc::clone(known),
@@ -184,8 +183,11 @@ impl Definitions {
                 insert_new(&mut self.locks, id, shared)
             }
             Definition::Stack(id, def) => {
+                // The limit is also for those who keep what they decode.
                 bytes += size_of_val(def.frames.as_slice());
-                insert_new(&mut self.stacks, id, def)
+                let mut encoded = Vec::new();
+                put(&mut encoded, def);
+                insert_new(&mut self.stacks, id, encoded.as_slice().into())
             }
             Definition::Method(id, def) => insert_new(&mut self.methods, id, def),
             Definition::Class(id, def) => insert_new(&mut self.classes, id, def),

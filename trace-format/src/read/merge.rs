@@ -83,11 +83,11 @@ impl Merge {
         }
     }
 
-    /// Fills the empty `batch` with the next events before `watermark`, or with any if there is
+    /// Appends to `batch` the next events before `watermark`, or with any if there is
     /// none or too many wait. Returns false if no event is due.
     pub fn fill(&mut self, batch: &mut Vec<Event>, watermark: Option<u64>) -> bool {
         let watermark = watermark.filter(|_| self.memory <= limits::REORDER_BYTES);
-        let mut taken = 0;
+        let (first, mut taken) = (batch.len(), 0);
         let mut has_ties = false;
         while let Some(time) = self.next_time() {
             let is_tie = time <= self.now;
@@ -102,7 +102,7 @@ impl Merge {
             taken += 1;
         }
         if has_ties {
-            ties::releases_first(batch);
+            ties::releases_first(&mut batch[first..]);
         }
         taken > 0
     }

@@ -18,6 +18,7 @@ mod parts;
 mod problem;
 mod recording;
 mod ties;
+mod virtual_threads;
 
 pub use definitions::Definitions;
 pub use discover::{follow, follow_parts, open, open_stream, open_where};

@@ -1,8 +1,9 @@
 //! One recording, as a stream of events in time order.
 
 use std::cmp::Reverse;
-use std::fmt;
 use std::path::PathBuf;
+use std::sync::{Arc, Mutex, PoisonError, mpsc};
+use std::{fmt, mem, thread};
 
 use super::audit::Audit;
 use super::content::{Content, Forgetting};
@@ -11,6 +12,11 @@ use super::discover::Part;
 use super::parts::{Parts, Step};
 use super::problem::{Shortfall, Warning};
 use crate::{EndReason, Event, Header, Nanos};
+
+/// [`Recording::read_ahead`] hands over this many events at a time, and keeps this many such parcels
+/// ready: some 4 MB, which lasts while its caller works off a batch of its own.
+const PARCEL_EVENTS: usize = 4096;
+const PARCELS: usize = 16;
 
 /// What one JVM recorded between a start and a stop, from one file or from rolled ones.
 pub struct Recording {
@@ -127,8 +133,53 @@ impl Recording {
         if self.position == self.batch.len() {
             self.refill();
         }
-        let start = std::mem::replace(&mut self.position, self.batch.len());
+        let start = mem::replace(&mut self.position, self.batch.len());
         (&self.batch[start..], &self.content.definitions)
+    }
+
+    /// Gives `take` all events that there are, while another thread decodes the next. The
+    /// definitions and the progress may be ahead of the events.
+    pub fn read_ahead(&mut self, mut take: impl FnMut(&[Event], &Definitions, Progress)) {
+        self.read_until_damage(&mut take);
+        // Damage leaves ids undefined until a later epoch, and which ones must not depend on a race.
+        while self.position < self.batch.len() || self.refill() {
+            let start = mem::replace(&mut self.position, self.batch.len());
+            take(&self.batch[start..], self.definitions(), self.progress());
+        }
+    }
+
+    fn read_until_damage(&mut self, mut take: impl FnMut(&[Event], &Definitions, Progress)) {
+        let lent = Arc::new(Mutex::new(mem::take(&mut self.content.definitions)));
+        let definitions = || lent.lock().unwrap_or_else(PoisonError::into_inner);
+        self.content.lent = Some(Arc::clone(&lent));
+        thread::scope(|scope| {
+            let (send, full) = mpsc::sync_channel(PARCELS);
+            let (give_back, emptied) = mpsc::channel();
+            let this = &mut *self;
+            let decode = move || {
+                while !this.is_damaged() {
+                    let mut parcel: Vec<Event> = emptied.try_recv().unwrap_or_default();
+                    parcel.clear();
+                    parcel.extend(this.batch.drain(this.position..));
+                    while parcel.len() < PARCEL_EVENTS
+                        && !this.is_damaged()
+                        && this.append_to(&mut parcel)
+                    {}
+                    if parcel.is_empty() || send.send((parcel, this.progress())).is_err() {
+                        return;
+                    }
+                }
+            };
+            // Without a thread there is no parcel, and the caller reads everything itself.
+            thread::Builder::new().spawn_scoped(scope, decode).ok();
+            for (parcel, progress) in full {
+                take(&parcel, &definitions(), progress);
+                // The decoder may have finished.
+                give_back.send(parcel).ok();
+            }
+        });
+        self.content.lent = None;
+        self.content.definitions = mem::take(&mut definitions());
     }
 
     /// Like [`next_event`](Self::next_event), but tells "not yet" from the end.
@@ -141,25 +192,38 @@ impl Recording {
         }
     }
 
-    /// Leaves the batch empty only if there is no event for now.
+    /// Leaves the batch empty, and returns false, only if there is no event for now.
     #[inline(never)]
-    fn refill(&mut self) {
-        self.batch.clear();
-        self.position = 0;
-        while self.batch.is_empty() {
+    fn refill(&mut self) -> bool {
+        let mut batch = mem::take(&mut self.batch);
+        batch.clear();
+        let has_any = self.append_to(&mut batch);
+        (self.batch, self.position) = (batch, 0);
+        has_any
+    }
+
+    fn is_damaged(&self) -> bool {
+        self.parts.warnings.shortfalls.contains(&Shortfall::Damaged)
+    }
+
+    /// Appends the next few hundred events. Returns false if there is none for now.
+    fn append_to(&mut self, events: &mut Vec<Event>) -> bool {
+        let before = events.len();
+        while events.len() == before {
             let watermark = (!self.all_read).then_some(self.content.watermark.0);
-            if self.content.merge.fill(&mut self.batch, watermark) {
+            if self.content.merge.fill(events, watermark) {
                 continue;
             }
             if self.all_read {
-                return;
+                return false;
             }
             match self.parts.step(&mut self.content) {
                 Step::Advanced => {}
-                Step::Waiting => return,
+                Step::Waiting => return false,
                 Step::Finished => self.all_read = true,
             }
         }
+        true
     }
 
     /// After [`Next::Pending`], every event before this time has been given out.

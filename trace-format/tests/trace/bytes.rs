@@ -60,7 +60,7 @@ fn definitions_have_their_documented_numbers_and_fields() {
         monitor: MonitorUse::Inside { line: 11 },
     }];
     assert_eq!(
-        definitions.thread(ThreadId::new(9).unwrap()),
+        definitions.thread(ThreadId::new(9).unwrap()).as_deref(),
         Some(&ThreadDef {
             name: "t".into(),
             is_virtual: true
@@ -74,7 +74,7 @@ fn definitions_have_their_documented_numbers_and_fields() {
         })
     );
     assert_eq!(
-        definitions.stack(StackId::new(9).unwrap()),
+        definitions.stack(StackId::new(9).unwrap()).as_ref(),
         Some(&StackDef { frames, cut: true })
     );
     assert_eq!(

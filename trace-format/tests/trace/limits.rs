@@ -202,22 +202,26 @@ fn too_many_stacks_are_refused() {
 fn millions_of_virtual_threads_are_within_the_limits() {
     under_caps(|| {
         let id = |number: u64| ThreadId::new(number).unwrap();
-        let unnamed = ThreadDef {
-            name: String::new(),
+        // Two sources of threads take turns, and only one of them gives names.
+        let thread = |number: u64| ThreadDef {
+            name: match number % 5 {
+                0 => String::new(),
+                _ => format!("tomcat-handler-{}", number - 1),
+            },
             is_virtual: true,
         };
         let mut writer = writer();
         for number in 1..=5_000_000 {
-            writer.define(&Definition::Thread(id(2 * number), unnamed.clone()));
+            writer.define(&Definition::Thread(id(number), thread(number)));
         }
         let mut recording = open_bytes(&finished(writer)).unwrap();
         drain(&mut recording);
         assert!(recording.outcome().complete);
-        assert_eq!(
-            recording.definitions().thread(id(10_000_000)),
-            Some(&unnamed)
-        );
-        assert_eq!(recording.definitions().thread(id(9_999_999)), None);
+        let found = |number| recording.definitions().thread(id(number));
+        for number in [1, 64, 4_999_999, 5_000_000] {
+            assert_eq!(found(number).as_deref(), Some(&thread(number)));
+        }
+        assert_eq!(found(5_000_001), None);
     });
 }
 

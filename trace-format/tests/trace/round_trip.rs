@@ -74,9 +74,9 @@ proptest! {
         drain(&mut recording);
 
         let definitions = recording.definitions();
-        prop_assert_eq!(definitions.thread(thread_id), Some(&thread));
+        prop_assert_eq!(definitions.thread(thread_id), Some(std::borrow::Cow::Borrowed(&thread)));
         prop_assert_eq!(definitions.lock(lock_id), Some(&lock));
-        prop_assert_eq!(definitions.stack(stack_id), Some(&stack));
+        prop_assert_eq!(definitions.stack(stack_id), Some(stack));
         prop_assert_eq!(definitions.method(method_id), Some(&method));
         prop_assert_eq!(definitions.class(class_id), Some(&class));
         prop_assert_eq!(definitions.text(text_id), Some(&*one));

@@ -3,7 +3,9 @@
 use std::cmp::Reverse;
 use std::io::{self, Write};
 
-use evtrace_analysis::{Analysis, Lock, Method, Name, Sink, Stack, Tables, Thread, Wait, WaitKind};
+use evtrace_analysis::{
+    Analysis, Lock, Method, Sink, Stack, Tables, Thread, ThreadName, Wait, WaitKind,
+};
 use rustc_hash::FxHashMap;
 
 use super::{ProfileBuilder, largest_part, portable_labels, stand_in};
@@ -27,7 +29,7 @@ struct SampleKey {
 /// Threads without a name share a label, since there can be millions of them.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 enum ThreadLabel {
-    Named(Name),
+    Named(ThreadName),
     Unnamed,
 }
 
@@ -87,13 +89,13 @@ impl SampleKey {
     fn labels(&self, tables: &Tables) -> Vec<(String, String)> {
         let thread = self.thread.map(|thread| match thread {
             ThreadLabel::Named(name) => tables.name(name),
-            ThreadLabel::Unnamed => "[unnamed]",
+            ThreadLabel::Unnamed => "[unnamed]".into(),
         });
         let own = [
             ("lock", Some(tables.lock_name(self.lock))),
             ("lock_class", Some(tables.lock_class(self.lock))),
             ("kind", Some(self.kind.as_str().to_owned())),
-            ("thread", thread.map(str::to_owned)),
+            ("thread", thread.map(String::from)),
             (
                 "doing",
                 self.doing.map(|method| tables.method(method).to_string()),

@@ -112,7 +112,7 @@ impl Catalog {
         });
         catalog.fill_names(Table::Threads, weights, |catalog, id| {
             let name = terminal::name(&match ids.thread(id) {
-                Who::Named(name) => tables.name(name).into(),
+                Who::Named(name) => tables.name(name),
                 Who::Unnamed(thread) => tables.thread_name(thread),
                 Who::Holderless(key) => {
                     catalog

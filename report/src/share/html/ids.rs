@@ -2,7 +2,7 @@
 
 use std::hash::Hash;
 
-use evtrace_analysis::{Blame, Frame, Lock, Name, Stack, Tables, Thread, WaitKind, Waiter};
+use evtrace_analysis::{Blame, Frame, Lock, Stack, Tables, Thread, ThreadName, WaitKind, Waiter};
 use rustc_hash::FxHashMap;
 
 use super::point::{OTHER, Point};
@@ -32,7 +32,7 @@ pub enum Site {
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Who {
     /// Threads of one name are one, as in a report.
-    Named(Name),
+    Named(ThreadName),
     Unnamed(Thread),
     Holderless(&'static str),
 }

@@ -8,7 +8,7 @@ mod slices;
 
 use std::io::{self, Write};
 
-use evtrace_analysis::{Name, Outcome, Sink, Span, SpanKind, Summary, Tables, Thread, Wait};
+use evtrace_analysis::{Outcome, Sink, Span, SpanKind, Summary, Tables, Thread, ThreadName, Wait};
 use evtrace_format::Header;
 use rustc_hash::FxHashMap;
 use serde_json::{Value, json};
@@ -37,7 +37,7 @@ pub struct Chrome<W> {
     events: Events,
     stacks: Option<Side>,
     /// The current recording's tracks: the number of each, and the name that it was last given.
-    tracks: FxHashMap<Track, (u32, Option<Name>)>,
+    tracks: FxHashMap<Track, (u32, Option<ThreadName>)>,
     tracks_made: u32,
     /// The waits so far, their time, and the bytes that they took.
     waits: usize,
@@ -86,7 +86,7 @@ impl<W: Write> Chrome<W> {
     }
 
     /// The number of a track, which is named when it is new and when its name changes.
-    fn track(&mut self, track: Track, name: Option<Name>, text: &str) -> u32 {
+    fn track(&mut self, track: Track, name: Option<ThreadName>, text: &str) -> u32 {
         let known = self.tracks.get(&track).copied();
         let tid = known.map_or(self.tracks_made + 1, |(tid, _)| tid);
         if known != Some((tid, name)) {
