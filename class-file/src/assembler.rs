@@ -10,15 +10,17 @@ const VERSION: u16 = 49;
 const MAX_STACK: u16 = 6;
 const MAX_LOCALS: u16 = 4;
 
+const PUBLIC: u16 = 0x0001;
 const STATIC: u16 = 0x0008;
 const FINAL: u16 = 0x0010;
 const SUPER: u16 = 0x0020;
 const VOLATILE: u16 = 0x0040;
 const NATIVE: u16 = 0x0100;
 
-/// A class under construction. It and its members are package-private.
+/// A class under construction. It is package-private unless one of its methods is public.
 pub(crate) struct Assembler {
     name: &'static str,
+    access: u16,
     constants: NewConstants,
     fields: Vec<Vec<u8>>,
     methods: Vec<Vec<u8>>,
@@ -28,6 +30,7 @@ impl Assembler {
     pub fn new(name: &'static str) -> Self {
         Self {
             name,
+            access: FINAL | SUPER,
             constants: NewConstants::after(1),
             fields: Vec::new(),
             methods: Vec::new(),
@@ -44,8 +47,10 @@ impl Assembler {
         self.methods.push(method);
     }
 
-    pub fn method(&mut self, method: Member, body: impl FnOnce(&mut Code)) {
-        let mut method = self.member(STATIC, method, 1);
+    pub fn method(&mut self, method: Member, is_public: bool, body: impl FnOnce(&mut Code)) {
+        let access = if is_public { PUBLIC } else { 0 };
+        self.access |= access;
+        let mut method = self.member(access | STATIC, method, 1);
         put(&mut method, &[self.constants.utf8("Code")]);
         let mut code = Code {
             constants: &mut self.constants,
@@ -67,7 +72,7 @@ impl Assembler {
         );
         out.extend(self.constants.bytes());
         let (interfaces, attributes) = (0, 0);
-        put(&mut out, &[FINAL | SUPER, this, parent, interfaces]);
+        put(&mut out, &[self.access, this, parent, interfaces]);
         for members in [self.fields, self.methods] {
             put(&mut out, &[members.len() as u16]);
             out.extend(members.concat());

@@ -9,6 +9,7 @@ mod commands;
 mod inputs;
 mod interrupt;
 mod output;
+mod rereading;
 mod values;
 
 use std::process::ExitCode;

@@ -44,8 +44,14 @@ pub fn one_of(words: impl IntoIterator<Item = &'static str>) -> Keyword<Possible
 }
 
 pub fn aspect() -> impl TypedValueParser<Value = Aspect> {
-    let names = Aspect::ALL.map(Aspect::as_str).into_iter();
-    OrLabel(one_of(names.chain(["label:NAME"]))).try_map(|name| name.parse::<Aspect>())
+    or_label(Aspect::ALL.map(Aspect::as_str)).try_map(|name| name.parse::<Aspect>())
+}
+
+/// One of `words`, or `label:NAME`.
+pub fn or_label(
+    words: impl IntoIterator<Item = &'static str>,
+) -> impl TypedValueParser<Value = String> {
+    OrLabel(one_of(words.into_iter().chain(["label:NAME"])))
 }
 
 /// Keywords, or `label:NAME`, where the name is the user's and keeps its spelling.

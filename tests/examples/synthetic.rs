@@ -32,6 +32,7 @@ fn main() {
     synthetic::deadlock(&folder.join("deadlock.bin"));
     synthetic::hostile(&folder.join("hostile.bin"));
     synthetic::service(&folder.join("service.bin"));
+    synthetic::requests(&folder.join("requests.bin"));
     synthetic::many_locks(&folder.join("many-locks.bin"));
     synthetic::queue(&folder.join("queue.bin"), 1000, 20_000);
     Script::new(&folder.join("calm.bin"), "Calm").finish(EndReason::VmExit);

@@ -28,6 +28,7 @@ pub struct Recording {
     options: Options,
     pub(super) frame_key: KeyTrust,
     hears_waits: AtomicBool,
+    hears_virtual_rests: AtomicBool,
 }
 
 impl Recording {
@@ -48,6 +49,7 @@ impl Recording {
             options,
             frame_key: KeyTrust::new(),
             hears_waits: AtomicBool::new(false),
+            hears_virtual_rests: AtomicBool::new(false),
         }
     }
 
@@ -89,6 +91,16 @@ impl Recording {
 
     pub fn begin_hearing_waits(&self) {
         self.hears_waits.store(true, SeqCst);
+    }
+
+    /// Whether the sleeps and the I/O of virtual threads are recorded. Only spans need them.
+    #[inline]
+    pub fn hears_virtual_rests(&self) -> bool {
+        self.hears_virtual_rests.load(Relaxed)
+    }
+
+    pub fn begin_hearing_virtual_rests(&self) {
+        (self.hears_virtual_rests).store(self.records(Group::Idle), SeqCst);
     }
 
     /// See [`Outbox::notice`].

@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, Sender, select};
 use evtrace_control::messages::Status;
+use evtrace_control::options::Group;
 use evtrace_format::{EndReason, Event, EventKind, Header};
 use jni_bridge::Jni;
 
@@ -254,6 +255,13 @@ impl Controller {
         let patched = hook_class::VIRTUAL_PARKS
             .apply(jni, self.recording().vm.jvm)
             .and_then(|()| hook_class::switch(jni, true).map_err(|error| error.to_string()));
+        if self.recording().records(Group::Idle)
+            && patched.is_ok()
+            && let Err(error) = hook_class::VIRTUAL_SLEEPS.apply(jni, self.recording().vm.jvm)
+        {
+            let text = format!("Virtual threads' sleeps are not shown: {error}.");
+            self.recording().outbox.switch_off("virtual-sleeps", text);
+        }
         self.recording().outbox.switch_off("virtual-threads", match patched {
             Ok(()) => "Virtual threads appeared after the attach; their waits for java.util.concurrent locks in the first moments are missing.".to_owned(),
             Err(error) => format!("Virtual threads' waits for java.util.concurrent locks are not shown: {error}."),

@@ -12,7 +12,7 @@ use crate::sources::sampler::signals;
 pub fn check(jni: Jni<'_>, engaged: &Engaged) {
     let jvm = engaged.recording.vm.jvm;
     let is_displaced = |natives| jni.scope(|jni| rebind::is_displaced(jni, natives));
-    let hooks: [(&'static str, &str, &dyn Fn() -> bool); 6] = [
+    let hooks: [(&'static str, &str, &dyn Fn() -> bool); 7] = [
         ("parks", "Unsafe.park or unpark", &|| {
             is_displaced(Natives::Parks)
         }),
@@ -24,6 +24,9 @@ pub fn check(jni: Jni<'_>, engaged: &Engaged) {
         }),
         ("virtual-threads", "LockSupport", &|| {
             hook_class::VIRTUAL_PARKS.is_undone(jni, jvm)
+        }),
+        ("virtual-sleeps", "VirtualThread", &|| {
+            hook_class::VIRTUAL_SLEEPS.is_undone(jni, jvm)
         }),
         ("release-hook", "libjvm's imports", &release::is_displaced),
         ("signal-sampler", "SIGURG", &|| {

@@ -227,6 +227,13 @@ fn hook_java(jni: Jni<'_>, recording: &Recording, mechanisms: &mut Mechanisms) -
             },
         )
     });
+    if virtual_threads.flatten().is_some() && recording.records(Group::Idle) {
+        // Only `explain` misses them, and says so itself.
+        mechanisms.start("virtual-sleeps", "", || match may_patch {
+            true => hook_class::VIRTUAL_SLEEPS.apply(jni, jvm),
+            false => Ok(()),
+        });
+    }
     let _ = hook_class::switch(jni, true);
     virtual_threads.flatten().is_some() && !may_patch
 }

@@ -64,6 +64,8 @@ pub(super) struct Evidence {
     losses: Vec<(Range, Option<u64>)>,
     /// From when on something was left out for lack of room.
     pub full_since: Option<u64>,
+    /// Whether the sleeps and the I/O of virtual threads were recorded, from the first span on.
+    pub has_virtual_rests: bool,
     records: usize,
     ids: Ids,
 }
@@ -87,6 +89,17 @@ pub(super) fn gather(analyzer: &mut Analyzer<Evidence>, recording: &mut Recordin
         }
     }
     analyzer.end(&recording.outcome());
+    let header = analyzer
+        .summary()
+        .recordings
+        .last()
+        .map(|each| &each.header);
+    let is_on = |name: &str| {
+        let mut mechanisms = header.iter().flat_map(|header| &header.mechanisms);
+        mechanisms.any(|each| each.name == name && each.off.is_none())
+    };
+    let has_virtual_rests = is_on("virtual-threads") && is_on("virtual-sleeps");
+    analyzer.sink_mut().has_virtual_rests = has_virtual_rests;
     for lane in analyzer.sink_mut().lanes.values_mut() {
         lane.rests.sort_by_key(|rest| (rest.start, rest.end));
         lane.completions.sort_unstable();

@@ -37,6 +37,8 @@ pub struct Request {
     pub start: u64,
     /// When it ended, or else the recording.
     pub end: u64,
+    /// When it began, since the start of its recording.
+    pub offset_ns: u64,
     /// When it began, since 1970.
     pub start_unix_ns: u64,
     /// The process that it ran in.
@@ -116,8 +118,8 @@ pub fn find(
         });
         let header = recording.header();
         for request in (found.requests.iter_mut()).filter(|each| each.recording == index) {
-            let offset = request.start.saturating_sub(header.start_ns);
-            request.start_unix_ns = header.start_unix_ns.saturating_add(offset);
+            request.offset_ns = request.start.saturating_sub(header.start_ns);
+            request.start_unix_ns = header.start_unix_ns.saturating_add(request.offset_ns);
             request.pid = header.pid;
         }
     }

@@ -9,12 +9,14 @@ mod ids;
 mod jobs;
 mod parts;
 mod path;
+mod spread;
 mod stretches;
 
 use evtrace_format::Recording;
 
 pub use find::{Found, MOST_REQUESTS, Request, Target, find};
 pub use parts::{Link, Part, State};
+pub use spread::{SLICES, Spread};
 
 use crate::analyzer::{Analyzer, FilterError};
 use crate::filter::Filter;

@@ -2,6 +2,8 @@
 
 use rustc_hash::FxHashMap;
 
+use super::evidence::Range;
+use super::spread::Spread;
 use crate::tables::{Lock, Stack, Tables, Thread};
 use crate::wait::WaitKind;
 
@@ -46,7 +48,7 @@ pub struct Link {
 }
 
 /// All of a request's time that has one explanation.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Part {
     /// What holds up the request, or the work that it handed out.
     pub kind: State,
@@ -60,6 +62,8 @@ pub struct Part {
     pub state: State,
     /// Where that thread is, if it was seen.
     pub stack: Option<Stack>,
+    /// When it occurred.
+    pub spread: Spread,
 }
 
 impl State {
@@ -89,18 +93,27 @@ struct Sum {
     first: u64,
 }
 
-#[derive(Default)]
-pub(super) struct Sums(FxHashMap<Key, Sum>);
+pub(super) struct Sums {
+    /// The request's time.
+    whole: Range,
+    sums: FxHashMap<Key, Sum>,
+}
 
 impl Sums {
-    /// Adds `ns` from `time` on, in which the thread at the end of `links` was in `state` at `stack`.
+    pub fn new(whole: Range) -> Self {
+        let sums = FxHashMap::default();
+        Self { whole, sums }
+    }
+
+    /// Adds `share` of a range in which the thread at the end of `links` was in `state` at `stack`.
     pub fn add(
         &mut self,
         links: &[Link],
         (state, stack): (State, Option<Stack>),
-        (time, ns): (u64, f64),
+        ((from, to), share): (Range, f64),
         tables: &Tables,
     ) {
+        let ns = to.saturating_sub(from) as f64 * share;
         if ns <= 0.0 {
             return;
         }
@@ -127,22 +140,26 @@ impl Sums {
             links: links.to_vec(),
             state,
             stack,
+            spread: Spread::NOWHERE,
         };
-        let sum = self.0.entry(key).or_insert_with(|| Sum {
+        let sum = self.sums.entry(key).or_insert_with(|| Sum {
             part: part(),
             ns: 0.0,
             longest: ns,
-            first: time,
+            first: from,
         });
         if ns > sum.longest {
-            (sum.part, sum.longest) = (part(), ns);
+            sum.part.spread = std::mem::replace(&mut sum.part, part()).spread;
+            sum.longest = ns;
         }
-        (sum.ns, sum.first) = (sum.ns + ns, sum.first.min(time));
+        sum.part.spread.add((from, to), share, self.whole);
+        (sum.ns, sum.first) = (sum.ns + ns, sum.first.min(from));
     }
 
     /// The parts in whole nanoseconds. Rounding their running total keeps the sum exact.
-    pub fn finish(self, total_ns: u64) -> Vec<Part> {
-        let mut sums: Vec<Sum> = self.0.into_values().collect();
+    pub fn finish(self) -> Vec<Part> {
+        let total_ns = self.whole.1 - self.whole.0;
+        let mut sums: Vec<Sum> = self.sums.into_values().collect();
         sums.sort_by(|a, b| a.first.cmp(&b.first).then(b.ns.total_cmp(&a.ns)));
         let (count, mut exact, mut given) = (sums.len(), 0.0, 0);
         let mut parts = Vec::new();

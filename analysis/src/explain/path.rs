@@ -48,7 +48,7 @@ pub(super) fn follow(request: &Request, evidence: &Evidence, tables: &Tables) ->
         share: 1.0,
         steps: 0,
         stages: 0,
-        sums: Sums::default(),
+        sums: Sums::new((request.start, request.end)),
     };
     let (start, end) = (request.start, request.end);
     let known = evidence.full_since.unwrap_or(end).clamp(start, end);
@@ -58,7 +58,7 @@ pub(super) fn follow(request: &Request, evidence: &Evidence, tables: &Tables) ->
         path.hand_over(request.last_thread, (start, known));
     }
     path.add(State::Unknown, None, (known, end));
-    path.sums.finish(request.duration_ns())
+    path.sums.finish()
 }
 
 const HANDED_OUT: Link = Link {
@@ -72,28 +72,26 @@ const HANDED_OUT: Link = Link {
 
 impl Path<'_> {
     fn add(&mut self, state: State, stack: Option<Stack>, (from, to): Range) {
-        let mut left = to.saturating_sub(from);
         // A pause delays only a thread that would have run.
-        if matches!(state, State::Running | State::HandOff) {
-            let [gc, safepoint, stop] = self.evidence.pauses.each_ref().map(|pauses| {
-                let later = &pauses[pauses.partition_point(|pause| pause.1 <= from)..];
-                let within = later.iter().take_while(|pause| pause.0 < to);
-                within
-                    .map(|pause| pause.1.min(to).saturating_sub(pause.0.max(from)))
-                    .sum::<u64>()
-            });
-            for (pause, ns) in PAUSES
-                .into_iter()
-                .zip([gc, safepoint.saturating_sub(gc), stop])
-            {
-                let ns = ns.min(left);
-                left -= ns;
-                let amount = (from, ns as f64 * self.share);
-                self.sums.add(&[], (pause, None), amount, self.tables);
+        let pauses = match state {
+            State::Running | State::HandOff => &self.evidence.pauses[..],
+            _ => &[],
+        };
+        let mut at = from;
+        while at < to {
+            let (mut paused, mut until) = (None, to);
+            for (pause, ranges) in PAUSES.into_iter().zip(pauses) {
+                let next = ranges.get(ranges.partition_point(|range| range.1 <= at));
+                match next.filter(|range| range.1 > at) {
+                    Some(&(start, _)) if start > at => until = until.min(start),
+                    Some(&(_, end)) => (paused, until) = (paused.or(Some(pause)), until.min(end)),
+                    None => {}
+                }
             }
+            let (doing, amount) = ((paused.unwrap_or(state), stack), ((at, until), self.share));
+            self.sums.add(&self.links, doing, amount, self.tables);
+            at = until;
         }
-        let amount = (from, left as f64 * self.share);
-        (self.sums).add(&self.links, (state, stack), amount, self.tables);
     }
 
     fn through(&mut self, link: Link, body: impl FnOnce(&mut Self)) {
@@ -164,9 +162,11 @@ impl Path<'_> {
             self.add(state, sample.stack, (at, until));
             at = until;
         }
-        // A virtual thread's sleeps are not recorded, so it may as well have slept.
-        let is_virtual = self.evidence.thread(thread).is_virtual;
-        let state = if is_virtual {
+        // Any other virtual thread may be in a sleep that began before sleeps were recorded.
+        let is_heard = self.evidence.has_virtual_rests
+            && self.request.span.is_some()
+            && self.links.iter().all(|link| link.wait.is_none());
+        let state = if self.evidence.thread(thread).is_virtual && !is_heard {
             State::Unknown
         } else {
             State::Running

@@ -11,6 +11,11 @@ impl SpanPath {
 }
 
 impl Tables {
+    /// Whether a span has begun in what was read.
+    pub fn has_spans(&self) -> bool {
+        !self.spans.values.is_empty()
+    }
+
     /// The names of a span and of those around it, from the innermost.
     pub fn span_names(&self, path: Option<SpanPath>) -> impl Iterator<Item = &str> {
         self.span_prefixes(path).map(|(_, name)| self.text(name))

@@ -1,7 +1,7 @@
 //! The code of the hook class. Each hook makes the call that it replaced, whatever else happens.
 
 use super::CLASS;
-use super::sites::{Role, SITES, Site};
+use super::sites::{LANG_ACCESS, Role, SITES, Site};
 use crate::assembler::{Assembler, Code};
 use crate::bytecode::op::*;
 use crate::constants::Member;
@@ -15,7 +15,15 @@ const SIGNALLED: Member = Member::new(
 const PARKING: Member = Member::new(CLASS, "parking", "(J)V");
 const PARKED: Member = Member::new(CLASS, "parked", "()V");
 const UNPARKING: Member = Member::new(CLASS, "unparking", "(Ljava/lang/Thread;)V");
+const SLEEPING: Member = Member::new(CLASS, "sleeping", "(J)V");
+const SLEPT: Member = Member::new(CLASS, "slept", "()V");
 
+const GET_LANG_ACCESS: Member = Member::new(
+    "jdk/internal/access/SharedSecrets",
+    "getJavaLangAccess",
+    "()Ljdk/internal/access/JavaLangAccess;",
+);
+const PARK_VIRTUAL_THREAD: Member = Member::new(LANG_ACCESS, "parkVirtualThread", "(J)V");
 const TIME_UNIT: &str = "java/util/concurrent/TimeUnit";
 const MILLISECONDS: Member =
     Member::new(TIME_UNIT, "MILLISECONDS", "Ljava/util/concurrent/TimeUnit;");
@@ -23,11 +31,11 @@ const TO_NANOS: Member = Member::new(TIME_UNIT, "toNanos", "(J)J");
 const NOW_MILLIS: Member = Member::new("java/lang/System", "currentTimeMillis", "()J");
 const MAX: Member = Member::new("java/lang/Math", "max", "(JJ)J");
 
-/// The class file of the hooks for a JDK. It declares all four natives on every JDK.
+/// The class file of the hooks for a JDK. It declares all natives on every JDK.
 pub fn generate(has_virtual_threads: bool) -> Vec<u8> {
     let mut class = Assembler::new(CLASS);
     class.volatile_field(ON);
-    for native in [SIGNALLED, PARKING, PARKED, UNPARKING] {
+    for native in [SIGNALLED, PARKING, PARKED, UNPARKING, SLEEPING, SLEPT] {
         class.native_method(native);
     }
 
@@ -35,9 +43,12 @@ pub fn generate(has_virtual_threads: bool) -> Vec<u8> {
         .iter()
         .filter(|site| site.is_signal() || has_virtual_threads)
     {
-        class.method(site.hook(), |code| match site.role {
+        // The one caller outside the package.
+        let is_public = site.role == Role::Sleep;
+        class.method(site.hook(), is_public, |code| match site.role {
             Role::Transfer | Role::Enqueue => signal(code, site),
-            Role::Park | Role::ParkNanos | Role::ParkUntil => park(code, site),
+            Role::Park | Role::ParkNanos | Role::ParkUntil => park(code, site, [PARKING, PARKED]),
+            Role::Sleep => park(code, site, [SLEEPING, SLEPT]),
             Role::Unpark => unpark(code, site),
         });
     }
@@ -83,19 +94,19 @@ fn signal(code: &mut Code, site: &Site) {
 }
 
 /// ```java
-/// tell(parking(nanos));
-/// try { original(nanos); } finally { tell(parked()); }
+/// tell(before(nanos));
+/// try { original(nanos); } finally { tell(after()); }
 /// ```
-fn park(code: &mut Code, site: &Site) {
+fn park(code: &mut Code, site: &Site, [before, after]: [Member; 2]) {
     let thrown = 3;
-    tell(code, PARKING, |code| timeout_nanos(code, site));
+    tell(code, before, |code| timeout_nanos(code, site));
     let rethrow = |code: &mut Code| {
         code.local(ASTORE, thrown);
-        tell(code, PARKED, |_| {});
+        tell(code, after, |_| {});
         code.local(ALOAD, thrown).op(ATHROW);
     };
     code.try_catch(|code| original(code, site), None, rethrow);
-    tell(code, PARKED, |_| {});
+    tell(code, after, |_| {});
     code.op(RETURN);
 }
 
@@ -131,7 +142,7 @@ fn tell(code: &mut Code, method: Member, arguments: impl FnOnce(&mut Code)) {
 /// A deadline that has passed gives 1, since 0 stands for no timeout.
 fn timeout_nanos(code: &mut Code, site: &Site) {
     match site.role {
-        Role::ParkNanos => code.local(LLOAD, argument(site)),
+        Role::ParkNanos | Role::Sleep => code.local(LLOAD, argument(site)),
         Role::ParkUntil => {
             code.get(GETSTATIC, MILLISECONDS)
                 .local(LLOAD, argument(site));
@@ -149,6 +160,13 @@ fn timeout_nanos(code: &mut Code, site: &Site) {
 
 /// The park or unpark that the hook replaced.
 fn original(code: &mut Code, site: &Site) {
+    if site.role == Role::Sleep {
+        // The callee is private to its package. This calls it on the current thread, which sleeps.
+        code.call(INVOKESTATIC, GET_LANG_ACCESS)
+            .local(LLOAD, argument(site));
+        code.call_interface(PARK_VIRTUAL_THREAD, 3);
+        return;
+    }
     if site.has_receiver() {
         code.local(ALOAD, 0).cast(site.callee.class);
     }

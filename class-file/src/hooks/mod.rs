@@ -1,5 +1,5 @@
-//! Hooks for the two things in `java.util.concurrent` that never reach a native method: the signal
-//! of a condition, and the park and unpark of a virtual thread.
+//! Hooks for the waiting that never reaches a native method: the signal of a condition, and the
+//! park, unpark and sleep of a virtual thread.
 //!
 //! [`patch`] swaps a few calls in the JDK's classes for calls to the class that [`generate`] writes,
 //! which must be defined in the boot loader first. It offers the agent these members:
@@ -10,10 +10,12 @@
 //! static native void parking(long nanos); // 0 if the park has no timeout
 //! static native void parked();
 //! static native void unparking(Thread target);
+//! static native void sleeping(long nanos);
+//! static native void slept();
 //! ```
 //!
 //! No native is called unless `on` is set. One is skipped when the stack has no room for it, and
-//! `on` may change during a park, so `parking` and `parked` do not always come in pairs.
+//! `on` may change during a park, so the calls before and after one do not always come in pairs.
 
 mod class;
 mod sites;
@@ -40,25 +42,26 @@ pub const CONDITION_CLASSES: [&str; 2] = [
 /// The class to patch for `parking`, `parked` and `unparking`.
 pub const LOCK_SUPPORT: &str = "java/util/concurrent/locks/LockSupport";
 
+/// The class to patch for `sleeping` and `slept`.
+pub const VIRTUAL_THREAD: &str = "java/lang/VirtualThread";
+
 /// The class with its hooks in place, or `None` if it has nothing to hook or is hooked already.
 ///
 /// Constants are only appended and each call keeps its length, so no offset or stack map moves.
 pub fn patch(class_name: &str, bytes: &[u8]) -> Result<Option<Vec<u8>>, ClassError> {
-    let is_condition = CONDITION_CLASSES.contains(&class_name);
-    if !is_condition && class_name != LOCK_SUPPORT {
+    if !CONDITION_CLASSES.contains(&class_name)
+        && ![LOCK_SUPPORT, VIRTUAL_THREAD].contains(&class_name)
+    {
         return Ok(None);
     }
     let class = Class::parse(bytes)?;
     let mut constants = NewConstants::after(class.pool_count());
     let mut patched = bytes.to_vec();
     for method in &class.methods {
-        if is_condition && !matches!(method.name, "doSignal" | "doSignalAll") {
-            continue;
-        }
         for call in instructions(method.code) {
             let callee = call.constant().and_then(|index| class.method(index));
             let site = SITES.iter().find(|site| {
-                site.is_signal() == is_condition
+                site.is_in(class_name, method.name)
                     && site.opcode == call.opcode
                     && Some(site.callee) == callee
             });

@@ -4,13 +4,14 @@
 //! backport changes. A hook takes the JDK's internal types as `Object`, so that a JDK without them
 //! can still reflect on the hook class.
 
+use super::{CONDITION_CLASSES, LOCK_SUPPORT, VIRTUAL_THREAD};
 use crate::bytecode::op::{INVOKEINTERFACE, INVOKESTATIC, INVOKEVIRTUAL};
 use crate::constants::Member;
 
 const QUEUED: &str = "java/util/concurrent/locks/AbstractQueuedSynchronizer";
 const LONG_QUEUED: &str = "java/util/concurrent/locks/AbstractQueuedLongSynchronizer";
 const VIRTUAL_THREADS: &str = "jdk/internal/misc/VirtualThreads";
-const LANG_ACCESS: &str = "jdk/internal/access/JavaLangAccess";
+pub(super) const LANG_ACCESS: &str = "jdk/internal/access/JavaLangAccess";
 
 /// One call, and the hook that stands in for it.
 pub(super) struct Site {
@@ -32,10 +33,12 @@ pub(super) enum Role {
     /// Parks until a time in milliseconds since 1970.
     ParkUntil,
     Unpark,
+    /// Parks for the rest of a sleep.
+    Sleep,
 }
 
 #[rustfmt::skip]
-pub(super) const SITES: [Site; 14] = [
+pub(super) const SITES: [Site; 15] = [
     // JDK 8 to 13. From 9 on, both synchronizers use one class of node.
     transfer("transfer", QUEUED, "(Ljava/util/concurrent/locks/AbstractQueuedSynchronizer$Node;)Z"),
     transfer("transferLong", LONG_QUEUED, "(Ljava/util/concurrent/locks/AbstractQueuedLongSynchronizer$Node;)Z"),
@@ -55,6 +58,8 @@ pub(super) const SITES: [Site; 14] = [
     site(INVOKEINTERFACE, LANG_ACCESS, "parkVirtualThread", "()V", Role::Park),
     site(INVOKEINTERFACE, LANG_ACCESS, "parkVirtualThread", "(J)V", Role::ParkNanos),
     site(INVOKEINTERFACE, LANG_ACCESS, "unparkVirtualThread", "(Ljava/lang/Thread;)V", Role::Unpark),
+    // JDK 21 and 25.
+    Site { hook_name: "sleep", ..site(INVOKEVIRTUAL, VIRTUAL_THREAD, "parkNanos", "(J)V", Role::Sleep) },
 ];
 
 const fn site(
@@ -97,6 +102,17 @@ impl Site {
         matches!(self.role, Role::Transfer | Role::Enqueue)
     }
 
+    /// Whether the call is hooked where this method of this class makes it.
+    pub fn is_in(&self, class: &str, method: &str) -> bool {
+        match self.role {
+            Role::Transfer | Role::Enqueue => {
+                CONDITION_CLASSES.contains(&class) && matches!(method, "doSignal" | "doSignalAll")
+            }
+            Role::Sleep => class == VIRTUAL_THREAD && method == "sleepNanos",
+            Role::Park | Role::ParkNanos | Role::ParkUntil | Role::Unpark => class == LOCK_SUPPORT,
+        }
+    }
+
     pub fn has_receiver(&self) -> bool {
         self.opcode != INVOKESTATIC
     }
@@ -108,7 +124,7 @@ impl Site {
             Role::Transfer => "(Ljava/lang/Object;Ljava/lang/Object;)Z",
             Role::Enqueue => "(Ljava/lang/Object;Ljava/lang/Object;)V",
             Role::Park => "(Ljava/lang/Object;)V",
-            Role::ParkNanos | Role::ParkUntil => "(Ljava/lang/Object;J)V",
+            Role::ParkNanos | Role::ParkUntil | Role::Sleep => "(Ljava/lang/Object;J)V",
             Role::Unpark => "(Ljava/lang/Object;Ljava/lang/Thread;)V",
         };
         Member::new(super::CLASS, self.hook_name, descriptor)

@@ -1,17 +1,16 @@
 //! `evtrace explain`.
 
-use std::fs::File;
 use std::io::{self, BufWriter, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail, ensure};
-use evtrace_analysis::explain::{Found, MOST_REQUESTS, Target, explain, find};
+use anyhow::{Result, bail};
+use evtrace_analysis::explain::{Found, MOST_REQUESTS, Target};
 use evtrace_analysis::{Filter, Moment, Pattern};
 use evtrace_report::explain::{write_json, write_text};
 use evtrace_report::terminal::Style;
-use tempfile::NamedTempFile;
 
 use crate::output::{Format, warn};
+use crate::rereading::Rereadable;
 use crate::values;
 
 const EXAMPLES: &str = "\
@@ -74,25 +73,9 @@ impl Explain {
             app: self.app.clone(),
             ..Filter::default()
         };
-        let copies: Vec<_> =
-            (self.traces.iter().map(|path| copy_of_stream(path))).collect::<Result<_>>()?;
-        let paths: Vec<PathBuf> = (self.traces.iter().zip(&copies))
-            .map(|(path, copy)| copy.as_ref().map_or(&**path, NamedTempFile::path).into())
-            .collect();
-
-        let first = evtrace_format::open(&paths)?;
-        let identities = |recordings: &[evtrace_format::Recording]| -> Vec<_> {
-            (recordings.iter().map(|each| each.header().clone())).collect()
-        };
-        let known = identities(&first);
-        let found = find(first, &target, &filter)?;
+        let traces = Rereadable::new(&self.traces)?;
+        let (found, analysis, explanations) = traces.explain(&target, &filter)?;
         check(&found, &target)?;
-        let second = evtrace_format::open(&paths)?;
-        ensure!(
-            identities(&second) == known,
-            "the traces changed while they were read\nhelp: copy them, or run this again"
-        );
-        let (analysis, explanations) = explain(second, &found.requests, &filter)?;
         let recordings = analysis.summary.recordings.iter();
         recordings.flat_map(|each| &each.warnings).for_each(warn);
 
@@ -106,20 +89,6 @@ impl Explain {
         }
         Ok(out.flush()?)
     }
-}
-
-/// A trace is read twice, which a pipe does not allow.
-fn copy_of_stream(path: &Path) -> Result<Option<NamedTempFile>> {
-    let is_stream = |facts: std::fs::Metadata| !facts.is_file() && !facts.is_dir();
-    let mut stream: Box<dyn io::Read> = match path.as_os_str() == "-" {
-        true => Box::new(io::stdin()),
-        false if path.metadata().is_ok_and(is_stream) => Box::new(File::open(path)?),
-        false => return Ok(None),
-    };
-    let mut copy = NamedTempFile::new()?;
-    io::copy(&mut stream, &mut copy)
-        .with_context(|| format!("cannot copy {} to a temporary file", path.display()))?;
-    Ok(Some(copy))
 }
 
 /// Fails if nothing was found, and warns of what was left out.

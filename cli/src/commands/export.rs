@@ -3,6 +3,8 @@
 use std::path::PathBuf;
 
 use anyhow::ensure;
+use clap::builder::TypedValueParser;
+use evtrace_analysis::Aspect;
 use evtrace_report::filters;
 use evtrace_report::share::export::{Chrome, Collapsed, Parquet, Pprof, Side};
 
@@ -15,6 +17,7 @@ Examples:
   evtrace export trace.bin --format collapsed -o holders.txt     For speedscope or flamegraph.pl
   evtrace export trace.bin --format collapsed --by waiter-stack
   evtrace export trace.bin --format collapsed --by holder-doing  With what the holders were doing
+  evtrace export traces/ --format collapsed --by label:service   A root frame for each service
   evtrace export trace.bin --format pprof -o locks.pb.gz         For go tool pprof
   evtrace export trace.bin --format chrome -o timeline.json      For Perfetto
   evtrace export traces/ --format parquet -o waits.parquet       For DuckDB, Trino or Spark";
@@ -25,9 +28,11 @@ pub struct Export {
     /// The format to write
     #[arg(long, value_parser = values::choice::<Format>())]
     format: Format,
-    /// Whose stacks to export [default: holder-stack; for chrome, only the locking frames]
-    #[arg(long, value_name = "STACK", value_parser = values::choice::<By>())]
-    by: Option<By>,
+    /// Whose stacks to export; holder-doing goes on into what the holder was doing. In collapsed
+    /// stacks, each label:NAME adds a frame at the root [default: holder-stack; for chrome, only the
+    /// locking frames]
+    #[arg(long, value_name = "STACK", value_delimiter = ',', value_parser = by())]
+    by: Vec<By>,
     /// The file to write [default: stdout]
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
@@ -47,28 +52,48 @@ enum Format {
     Parquet,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
+#[derive(Clone, Copy)]
 enum By {
-    /// The code that held the lock, up to the locking frame
-    HolderStack,
-    /// The same, and above it what the holder was doing
-    HolderDoing,
-    /// The code that waited
-    WaiterStack,
+    Stack(Side),
+    Label(Aspect),
+}
+
+const SIDES: [(&str, Side); 3] = [
+    ("holder-stack", Side::Holder),
+    ("holder-doing", Side::Doing),
+    ("waiter-stack", Side::Waiter),
+];
+
+fn by() -> impl TypedValueParser<Value = By> {
+    values::or_label(SIDES.map(|(name, _)| name)).try_map(|word| {
+        match SIDES.iter().find(|(name, _)| *name == word) {
+            Some(&(_, side)) => Ok(By::Stack(side)),
+            None => word.parse().map(By::Label),
+        }
+    })
 }
 
 impl Export {
     pub fn run(self) -> anyhow::Result<()> {
+        let (mut asked, mut labels) = (None, Vec::new());
+        for &by in &self.by {
+            match by {
+                By::Label(label) => labels.push(label),
+                By::Stack(side) => ensure!(
+                    asked.replace(side).is_none(),
+                    "--by names more than one stack\nhelp: export each by itself"
+                ),
+            }
+        }
+        ensure!(
+            labels.is_empty() || matches!(self.format, Format::Collapsed),
+            "this format has all labels as they are\nhelp: leave label:NAME out of --by"
+        );
         let mut output = Output::open(self.output.as_deref(), &self.inputs.traces)?;
-        let asked = self.by.map(|by| match by {
-            By::HolderStack => Side::Holder,
-            By::HolderDoing => Side::Doing,
-            By::WaiterStack => Side::Waiter,
-        });
         let side = asked.unwrap_or(Side::Holder);
         match self.format {
             Format::Collapsed => {
-                let (analysis, stacks) = self.inputs.analyze(Collapsed::new(side))?;
+                let (analysis, stacks) = self.inputs.analyze(Collapsed::new(side, labels))?;
                 // The format has no comments.
                 filters::line(&analysis.summary.filter).inspect(|line| say(line));
                 output.write(|out| stacks.write(&analysis.tables, out))

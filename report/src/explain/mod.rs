@@ -2,6 +2,7 @@
 
 mod json;
 mod text;
+pub(crate) mod words;
 
 use std::time::{Duration, UNIX_EPOCH};
 

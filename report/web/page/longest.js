@@ -7,7 +7,7 @@ import { duration, offset, share } from "#page/format.js";
 import { layerOfSite, swatch } from "#page/palette.js";
 import { eachWait, partsOf } from "#page/query.js";
 import { column, parts, waits } from "#page/rows.js";
-import { sliceAt, sliceStart } from "#page/slices.js";
+import { sliceAt, slicesAround } from "#page/slices.js";
 import { change, choosing, follow, selectRange, selection } from "#page/view.js";
 
 const LONGEST_ROWS = 10;
@@ -57,12 +57,9 @@ function waitRow(listed, filter) {
   const { wait, time } = listed;
   const idOf = (/** @type {Dimension} */ dimension) => column(parts, dimension)[waits.firstPart[wait]];
   const [from, to] = [waits.start[wait], waits.end[wait]];
-  const range = data.omitted
-    ? { from: sliceStart(sliceAt(from)), to: sliceStart(sliceAt(to) + 1) }
-    : { from, to };
   const began = button(
     { class: "link", title: "Select the time of this wait", "data-key": `time ${wait}` },
-    () => selectRange(range),
+    () => selectRange(slicesAround({ from, to })),
     offset(from),
   );
   const lock = LOCKS.keyOf(idOf("group"));

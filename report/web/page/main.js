@@ -11,7 +11,9 @@ import { mountLanes } from "#page/lanes.js";
 import { mountLocks } from "#page/locks.js";
 import { mountLongest } from "#page/longest.js";
 import { mountTree } from "#page/tree.js";
+import { mountWaterfalls } from "#page/waterfall.js";
 
+if (document.getElementById("spans")) mountWaterfalls();
 // Without blocked time the template leaves the views out.
 if (data.blocked > 0) {
   mountFindings();

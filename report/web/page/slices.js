@@ -57,3 +57,11 @@ export function stepArea(tone, baseline, levels) {
   const steps = levels.map((level) => `V${level.toFixed(3)}h1`).join("");
   return svg("path", { class: tone, d: `M0 ${baseline}${steps}V${baseline}z` });
 }
+
+/**
+ * The least range around some time that can be selected: a sampled page knows only whole slices.
+ * @param {Times} times
+ */
+export function slicesAround({ from, to }) {
+  return data.omitted ? { from: sliceStart(sliceAt(from)), to: sliceStart(sliceAt(to) + 1) } : { from, to };
+}

@@ -9,7 +9,7 @@ import { sliceStart } from "#page/slices.js";
 /** @typedef {Record<string, string | null>} Changes New values of the address's fields; null removes one. */
 
 /** These arrange the page and hide nothing, so clearing the view leaves them. */
-const LAYOUT_FIELDS = ["top", "frames", "by"];
+const LAYOUT_FIELDS = ["top", "frames", "by", "span"];
 const NO_ZOOM = { "holder-zoom": null, "waiter-zoom": null };
 
 /** @param {URLSearchParams} fields */
@@ -127,13 +127,22 @@ export function clearing() {
 }
 
 /**
+ * The changes that select a time.
+ * @param {Times | null} range
+ * @returns {Changes}
+ */
+export function rangeFields(range) {
+  const seconds = (/** @type {number} */ time) =>
+    `${((data.start + time) / 1e9).toFixed(9).replace(/\.?0+$/, "")}s`;
+  return { from: range && seconds(range.from), to: range && seconds(range.to) };
+}
+
+/**
  * @param {Times | null} range
  * @param {boolean} amends
  */
 export function selectRange(range, amends = false) {
-  const seconds = (/** @type {number} */ time) =>
-    `${((data.start + time) / 1e9).toFixed(9).replace(/\.?0+$/, "")}s`;
-  change({ from: range && seconds(range.from), to: range && seconds(range.to) }, amends);
+  change(rangeFields(range), amends);
 }
 
 /**

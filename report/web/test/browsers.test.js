@@ -16,6 +16,7 @@ import {
   unreadable,
 } from "./person.js";
 import { launch } from "./support.js";
+import { readTheWaterfalls } from "./waterfall.js";
 
 /** @import { Browser, Page } from "puppeteer-core" */
 
@@ -123,6 +124,8 @@ for (const name of /** @type {const} */ (["chromium", "firefox"])) {
         for (const width of [1280, 640, 390]) await selectAndCompare(page, width);
       }));
     test("reloading, Back and a link restore the view", () => onPageOf(browser, "service", shareAView));
+    test("the slowest spans agree with explain, and can be read, at three widths", () =>
+      onPageOf(browser, "requests", readTheWaterfalls));
     test("the keyboard reaches every panel in turn, in plain sight", () =>
       onPageOf(browser, "service", tabThroughAll));
   });

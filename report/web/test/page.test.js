@@ -289,6 +289,16 @@ onPage("a page without waits has no empty views", "calm", async (page) => {
   assert.deepEqual(await texts(page, "h1, h2"), ["No findings: no thread was seen waiting for another."]);
 });
 
+test("spans show without any waits, and a link to one that is missing says so", () => {
+  evtrace("html", "requests.bin", "--span", "lookup", "-o", "lookups.html");
+  return onPageOf(browser, "lookups#span=order-7", async (page) => {
+    assert.deepEqual(await texts(page, "#span-note, article:not([hidden]) :is(h3, button:not([hidden]))"), [
+      "This page has no span “order-7”. This is the slowest:",
+      "lookup 12 took 12.0 ms",
+    ]);
+  });
+});
+
 test("the theme of a diff follows the system and the switch", () => {
   evtrace("diff", "shop.bin", "slower-shop.bin", "-o", "diff.html");
   return visit(browser, file("diff.html"), async (page) => {

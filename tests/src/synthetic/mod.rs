@@ -2,10 +2,12 @@
 
 mod crowds;
 mod script;
+mod spans;
 mod stories;
 
 pub use crowds::{many_locks, queue, service, storm};
 pub use script::{Party, Script};
+pub use spans::requests;
 pub use stories::{HOSTILE_NAMES, Shop, deadlock, hostile};
 
 /// A millisecond in nanoseconds.

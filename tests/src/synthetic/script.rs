@@ -322,7 +322,8 @@ impl Script {
         self.trace
     }
 
-    fn event(&mut self, thread: Option<ThreadId>, kind: EventKind) {
+    /// Any event, now.
+    pub fn event(&mut self, thread: Option<ThreadId>, kind: EventKind) {
         if self.events.len() == EVENTS_PER_FLUSH {
             self.flush();
         }
@@ -361,7 +362,7 @@ impl Script {
         id
     }
 
-    fn text(&mut self, text: &str) -> TextId {
+    pub(super) fn text(&mut self, text: &str) -> TextId {
         let id = TextId::new(self.next_id()).unwrap();
         self.define(Definition::Text(id, text.to_owned()));
         id
@@ -372,7 +373,7 @@ impl Script {
         self.definitions.push(definition);
     }
 
-    fn next_id(&mut self) -> u32 {
+    pub(super) fn next_id(&mut self) -> u32 {
         self.ids += 1;
         self.ids
     }

@@ -5,15 +5,21 @@ use std::fs;
 use evtrace_class_file::{ClassError, hooks};
 use evtrace_tests::{Finished, Jdk, Scenario, jdk, matrix};
 
-const PATCHED: [&str; 3] = [
+const PATCHED: [&str; 4] = [
     hooks::CONDITION_CLASSES[0],
     hooks::CONDITION_CLASSES[1],
     hooks::LOCK_SUPPORT,
+    hooks::VIRTUAL_THREAD,
 ];
+
+/// Those of [`PATCHED`] that a JDK has.
+fn present(jdk: &Jdk) -> &'static [&'static str] {
+    &PATCHED[..PATCHED.len() - usize::from(jdk.version < 21)]
+}
 
 fn originals(jdk: &Jdk) -> Finished {
     Scenario::new(jdk, "PatchedLocks")
-        .arg("copy", PATCHED.join(","))
+        .arg("copy", present(jdk).join(","))
         .run()
 }
 
@@ -23,7 +29,7 @@ fn patched_locks_pass_the_verifier_and_still_work() {
         let has_virtual_threads = jdk.version >= 21;
         let classes = originals(jdk);
         let file = |name: &str| classes.path(format!("{name}.class"));
-        for name in PATCHED {
+        for &name in present(jdk) {
             let patched = hooks::patch(name, &fs::read(file(name)).unwrap()).unwrap();
             let expected = has_virtual_threads || name != hooks::LOCK_SUPPORT;
             assert_eq!(patched.is_some(), expected, "{name} on {jdk}");
@@ -52,7 +58,9 @@ fn patched_locks_pass_the_verifier_and_still_work() {
             .arg("virtual", has_virtual_threads)
             .run();
         let hooked = run.facts::<String>("hooked").len();
-        assert_eq!(hooked, if has_virtual_threads { 3 } else { 0 }, "{run}");
+        assert_eq!(hooked, if has_virtual_threads { 4 } else { 0 }, "{run}");
+        let interrupted = run.facts::<bool>("interrupted").len();
+        assert_eq!(interrupted, usize::from(has_virtual_threads), "{run}");
     }
 }
 

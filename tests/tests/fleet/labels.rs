@@ -1,5 +1,7 @@
 //! Labels as an aspect and a filter.
 
+use std::collections::BTreeSet;
+
 use evtrace_tests::Trace;
 use evtrace_tests::synthetic::MS;
 use tempfile::TempDir;
@@ -85,4 +87,26 @@ fn labels_reach_the_timeline_and_the_page() {
         .command("html", &["-o", "-", "--label", "Zone_Id:a"])
         .success();
     assert!(page.stdout.contains(" · Zone_Id:a") && !page.stdout.contains(" · service:"));
+}
+
+#[test]
+fn labels_are_root_frames_of_collapsed_stacks() {
+    let (folder, all) = fleet();
+    shop(&folder.path().join("e.bin"), &["service=a;b 1"]);
+    let export = |format, by| all.command("export", &["--format", format, "--by", by]);
+    let stacks = export("collapsed", "label:service,holder-stack").success();
+    let report = all.report("label:service,holder-stack");
+    let expected = report.rows.iter().map(|row| {
+        let service = row.key[0].replace(';', ":");
+        format!("[service:{service}];{} {}", row.key[1], row.blocked_ns)
+    });
+    assert_eq!(
+        (stacks.stdout.lines().map(str::to_owned)).collect::<BTreeSet<_>>(),
+        expected.collect()
+    );
+    let stacks = export("collapsed", "label:Zone_Id,label:service").success();
+    let line = "[Zone_Id:b];[service:shop];[hand-off] 15000000\n";
+    assert!(stacks.stdout.contains(line), "{stacks}");
+    export("collapsed", "holder-stack,waiter-stack").code(2);
+    export("chrome", "label:service").code(2);
 }

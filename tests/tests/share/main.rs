@@ -10,6 +10,7 @@ mod filters;
 mod html;
 mod output;
 mod real;
+mod spans;
 
 use std::path::PathBuf;
 

@@ -70,8 +70,33 @@ fn a_request_is_followed_through_a_pool_and_two_holders() {
         let scenario = Scenario::new(jdk, "Requests").arg("virtual", jdk.version >= 21);
         let run = scenario.traced().run();
         assert_eq!(run.stderr, "", "{jdk}");
-        // Nothing shows where a virtual thread sleeps.
-        assert_checkouts(&run, &PARTS[usize::from(jdk.version >= 21)..]);
+        assert_checkouts(&run, &PARTS);
+    }
+}
+
+#[test]
+fn a_virtual_thread_sleeps_reads_and_runs_as_its_own_clock_says() {
+    for jdk in matrix(21) {
+        let mut attached = Scenario::new(jdk, "VirtualRequest").gated().start();
+        record_run(&mut attached);
+        let launched = Scenario::new(jdk, "VirtualRequest").traced().run();
+        for run in [launched, attached.finish()] {
+            let span = &explained(&run.trace(), &["--id", "measured"])[0];
+            for (step, kind) in [
+                ("nap", "sleep"),
+                ("fetch", "io"),
+                ("doze", "sleep"),
+                ("compute", "running"),
+            ] {
+                let cause = format!("harness.scenarios.VirtualRequest.{step}");
+                let ns = sum(span, |part| {
+                    part["kind"] == kind && (kind == "running" || part["cause"] == cause)
+                });
+                let error = ns.abs_diff(run.fact(&format!("measured_{step}")));
+                let slack = number(span, "duration_ns") / 20;
+                assert!(error <= slack, "{step} in {span:#}\n{run}");
+            }
+        }
     }
 }
 

@@ -88,6 +88,9 @@ pub fn every_kind([a, b, c, d]: [u64; 4]) -> Vec<EventKind> {
         SampleSource::Walk,
         SampleSource::Dump,
     ][b as usize % 4];
+    let mode = [SpanMode::OnThread, SpanMode::Detached, SpanMode::Test][d as usize % 3];
+    let (span, id, frame) = (a, IdPiece([b, c, d]), yes.then_some(small));
+    let (some_stack, until) = (StackId::new((b as u32).max(1)).unwrap(), Nanos(a));
     let loader_class = TextId::new(b as u32);
     vec![
         ThreadStart,
@@ -210,11 +213,62 @@ pub fn every_kind([a, b, c, d]: [u64; 4]) -> Vec<EventKind> {
             stack_misses: d,
         },
         VmEnd,
+        ThreadFork { target },
+        ThreadSample {
+            stack,
+            running: yes,
+        },
+        SharedHolder { lock, stack },
+        PoolWorker {
+            pool: lock,
+            workers: small,
+            queued: b,
+            own_task: yes,
+        },
+        TaskRunner { runner: target },
+        CarrierQueue {
+            queued: a,
+            carriers: small,
+        },
+        CarrierUse { stack, pinned: yes },
+        ProcessStopped { until },
+        ProcessorUse {
+            until,
+            used: Nanos(b),
+            ready: Nanos(c),
+            throttled: Nanos(d),
+        },
+        ReleaseSite {
+            stack: some_stack,
+            frame,
+        },
+        ReturnSite {
+            stack: some_stack,
+            frame,
+        },
         MechanismOff {
             mechanism: text,
             why: text,
         },
         VmEventsLost { count: 7 },
+        SpanBegin {
+            span,
+            name: TextId::new(small.max(1)).unwrap(),
+            id,
+            mode,
+        },
+        SpanId { span, id },
+        SpanName {
+            span: d,
+            name: text,
+        },
+        SpanEnter {
+            span,
+            since: Nanos(b),
+            from: c,
+        },
+        SpanLeave { span },
+        SpanEnd { span },
     ]
 }
 

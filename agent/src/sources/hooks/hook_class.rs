@@ -1,15 +1,17 @@
 //! The hook class, through which patched JDK classes tell us of signals and of virtual threads'
-//! parks. A class is patched once and stays so; a flag in the hook class turns the hooks on and off.
+//! parks and sleeps. A class is patched once and stays so; a flag in the hook class turns the hooks
+//! on and off.
 
 use std::ffi::CStr;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 
 use evtrace_class_file::hooks;
+use evtrace_format::Nanos;
 use jni_bridge::{Error, Global, Jni, Jvmti, Native, Obj, Result};
 use once_cell::sync::OnceCell;
 
-use super::park;
 use super::rebind::{self, Natives};
+use super::{park, thread};
 use crate::jvm::{Class, JavaThread, Jvm, archive, load_uninitialized};
 use crate::registry::catalog::code_epoch;
 
@@ -25,6 +27,7 @@ pub struct Patch {
 
 pub static CONDITIONS: Patch = Patch::of(&hooks::CONDITION_CLASSES);
 pub static VIRTUAL_PARKS: Patch = Patch::of(&[hooks::LOCK_SUPPORT]);
+pub static VIRTUAL_SLEEPS: Patch = Patch::of(&[hooks::VIRTUAL_THREAD]);
 
 impl Patch {
     const fn of(classes: &'static [&'static str]) -> Self {
@@ -158,6 +161,8 @@ pub(super) fn bind(jni: Jni<'_>) -> Result<()> {
         native(c"parking", c"(J)V", parking as _),
         native(c"parked", c"()V", parked as _),
         native(c"unparking", c"(Ljava/lang/Thread;)V", unparking as _),
+        native(c"sleeping", c"(J)V", sleeping as _),
+        native(c"slept", c"()V", slept as _),
     ];
     // SAFETY: the functions below follow these descriptors.
     unsafe { jni.register_natives(class, &natives) }?;
@@ -188,4 +193,12 @@ extern "system" fn parked(jni: Jni<'_>, _: Obj<'_>) {
 extern "system" fn unparking(jni: Jni<'_>, _: Obj<'_>, target: Option<Obj<'_>>) {
     // SAFETY: the parameter's type.
     target.inspect(|&target| park::unpark(jni, unsafe { JavaThread::new(target) }, true, || ()));
+}
+
+extern "system" fn sleeping(jni: Jni<'_>, _: Obj<'_>, nanos: u64) {
+    thread::before_virtual_sleep(jni, Nanos(nanos));
+}
+
+extern "system" fn slept(jni: Jni<'_>, _: Obj<'_>) {
+    thread::after_virtual_sleep(jni);
 }

@@ -38,12 +38,12 @@ fn blocker_of<'j>(
 }
 
 /// Whether parks on this blocker, and their unparks, are recorded. Virtual threads do their I/O
-/// by parking without one, far too often to be worth a stack.
+/// by parking without one, too often to be worth a stack unless spans are to be explained.
 #[inline(always)]
 fn cares_for(context: &Context<'_>, blocker: Option<&Blocker>, is_virtual: bool) -> bool {
     match blocker {
         Some(Blocker::Lock(_)) => context.recording.records(Group::Park),
-        None if is_virtual => false,
+        None if is_virtual => context.recording.hears_virtual_rests(),
         _ => context.recording.records(Group::Idle),
     }
 }
@@ -185,13 +185,14 @@ pub fn before_virtual_park(jni: Jni<'_>, nanos: i64) {
 pub fn after_virtual_park(jni: Jni<'_>) {
     with_context(Site::Park, |context| {
         let thread = context.recording.vm.java.current_thread(jni)?;
-        let (blocker, _) = blocker_of(context, jni, thread)
-            .filter(|(blocker, _)| cares_for(context, Some(blocker), true))?;
+        let blocker = blocker_of(context, jni, thread).map(|(blocker, _)| blocker);
+        cares_for(context, blocker.as_ref(), true).then_some(())?;
         let actor = context.actor(jni, Some(thread))?;
         park_end(context, jni, actor);
         match blocker {
-            Blocker::Lock(lock) => lock.end_wait(),
-            _ => context.note_handoff(actor),
+            Some(Blocker::Lock(lock)) => lock.end_wait(),
+            Some(_) => context.note_handoff(actor),
+            None => {}
         }
         Some(())
     });

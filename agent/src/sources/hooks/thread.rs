@@ -81,3 +81,24 @@ pub fn after_sleep((serial, thread): (u64, ThreadId)) {
             .then(|| context.record(time, thread, EventKind::SleepEnd))
     });
 }
+
+/// Before a virtual thread parks to sleep.
+pub fn before_virtual_sleep(jni: Jni<'_>, timeout: Nanos) {
+    if with_context(Site::Thread, |context| {
+        Some(context.recording.hears_virtual_rests())
+    }) == Some(true)
+    {
+        before_sleep(jni, timeout);
+    }
+}
+
+/// The thread may be on another carrier by now.
+pub fn after_virtual_sleep(jni: Jni<'_>) {
+    with_context(Site::Thread, |context| {
+        context.recording.hears_virtual_rests().then_some(())?;
+        let actor = context.actor(jni, None)?;
+        let time = context.now();
+        context.record(time, actor.id, EventKind::SleepEnd);
+        Some(())
+    });
+}

@@ -15,7 +15,7 @@ import java.util.concurrent.locks.LockSupport;
 import java.util.concurrent.locks.ReentrantLock;
 
 /**
- * Goes through every call that the agent patches in {@code java.util.concurrent.locks}, and prints
+ * Goes through every call that the agent patches in the JDK, and prints
  * {@code hooked} for each virtual thread that it finds parked inside a hook.
  *
  * <pre>
@@ -46,6 +46,13 @@ public final class PatchedLocks implements Scenario {
             park(LockSupport::park);
             park(() -> LockSupport.parkNanos(HOUR_MILLIS * 1_000_000));
             park(() -> LockSupport.parkUntil(System.currentTimeMillis() + HOUR_MILLIS));
+            park(() -> {
+                try {
+                    Thread.sleep(HOUR_MILLIS);
+                } catch (InterruptedException expected) {
+                    Console.fact("interrupted", true);
+                }
+            });
         }
     }
 
@@ -83,6 +90,7 @@ public final class PatchedLocks implements Scenario {
             }
         }
         LockSupport.unpark(thread);
+        thread.interrupt();
         thread.join();
     }
 

@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 
 use askama::Template;
+use evtrace_analysis::Aspect;
 use evtrace_analysis::compare::{Change, Diff};
 
 use super::view;
@@ -10,18 +11,28 @@ use crate::share::html::assets;
 use crate::units;
 
 const MOST_ROWS: usize = 300;
+const MOST_SPANS: usize = 20;
 
 #[derive(Template)]
 #[template(path = "diff.html")]
 struct DiffPage<'a> {
     diff: &'a Diff,
-    rows: &'a [Change],
+    tables: Vec<Table<'a>>,
     style: &'static str,
     script: String,
 }
 
-impl DiffPage<'_> {
-    /// The width of a bar in percent, where the largest time on the page fills it.
+struct Table<'a> {
+    /// What its keys are.
+    title: String,
+    aspects: &'a [Aspect],
+    rows: Vec<&'a Change>,
+    /// How many rows it would have without a limit.
+    total: usize,
+}
+
+impl Table<'_> {
+    /// The width of a bar in percent, where the largest time in the table fills it.
     fn width(&self, ns: &u64) -> String {
         let largest = self
             .rows
@@ -35,12 +46,25 @@ impl DiffPage<'_> {
     }
 }
 
-/// Writes a page with the rows that changed most.
+/// Writes a page with the tests or requests that grew, and the rows that changed most.
 pub fn write_html(diff: &Diff, out: &mut impl Write) -> io::Result<()> {
-    let rows = &diff.rows[..diff.rows.len().min(MOST_ROWS)];
+    let spans = Table {
+        title: "Grew in this test or request".to_owned(),
+        aspects: &[Aspect::Span],
+        rows: view::grown_spans(diff).take(MOST_SPANS).collect(),
+        total: view::grown_spans(diff).count(),
+    };
+    let aspects: Vec<_> = diff.aspects.iter().map(|aspect| aspect.as_str()).collect();
+    let changes = Table {
+        title: aspects.join(", "),
+        aspects: &diff.aspects,
+        rows: diff.rows.iter().take(MOST_ROWS).collect(),
+        total: diff.rows.len(),
+    };
+    let tables = [spans, changes].into_iter();
     DiffPage {
         diff,
-        rows,
+        tables: tables.filter(|table| table.total > 0).collect(),
         style: assets::DIFF_STYLE,
         script: assets::diff_script(),
     }

@@ -37,8 +37,7 @@ pub fn write_text(diff: &Diff, style: Style, out: &mut impl Write) -> io::Result
             shown += 1;
         }
     }
-    let spans = view::notable_among(&diff.spans, diff).filter(|row| row.new_ns > row.scaled_ns);
-    for (index, row) in spans.take(ROWS_EACH_WAY).enumerate() {
+    for (index, row) in view::grown_spans(diff).take(ROWS_EACH_WAY).enumerate() {
         if index == 0 {
             let heading = format!(
                 "{:<16} {:>9} {:>9}  test or request",

@@ -14,7 +14,12 @@ pub fn notable(diff: &Diff) -> impl Iterator<Item = &Change> {
     notable_among(&diff.rows, diff)
 }
 
-pub fn notable_among<'a>(
+/// The tests or outermost spans in which waiting grew, the most first.
+pub fn grown_spans(diff: &Diff) -> impl Iterator<Item = &Change> {
+    notable_among(&diff.spans, diff).filter(|row| row.new_ns > row.scaled_ns)
+}
+
+fn notable_among<'a>(
     rows: &'a [Change],
     diff: &Diff,
 ) -> impl Iterator<Item = &'a Change> + use<'a> {

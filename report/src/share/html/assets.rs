@@ -32,6 +32,7 @@ pub const PAGE_STYLE: &str = styles![
     "base.css",
     "tones.css",
     "findings.css",
+    "waterfall.css",
     "timeline.css",
     "flames.css",
     "views.css"
@@ -63,7 +64,8 @@ pub fn page_script() -> String {
         "theme.js",
         "tooltip.js",
         "tree.js",
-        "view.js"
+        "view.js",
+        "waterfall.js"
     ])
 }
 

@@ -18,6 +18,7 @@ mod opening;
 mod point;
 mod sample;
 mod sites;
+mod waterfall;
 
 use std::io::{self, Write};
 
@@ -28,12 +29,15 @@ use evtrace_format::Header;
 use self::collector::Collector;
 use self::data::PageData;
 use self::opening::Opening;
+pub use self::waterfall::{MOST_SPANS, Waterfalls};
 use crate::units;
 
 /// A sink that gathers all that the page shows.
 #[derive(Default)]
 pub struct Page {
     collector: Collector,
+    /// The slowest spans, which take a reading of their own.
+    pub waterfalls: Waterfalls,
 }
 
 #[derive(Template)]
@@ -41,6 +45,7 @@ pub struct Page {
 struct Document<'a> {
     summary: &'a Summary,
     opening: Opening,
+    waterfalls: Waterfalls,
     sampled_waits: Option<u64>,
     has_other: bool,
     data: String,
@@ -55,6 +60,7 @@ impl Page {
         let document = Document {
             summary: &analysis.summary,
             opening: Opening::new(analysis),
+            waterfalls: self.waterfalls,
             sampled_waits: data.sampled_waits(),
             has_other: data.catalog.has_other(),
             data: data.encode()?,

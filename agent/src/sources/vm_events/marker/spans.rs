@@ -73,6 +73,8 @@ fn text(context: &Context<'_>, token: u64) -> Option<TextId> {
 
 extern "system" fn token(jni: Jni<'_>, _: Obj<'_>, name: Option<Obj<'_>>) -> u64 {
     with_spans(|context| {
+        // The first span of a recording comes here, since its name needs a token.
+        context.recording.begin_hearing_virtual_rests();
         // SAFETY: the parameter's type.
         let name = unsafe { jni.text(name?) }.ok()?;
         let id = context.recording.registry.catalog.text(&name)?;
