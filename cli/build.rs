@@ -2,6 +2,7 @@
 //!
 //! Stable Cargo cannot depend on a cdylib, so this runs Cargo again with a target folder of its
 //! own. `EVTRACE_EMBED` skips that: it names a library to carry instead, or is `none`.
+//! `EVTRACE_EMBED_MUSL` names a second one, for JVMs on musl.
 
 use std::error::Error;
 use std::path::{Path, PathBuf};
@@ -14,10 +15,12 @@ const LIBRARY: &str = "libevtrace.so";
 
 fn main() -> Result<()> {
     println!("cargo::rerun-if-env-changed=EVTRACE_EMBED");
+    println!("cargo::rerun-if-env-changed=EVTRACE_EMBED_MUSL");
     let out = PathBuf::from(env::var("OUT_DIR")?);
     let workspace = Path::new(&env::var("CARGO_MANIFEST_DIR")?).join("..");
     let source = match env::var_os("EVTRACE_EMBED") {
-        _ if cfg!(clippy) => None,
+        // Elsewhere the command only reads traces.
+        _ if cfg!(clippy) || env::var("CARGO_CFG_TARGET_OS")? != "linux" => None,
         Some(choice) if choice == "none" => None,
         Some(path) if !path.is_empty() => {
             let path = workspace.join(path);
@@ -26,13 +29,22 @@ fn main() -> Result<()> {
         }
         _ => Some(build_agent(&workspace, &out)?),
     };
+    let for_musl = env::var_os("EVTRACE_EMBED_MUSL").filter(|path| !path.is_empty());
+    let for_musl = for_musl.map(|path| workspace.join(path));
+    for_musl.as_deref().inspect(|path| watch(path));
+    carry(source, &out.join(LIBRARY))?;
+    carry(for_musl, &out.join("libevtrace-musl.so"))
+}
+
+/// Copies a library to where the command includes it from. An empty file stands for none.
+fn carry(source: Option<PathBuf>, place: &Path) -> Result<()> {
     let bytes = match source {
         Some(path) => {
             fs::read(&path).map_err(|e| format!("cannot read {}: {e}", path.display()))?
         }
         None => Vec::new(),
     };
-    Ok(fs::write(out.join(LIBRARY), bytes)?)
+    Ok(fs::write(place, bytes)?)
 }
 
 fn build_agent(workspace: &Path, out: &Path) -> Result<PathBuf> {
@@ -40,10 +52,17 @@ fn build_agent(workspace: &Path, out: &Path) -> Result<PathBuf> {
     // build the agent from nothing each time. The profile's folder stays.
     let folder = out.ancestors().nth(3).unwrap_or(out).join("embedded-agent");
     let target = env::var("TARGET")?;
+    let mut flags = env::var("CARGO_ENCODED_RUSTFLAGS")?;
+    // Rust links statically for musl, and then makes no shared library.
+    if env::var("CARGO_CFG_TARGET_ENV")? == "musl" {
+        flags.extend((!flags.is_empty()).then_some('\x1f'));
+        flags.push_str("-Ctarget-feature=-crt-static");
+    }
     let status = Command::new(env::var("CARGO")?)
         .args(["build", "--release", "--locked", "--package=evtrace-agent"])
         .args(["--target", &target])
         .current_dir(workspace)
+        .env("CARGO_ENCODED_RUSTFLAGS", flags)
         .env("CARGO_TARGET_DIR", &folder)
         // The outer Cargo holds the lock of any build folder that the user has configured.
         .env("CARGO_BUILD_BUILD_DIR", &folder)

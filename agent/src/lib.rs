@@ -89,14 +89,10 @@ pub unsafe extern "C" fn Agent_OnAttach(
     let (vm, options) = unsafe { (Vm::from_raw(vm), option_text(options)) };
     let served = fenced(Site::Control, || {
         let (vm, options) = (vm?, options.map_err(fault::say).ok()?);
-        // SAFETY: the attach listener is a Java thread, and has called us as native code.
-        unsafe {
-            vm.with_jni(|jni| {
-                jni.scope(|jni| {
-                    control::serve(jni, control::take_up_residence(vm, false), &options)
-                })
-            })
-        }
+        Some(control::serve(
+            control::take_up_residence(vm, false),
+            &options,
+        ))
     });
     if served == Some(true) {
         JNI_OK

@@ -4,10 +4,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::Result;
-use rustix::process::Signal;
+use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::flag;
-
-use crate::client::jvm::Process;
 
 /// Whether we were asked to end.
 #[derive(Clone)]
@@ -17,11 +15,14 @@ impl Interrupt {
     /// From now on the first such signal is only noted. A second Ctrl-C ends us at once.
     pub fn catch() -> Result<Self> {
         let asked = Arc::new(AtomicBool::new(false));
-        flag::register_conditional_default(Signal::INT.as_raw(), Arc::clone(&asked))?;
+        flag::register_conditional_default(SIGINT, Arc::clone(&asked))?;
+        for signal in [SIGINT, SIGTERM] {
+            flag::register(signal, Arc::clone(&asked))?;
+        }
         // Under `nohup`, the end of the terminal is no reason to stop.
-        let hangup = (!is_ignored(Signal::HUP)).then_some(Signal::HUP);
-        for signal in [Signal::INT, Signal::TERM].into_iter().chain(hangup) {
-            flag::register(signal.as_raw(), Arc::clone(&asked))?;
+        #[cfg(target_os = "linux")]
+        if !is_ignored(rustix::process::Signal::HUP) {
+            flag::register(signal_hook::consts::SIGHUP, Arc::clone(&asked))?;
         }
         Ok(Self(asked))
     }
@@ -32,7 +33,8 @@ impl Interrupt {
 }
 
 /// Whether whoever started us had `signal` ignored.
-pub fn is_ignored(signal: Signal) -> bool {
-    let status = Process::open(std::process::id()).and_then(|us| us.status());
+#[cfg(target_os = "linux")]
+pub fn is_ignored(signal: rustix::process::Signal) -> bool {
+    let status = crate::client::jvm::Process::open(std::process::id()).and_then(|us| us.status());
     status.is_ok_and(|status| status.ignores(signal))
 }

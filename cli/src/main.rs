@@ -1,9 +1,11 @@
 //! The `evtrace` command: runs a subcommand and turns its outcome into an exit status.
 //!
 //! Each command has a file in `commands`. They share the attach `client`, the reading of `inputs`
-//! and the `output`, none of which knows of a command.
+//! and the `output`, none of which knows of a command. The client and its commands exist only on
+//! Linux; elsewhere traces can be read.
 #![forbid(unsafe_code)]
 
+#[cfg(target_os = "linux")]
 mod client;
 mod commands;
 mod inputs;

@@ -2,6 +2,7 @@
 //! messages that control a running agent, and how recordings share a folder.
 #![forbid(unsafe_code)]
 
+#[cfg(target_os = "linux")]
 pub mod files;
 pub mod messages;
 pub mod options;

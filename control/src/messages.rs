@@ -1,8 +1,8 @@
 //! How the command talks to a resident agent.
 //!
-//! An attach returns only an integer, so the command puts a [`Request`] into a file that the JVM's
-//! user owns, and loads the agent with `control=PATH`. Before `Agent_OnAttach` returns, the agent
-//! replaces the file's content with a [`Reply`]. Both are JSON, so that either side may be newer.
+//! The command puts a [`Request`] into a file that the JVM's user owns, and tells the agent its path:
+//! through the agent's [`Pipe`], or as `control=PATH` in the attach that loads it. The agent replaces
+//! the file's content with a [`Reply`]. Both are JSON, so that either side may be newer.
 //! Paths are as the JVM sees them.
 
 use evtrace_format::{EndReason, Mechanism};
@@ -10,6 +10,39 @@ use serde::{Deserialize, Serialize};
 
 /// The version of these messages. It changes only when an older agent would misread a request.
 pub const VERSION: u32 = 1;
+
+/// How the name of the mapping starts that a resident agent leaves in its process.
+pub const RESIDENT: &str = "evtrace-resident-agent";
+
+/// The nameless pipe from which a resident agent reads the paths of requests, each ended by a zero.
+/// From outside it is reached only as `/proc/PID/fd/N`, which Linux keeps to the process's user.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Pipe {
+    /// Its number in the JVM.
+    pub descriptor: i32,
+    /// Tells it from a file that has since got that number.
+    pub inode: u64,
+}
+
+impl Pipe {
+    /// The most bytes of a path, with its zero, that Linux writes in one piece.
+    pub const LONGEST_PATH: usize = 4096;
+
+    /// The name for the resident agent's mapping that makes this pipe known.
+    pub fn announcement(self) -> String {
+        format!("{RESIDENT}:{}:{}", self.descriptor, self.inode)
+    }
+
+    /// The pipe that a mapping's name tells of.
+    pub fn announced_by(name: &str) -> Option<Self> {
+        let numbers = name.split_once(RESIDENT)?.1.strip_prefix(':')?;
+        let (descriptor, inode) = numbers.split_once(':')?;
+        Some(Self {
+            descriptor: descriptor.parse().ok()?,
+            inode: inode.parse().ok()?,
+        })
+    }
+}
 
 /// What the command asks.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

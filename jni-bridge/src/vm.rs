@@ -1,10 +1,10 @@
 //! The process's one JVM.
 
-use std::ffi::c_void;
+use std::ffi::{CStr, c_void};
 use std::ptr::{self, NonNull};
 use std::sync::atomic::{AtomicPtr, Ordering};
 
-use jni::sys::{JNI_OK, JNI_VERSION_1_6, JavaVM, jint};
+use jni::sys::{JNI_OK, JNI_VERSION_1_6, JNIInvokeInterface__1_4, JavaVM, JavaVMAttachArgs, jint};
 
 use crate::Jni;
 
@@ -42,8 +42,7 @@ impl Vm {
 
     /// The address of a function of the JVM, by which its library can be found.
     pub fn code_address(self) -> *const c_void {
-        // SAFETY: the table lives as long as the process.
-        unsafe { (**self.as_raw()).v1_2.GetEnv as *const c_void }
+        self.functions().GetEnv as *const c_void
     }
 
     /// The calling thread's `JNIEnv` pointer, if it is a Java thread. This reads a thread-local and
@@ -63,12 +62,53 @@ impl Vm {
         Some(body(unsafe { Jni::from_raw(raw.as_ptr().cast()) }))
     }
 
+    /// As [`with_jni`](Self::with_jni), but a thread that the JVM does not know is a daemon with this
+    /// name for the time. None if the JVM will not have it, as when its heap is full or it has ended.
+    ///
+    /// # Safety
+    /// As for `with_jni`, and the JVM has started.
+    pub unsafe fn attached<T>(
+        self,
+        name: &CStr,
+        body: impl for<'a> FnOnce(Jni<'a>) -> T,
+    ) -> Option<T> {
+        struct Attachment(Vm);
+        impl Drop for Attachment {
+            fn drop(&mut self) {
+                // SAFETY: this thread was attached, and has no Java frames.
+                unsafe { (self.0.functions().DetachCurrentThread)(self.0.as_raw()) };
+            }
+        }
+        let mut _attachment = None;
+        if self.env_address().is_none() {
+            let mut arguments = JavaVMAttachArgs {
+                version: JNI_VERSION_1_6,
+                name: name.as_ptr().cast_mut(),
+                group: ptr::null_mut(),
+            };
+            let (attach, mut env) = (
+                self.functions().AttachCurrentThreadAsDaemon,
+                ptr::null_mut(),
+            );
+            // SAFETY: the JVM only reads the arguments, and writes one pointer.
+            let code = unsafe { attach(self.as_raw(), &mut env, (&raw mut arguments).cast()) };
+            _attachment = (code == JNI_OK).then(|| Attachment(self));
+        }
+        // SAFETY: the caller's promise.
+        unsafe { self.with_jni(body) }
+    }
+
+    fn functions(self) -> &'static JNIInvokeInterface__1_4 {
+        // SAFETY: the table lives as long as the process, and every JVM has this version.
+        unsafe { &(**self.as_raw()).v1_4 }
+    }
+
     #[inline]
     pub(crate) fn interface(self, version: jint) -> Option<NonNull<c_void>> {
         let mut interface = ptr::null_mut();
         // SAFETY: `GetEnv` may be called on any thread, and writes one pointer.
         let code =
-            unsafe { ((**self.as_raw()).v1_2.GetEnv)(self.as_raw(), &mut interface, version) };
+            unsafe { ((**self.as_raw()).v1_4.GetEnv)(self.as_raw(), &mut interface, version) };
         NonNull::new(interface).filter(|_| code == JNI_OK)
     }
 }

@@ -26,12 +26,14 @@ fn event_thread(thread: Obj<'_>) -> JavaThread<'_> {
 
 // SAFETY: the collector's callbacks set a flag.
 unsafe impl Events for Callbacks {
-    fn vm_init(jni: Jni<'_>) {
+    fn vm_init(_: Jni<'_>) {
         fenced(Site::Control, || {
-            let plan = locked(&AT_LAUNCH).take()?;
-            plan.start(jni, Jvm::get()?, false)
-                .map_err(|error| fault::say(format!("nothing is traced: {error}")))
-                .ok()
+            let (jvm, plan) = (Jvm::get()?, locked(&AT_LAUNCH).take());
+            if let Some(Err(error)) = plan.map(|plan| plan.start(jvm, false)) {
+                fault::say(format!("nothing is traced: {error}"));
+            }
+            super::listen(jvm);
+            Some(())
         });
     }
 

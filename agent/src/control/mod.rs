@@ -1,32 +1,45 @@
-//! What the JVM and the `evtrace` command ask of the agent: options at launch, and on an attach a
-//! request in a file from the command, or plain options from `jcmd` or the Attach API.
+//! What the JVM and the `evtrace` command ask of the agent: options at launch, plain options from
+//! `jcmd` or the Attach API, and the command's requests, each in a file.
 
 mod callbacks;
+mod listener;
 mod residence;
 
 use std::fs::File;
 use std::io::{Read, Seek, Write};
 use std::os::unix::fs::OpenOptionsExt;
+use std::path::Path;
+use std::sync::Mutex;
 use std::time::Duration;
 
 use evtrace_control::messages::{Command, Reply, Request, Status, VERSION};
 use evtrace_control::options::Options;
 use evtrace_format::EndReason;
-use jni_bridge::{Event, Jni, Vm};
+use jni_bridge::{Event, Vm};
 
 use crate::jvm::Jvm;
 use crate::sources::hooks;
 use crate::sync::locked;
 use crate::{fault, session};
+use listener::Listener;
 
 const LARGEST_REQUEST: u64 = 4 << 20;
+
+/// The pipe, until the JVM is ready for requests.
+static LISTENER: Mutex<Option<Listener>> = Mutex::new(None);
+/// Requests are served one at a time, whichever way they come.
+static TURN: Mutex<()> = Mutex::new(());
 
 /// The JVM, or why the agent cannot live in it.
 pub type Residence = Result<&'static Jvm, String>;
 
 /// Settles in the JVM, unless the agent already has.
 pub fn take_up_residence(vm: Vm, from_launch: bool) -> Residence {
-    residence::claim()?;
+    if let Some(jvm) = Jvm::get() {
+        return Ok(jvm);
+    }
+    let listener = Listener::open().map_err(say_deaf).ok();
+    residence::claim(listener.as_ref().map(|listener| listener.pipe))?;
     let enter = || {
         let jvm = Jvm::enter(vm, from_launch)?;
         jvm.jvmti.set_callbacks::<callbacks::Callbacks>()?;
@@ -36,7 +49,30 @@ pub fn take_up_residence(vm: Vm, from_launch: bool) -> Residence {
         }
         Ok(jvm)
     };
-    enter().map_err(|error: jni_bridge::Error| format!("this JVM cannot be traced: {error}"))
+    let jvm = enter()
+        .map_err(|error: jni_bridge::Error| format!("this JVM cannot be traced: {error}"))?;
+    *locked(&LISTENER) = listener;
+    if !from_launch {
+        listen(jvm);
+    }
+    Ok(jvm)
+}
+
+/// Begins to serve the pipe. The JVM must have started.
+fn listen(jvm: &'static Jvm) {
+    let answer = move |path: &Path| {
+        let _turn = locked(&TURN);
+        answer(Ok(jvm), path).unwrap_or_else(fault::say);
+    };
+    if let Some(listener) = locked(&LISTENER).take() {
+        listener.serve(answer).unwrap_or_else(say_deaf);
+    }
+}
+
+fn say_deaf(error: std::io::Error) {
+    fault::say(format!(
+        "commands can reach the agent only by an attach: {error}"
+    ));
 }
 
 /// Prepares the recording that the command line asks for.
@@ -57,16 +93,15 @@ pub fn load(vm: Vm, options: &str) -> Result<(), String> {
 }
 
 /// Returns whether the caller is to be told of success. One that sent a file reads the reply there.
-pub fn serve(jni: Jni<'_>, jvm: Residence, text: &str) -> bool {
+pub fn serve(jvm: Residence, text: &str) -> bool {
+    let _turn = locked(&TURN);
     let outcome = match text {
-        "stop" => jvm.and_then(|jvm| execute(jni, jvm, Command::Stop)),
+        "stop" => jvm.and_then(|jvm| execute(jvm, Command::Stop)),
         "status" => jvm.map(|_| fault::say(describe(session::status()))),
         _ => match text.strip_prefix("control=") {
-            Some(path) => answer(jni, jvm, path)
-                .map_err(|error| format!("cannot use the control file {path}: {error}")),
+            Some(path) => answer(jvm, Path::new(path)),
             None => jvm.and_then(|jvm| {
                 start(
-                    jni,
                     jvm,
                     Options::parse(text).map_err(|error| error.to_string())?,
                 )
@@ -76,7 +111,12 @@ pub fn serve(jni: Jni<'_>, jvm: Residence, text: &str) -> bool {
     outcome.map_err(fault::say).is_ok()
 }
 
-fn answer(jni: Jni<'_>, jvm: Residence, path: &str) -> std::io::Result<()> {
+fn answer(jvm: Residence, path: &Path) -> Result<(), String> {
+    replace_request(jvm, path)
+        .map_err(|error| format!("cannot use the control file {}: {error}", path.display()))
+}
+
+fn replace_request(jvm: Residence, path: &Path) -> std::io::Result<()> {
     let mut file = File::options()
         .read(true)
         .write(true)
@@ -100,7 +140,7 @@ fn answer(jni: Jni<'_>, jvm: Residence, path: &str) -> std::io::Result<()> {
         )
     };
     let error = jvm
-        .and_then(|jvm| execute(jni, jvm, command.ok_or_else(too_old)?))
+        .and_then(|jvm| execute(jvm, command.ok_or_else(too_old)?))
         .err();
     file.set_len(0)?;
     file.rewind()?;
@@ -111,10 +151,9 @@ fn answer(jni: Jni<'_>, jvm: Residence, path: &str) -> std::io::Result<()> {
     })?)
 }
 
-fn execute(jni: Jni<'_>, jvm: &'static Jvm, command: Command) -> Result<(), String> {
+fn execute(jvm: &'static Jvm, command: Command) -> Result<(), String> {
     match command {
         Command::Start { options } => start(
-            jni,
             jvm,
             Options::from_pairs(&options).map_err(|error| error.to_string())?,
         ),
@@ -123,17 +162,17 @@ fn execute(jni: Jni<'_>, jvm: &'static Jvm, command: Command) -> Result<(), Stri
         Command::Mark { .. } if !session::is_recording() => {
             Err("no recording is under way".to_owned())
         }
-        Command::Mark { text } => hooks::marker(jni, &text).ok_or_else(|| {
+        Command::Mark { text } => hooks::marker(None, &text).ok_or_else(|| {
             "this recording takes no markers; its events lack the group marker".to_owned()
         }),
         Command::Snapshot { out, watch_ms } => {
-            session::snapshot(jni, jvm, &out, Duration::from_millis(watch_ms))
+            session::snapshot(jvm, &out, Duration::from_millis(watch_ms))
         }
     }
 }
 
-fn start(jni: Jni<'_>, jvm: &'static Jvm, options: Options) -> Result<(), String> {
-    session::Plan::new(options)?.start(jni, jvm, true)
+fn start(jvm: &'static Jvm, options: Options) -> Result<(), String> {
+    session::Plan::new(options)?.start(jvm, true)
 }
 
 fn describe(status: Option<Status>) -> String {

@@ -78,7 +78,25 @@ impl Plan {
     }
 
     /// Returns once the probes are on, or at once if there is a delay.
-    pub fn start(self, jni: Jni<'_>, jvm: &'static Jvm, has_history: bool) -> Result<(), String> {
+    /// The JVM has started, and the caller is in native code or no Java thread.
+    pub fn start(self, jvm: &'static Jvm, has_history: bool) -> Result<(), String> {
+        let spawn = |jni: Jni<'_>| jni.scope(|jni| self.spawn(jni, jvm, has_history));
+        // SAFETY: only `control` starts recordings: on VMInit, on an attach, or from the listener.
+        let spawned = unsafe { jvm.vm.attached(c"evtrace-listen", spawn) };
+        let outcome =
+            spawned.ok_or("the JVM takes no further thread; it is out of memory, or ending")??;
+        outcome.recv_timeout(PATIENCE).unwrap_or_else(|_| {
+            Err(fault::take().unwrap_or_else(|| "the recording did not start in time".to_owned()))
+        })
+    }
+
+    /// Starts the controller's thread, which will say whether the recording has begun.
+    fn spawn(
+        self,
+        jni: Jni<'_>,
+        jvm: &'static Jvm,
+        has_history: bool,
+    ) -> Result<Receiver<Result<(), String>>, String> {
         let ((orders, inbox), (finishing, finished), (report, outcome)) =
             (unbounded(), bounded(0), bounded(1));
         let java = jvm.java(jni).map_err(|error| error.to_string())?;
@@ -113,9 +131,7 @@ impl Plan {
             locked(&STATE).line = None;
             return Err(format!("the agent's thread cannot start: {error}"));
         }
-        outcome.recv_timeout(PATIENCE).unwrap_or_else(|_| {
-            Err(fault::take().unwrap_or_else(|| "the recording did not start in time".to_owned()))
-        })
+        Ok(outcome)
     }
 
     /// The controller's thread.
@@ -217,7 +233,7 @@ pub fn is_recording() -> bool {
 }
 
 /// Writes the waits that are open now, and their owners, to `out`.
-pub fn snapshot(jni: Jni<'_>, jvm: &'static Jvm, out: &str, watch: Duration) -> Result<(), String> {
+pub fn snapshot(jvm: &'static Jvm, out: &str, watch: Duration) -> Result<(), String> {
     let options = Options {
         out: out.to_owned(),
         ..Options::default()
@@ -235,7 +251,7 @@ pub fn snapshot(jni: Jni<'_>, jvm: &'static Jvm, out: &str, watch: Duration) -> 
     let output = Output::open(&options).map_err(|error| error.to_string());
     let outcome = output
         .map(Output::without_code)
-        .and_then(|output| Plan { options, output }.start(jni, jvm, true))
+        .and_then(|output| Plan { options, output }.start(jvm, true))
         .map(|()| std::thread::sleep(watch))
         .and_then(|()| stop(EndReason::Stopped));
     locked(&STATE).last = last;

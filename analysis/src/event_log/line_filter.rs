@@ -193,7 +193,7 @@ fn has_frame(stack: StackId, patterns: &[Pattern], definitions: &Definitions) ->
     let frames = definitions
         .stack(stack)
         .into_iter()
-        .flat_map(|stack| &stack.frames);
+        .flat_map(|stack| stack.frames);
     let mut names = frames.filter_map(|frame| {
         let method = definitions.method(frame.method)?;
         Some(format!(

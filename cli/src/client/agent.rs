@@ -7,11 +7,12 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use evtrace_control::messages::{self, Command, Reply, Request, Status};
 use evtrace_report::terminal;
 
-use super::jvm::{self, Folder, Jvm, Loaded, PrivateFolder};
+use super::jvm::{self, ANSWER_PATIENCE, Folder, Jvm, Loaded, PrivateFolder};
 use super::library;
 
 const CONTROL_FILE: &str = "control.json";
 const MAX_REPLY: u64 = 64 << 20;
+const SEE_STDERR: &str = "look for a line that starts with `evtrace:` on the JVM's stderr";
 
 /// The arguments that say which JVM a command is for.
 #[derive(clap::Args)]
@@ -19,19 +20,21 @@ pub struct Target {
     /// The JVM's process id, as `evtrace ps` shows it
     pid: u32,
     /// A folder, as the JVM sees it, for the agent and for traces on their way out
-    #[arg(long, value_name = "DIR", default_value = "/tmp", display_order = 100)]
-    tmp_dir: PathBuf,
+    /// [default: /tmp, or its -XX:AltTempDir]
+    #[arg(long, value_name = "DIR", display_order = 100)]
+    tmp_dir: Option<PathBuf>,
 }
 
 impl Target {
     pub fn open(&self) -> Result<Agent> {
         ensure!(
-            self.tmp_dir.is_absolute(),
+            self.tmp_dir.as_deref().is_none_or(Path::is_absolute),
             "--tmp-dir needs an absolute path, as the JVM sees it"
         );
+        let jvm = Jvm::open(self.pid)?;
         Ok(Agent {
-            jvm: Jvm::open(self.pid)?,
-            tmp_dir: self.tmp_dir.clone(),
+            tmp_dir: (self.tmp_dir.clone()).unwrap_or_else(|| jvm.temporary_path()),
+            jvm,
         })
     }
 }
@@ -45,7 +48,7 @@ pub struct Agent {
 impl Agent {
     /// The recording under way or last ended. A JVM without the agent is left untouched.
     pub fn status(&self) -> Result<Option<Status>> {
-        if self.jvm.agent_copies()?.is_empty() {
+        if !self.jvm.has_agent()? {
             return Ok(None);
         }
         self.ask(Command::Status)
@@ -71,38 +74,52 @@ impl Agent {
             version: messages::VERSION,
             command,
         })?;
-        let mut copies = jvm.agent_copies()?.into_iter();
-        let library = copies
-            .next()
-            .map_or_else(|| self.bring_library(folder), Ok)?;
-        let mut reply = self.exchange(&library, folder, &request)?;
-        // A copy that is not the one at work refuses everything, and knows of no recording.
-        let may_be_spare = |reply: &Reply| reply.error.is_some() && reply.status.is_none();
-        if may_be_spare(&reply) {
-            let mut others = copies.filter_map(|copy| self.exchange(&copy, folder, &request).ok());
-            reply = others.find(|other| !may_be_spare(other)).unwrap_or(reply);
-        }
+        self.put(folder, CONTROL_FILE, &request)?;
+        let control = folder.path.join(CONTROL_FILE);
+        let reply = match jvm.agent_pipe() {
+            Some(pipe) => {
+                if let Some(obstacle) = jvm.not_running() {
+                    bail!("{jvm} {obstacle}");
+                }
+                (pipe.send(&control))
+                    .with_context(|| format!("cannot reach the agent in {jvm}"))?;
+                self.await_reply(folder)?
+            }
+            None => self.load(folder, &control)?,
+        };
         match reply.error {
             Some(error) => bail!("{jvm}: {}", terminal::escape(&error)),
             None => Ok(reply.status),
         }
     }
 
-    fn exchange(&self, library: &Path, folder: &Folder, request: &[u8]) -> Result<Reply> {
+    fn await_reply(&self, folder: &Folder) -> Result<Reply> {
         let jvm = &self.jvm;
-        let _ = folder.remove(CONTROL_FILE);
-        self.put(folder, CONTROL_FILE, request)?;
-        let control = folder.path.join(CONTROL_FILE);
+        let outcome = jvm::poll(ANSWER_PATIENCE, || {
+            let has_ended = !jvm.process.is_alive();
+            read_reply(folder)
+                .map(Ok)
+                .or_else(|| has_ended.then(|| Err(anyhow!("{jvm} has ended"))))
+        });
+        outcome.with_context(|| {
+            let seconds = ANSWER_PATIENCE.as_secs();
+            format!("the agent in {jvm} did not answer within {seconds} s\nhelp: {SEE_STDERR}")
+        })?
+    }
+
+    /// Hands over the request in an attach, which loads the agent unless it is there.
+    fn load(&self, folder: &Folder, control: &Path) -> Result<Reply> {
+        let jvm = &self.jvm;
+        let resident = jvm.agent_library()?;
+        let is_resident = resident.is_some();
+        let library = resident.map_or_else(|| self.bring_library(folder), Ok)?;
         // No option follows this one, so the agent takes the rest as it stands.
         let options = format!("control={}", control.display());
-        let loaded = jvm.connect()?.load(library, &options);
+        let loaded = jvm.connect()?.load(&library, &options);
         match loaded.with_context(|| format!("{jvm} did not answer"))? {
-            Loaded::Refused(reason) => Err(self.refusal(&reason)),
+            Loaded::Refused(reason) => Err(self.refusal(&reason, is_resident)),
             Loaded::Returned(code) => read_reply(folder).with_context(|| {
-                format!(
-                    "the agent in {jvm} returned {code} and no reply\n\
-                     help: look for a line that starts with `evtrace:` on the JVM's stderr"
-                )
+                format!("the agent in {jvm} returned {code} and no reply\nhelp: {SEE_STDERR}")
             }),
         }
     }
@@ -118,8 +135,8 @@ impl Agent {
     /// The file goes with its folder after the load: the JVM keeps the mapping, and the linker
     /// still knows the library by this name.
     fn bring_library(&self, folder: &Folder) -> Result<PathBuf> {
-        let bytes = library::bytes()?;
-        jvm::libc::check(&self.jvm, &bytes)?;
+        let bytes = library::bytes(self.jvm.libc()?)?;
+        self.jvm.check_libc(&bytes)?;
         ensure!(
             !folder.is_noexec(),
             "{} of {} is mounted noexec, so the agent cannot be loaded from there\n\
@@ -146,12 +163,19 @@ impl Agent {
         )
     }
 
-    fn refusal(&self, reason: &str) -> anyhow::Error {
-        let help = if reason.contains("EnableDynamicAgentLoading") {
-            "restart it with that option, or with -agentpath:$(evtrace agent-path)"
-        } else {
-            "check that the JVM is for the same processor as evtrace, and that no security policy \
-             forbids libraries from the --tmp-dir"
+    fn refusal(&self, reason: &str, is_resident: bool) -> anyhow::Error {
+        let help = match (reason.contains("EnableDynamicAgentLoading"), is_resident) {
+            (true, false) => {
+                "restart it with that option, or with -agentpath:$(evtrace agent-path)"
+            }
+            (true, true) => {
+                "its agent takes commands only by an attach, as an older evtrace's does; restart it \
+                 with that option, or with the agent of this evtrace"
+            }
+            (false, _) => {
+                "check that the JVM is for the same processor as evtrace, and that no security \
+                 policy forbids libraries from the --tmp-dir"
+            }
         };
         let reason = if reason.is_empty() {
             "it gave no reason"

@@ -10,6 +10,7 @@ use std::{env, fs};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use rustix::fs::StatVfsMountFlags;
 
+use super::libc::Libc;
 use super::own_folder;
 
 /// The name of the library's file.
@@ -17,33 +18,35 @@ pub const FILE_NAME: &str = "libevtrace.so";
 
 /// Empty in a build with `EVTRACE_EMBED=none`.
 static EMBEDDED: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/libevtrace.so"));
+/// Empty unless the build was given `EVTRACE_EMBED_MUSL`.
+static EMBEDDED_MUSL: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/libevtrace-musl.so"));
 
-/// The library's content.
-pub fn bytes() -> Result<Cow<'static, [u8]>> {
-    let Some(path) = external()? else {
-        return Ok(Cow::Borrowed(EMBEDDED));
+/// The content of the library for JVMs on `libc`, or of the only one that there is.
+pub fn bytes(libc: Libc) -> Result<Cow<'static, [u8]>> {
+    let Some(path) = external(libc)? else {
+        return Ok(Cow::Borrowed(embedded(libc)));
     };
     let bytes = fs::read(&path).with_context(|| format!("cannot read {}", path.display()))?;
     Ok(Cow::Owned(bytes))
 }
 
 /// The absolute path of a copy that stays, for JVMs that start later.
-pub fn path() -> Result<PathBuf> {
-    if let Some(path) = external()? {
+pub fn path(libc: Libc) -> Result<PathBuf> {
+    if let Some(path) = external(libc)? {
         return Ok(path);
     }
     let mut hasher = DefaultHasher::new();
-    hasher.write(EMBEDDED);
+    hasher.write(embedded(libc));
     let build = format!("{}-{:016x}", env!("CARGO_PKG_VERSION"), hasher.finish());
-    if let Some(path) = cache().and_then(|cache| write_into(&cache.join(&build)).ok()) {
+    if let Some(path) = cache().and_then(|cache| write_into(&cache.join(&build), libc).ok()) {
         return Ok(path);
     }
-    write_into(&own_folder::path()?.join(build))
+    write_into(&own_folder::path()?.join(build), libc)
 }
 
 /// Puts the library into `folder` and gives its absolute path.
-pub fn write_into(folder: &Path) -> Result<PathBuf> {
-    let bytes = bytes()?;
+pub fn write_into(folder: &Path, libc: Libc) -> Result<PathBuf> {
+    let bytes = bytes(libc)?;
     let path = std::path::absolute(folder)?.join(FILE_NAME);
     let cannot_write = || format!("cannot write {}", path.display());
     fs::create_dir_all(folder).with_context(cannot_write)?;
@@ -66,19 +69,29 @@ pub fn write_into(folder: &Path) -> Result<PathBuf> {
     Ok(path)
 }
 
+fn embedded(libc: Libc) -> &'static [u8] {
+    match libc {
+        Libc::Musl if !EMBEDDED_MUSL.is_empty() => EMBEDDED_MUSL,
+        _ => EMBEDDED,
+    }
+}
+
 /// The library to use instead of the embedded one, if any.
-fn external() -> Result<Option<PathBuf>> {
+fn external(libc: Libc) -> Result<Option<PathBuf>> {
     if let Some(chosen) = env::var_os("EVTRACE_AGENT").filter(|chosen| !chosen.is_empty()) {
         let path = fs::canonicalize(&chosen)
             .map_err(|error| anyhow!("EVTRACE_AGENT names {}: {error}", chosen.display()))?;
         return Ok(Some(path));
     }
-    if !EMBEDDED.is_empty() {
+    if !embedded(libc).is_empty() {
         return Ok(None);
     }
     let binary = env::current_exe()?;
-    let places = [FILE_NAME.into(), Path::new("../lib").join(FILE_NAME)];
-    let mut found = places.iter().map(|place| binary.with_file_name(place));
+    let folders: &[&str] = match libc {
+        Libc::Musl => &["musl", "../lib/musl", ".", "../lib"],
+        Libc::Glibc => &[".", "../lib"],
+    };
+    let mut found = (folders.iter()).map(|folder| binary.with_file_name(folder).join(FILE_NAME));
     match found.find_map(|path| fs::canonicalize(path).ok()) {
         Some(path) => Ok(Some(path)),
         None => bail!(

@@ -3,6 +3,7 @@
 pub mod agent;
 pub mod class_dump;
 pub mod jvm;
+pub mod libc;
 pub mod library;
 pub mod maven;
 mod own_folder;

@@ -22,7 +22,7 @@ use crate::output::say;
 const TICK: Duration = Duration::from_millis(50);
 
 /// The agent writes at least once a second, so a trace that stands still for this long has probably
-/// ended. We ask only then, because the JVM keeps a record of every request for good.
+/// ended. We ask only then.
 const STANDSTILL: Duration = Duration::from_secs(2);
 
 #[derive(clap::Args)]
@@ -178,7 +178,7 @@ fn wait(
     }
 }
 
-/// An exiting JVM closes its attach socket some time before it is gone.
+/// An exiting JVM stops answering some time before it is gone.
 fn is_exiting(agent: &Agent) -> bool {
     jvm::poll(STANDSTILL, || (!agent.jvm.process.is_alive()).then_some(())).is_some()
 }

@@ -1,6 +1,8 @@
 //! The commands, one to a file.
 
+#[cfg(target_os = "linux")]
 mod agent_path;
+#[cfg(target_os = "linux")]
 mod attach;
 mod check;
 mod completions;
@@ -9,14 +11,21 @@ mod dump;
 mod explain;
 mod export;
 mod html;
+#[cfg(target_os = "linux")]
 mod mark;
+#[cfg(target_os = "linux")]
 mod ps;
 mod report;
+#[cfg(target_os = "linux")]
 mod run;
 mod serve;
+#[cfg(target_os = "linux")]
 mod snapshot;
+#[cfg(target_os = "linux")]
 mod status;
+#[cfg(target_os = "linux")]
 mod stop;
+#[cfg(target_os = "linux")]
 mod top;
 mod verify;
 
@@ -24,11 +33,17 @@ use std::process::ExitCode;
 
 use clap::CommandFactory;
 
+#[cfg(target_os = "linux")]
 const EXAMPLES: &str = "\
 Examples:
   evtrace run -- java -jar app.jar      Trace a program and print the report
   evtrace attach 4242 --duration 30s    Trace a JVM that is already running
   evtrace html trace.bin -o locks.html  Explore a trace in the browser";
+#[cfg(not(target_os = "linux"))]
+const EXAMPLES: &str = "\
+Examples:
+  evtrace report trace.bin              Read a trace; recording one takes Linux
+  evtrace html trace.bin -o locks.html  Explore it in the browser";
 
 /// Shows which code held the lock while other Java threads waited.
 #[derive(clap::Parser)]
@@ -41,20 +56,28 @@ pub struct Cli {
 #[derive(clap::Subcommand)]
 enum Command {
     /// Trace every JVM that a command starts, and print the report
+    #[cfg(target_os = "linux")]
     Run(run::Run),
     /// List the JVMs that can be attached to
+    #[cfg(target_os = "linux")]
     Ps(ps::Ps),
     /// Trace a running JVM, and print the report
+    #[cfg(target_os = "linux")]
     Attach(attach::Attach),
     /// End a JVM's recording
+    #[cfg(target_os = "linux")]
     Stop(stop::Stop),
     /// Describe a JVM's recording, and what it costs
+    #[cfg(target_os = "linux")]
     Status(status::Status),
     /// Put a marker into a JVM's recording
+    #[cfg(target_os = "linux")]
     Mark(mark::Mark),
     /// Show who holds and who waits for each lock now, with deadlocks
+    #[cfg(target_os = "linux")]
     Snapshot(snapshot::Snapshot),
     /// Watch a JVM's worst locks and their holders live
+    #[cfg(target_os = "linux")]
     Top(top::Top),
     /// Show which code held the locks that threads waited for
     Report(report::Report),
@@ -75,6 +98,7 @@ enum Command {
     /// Check a trace's checksums, references and ordering
     Verify(verify::Verify),
     /// Write out the agent's library and print its path, for -agentpath
+    #[cfg(target_os = "linux")]
     AgentPath(agent_path::AgentPath),
     /// Print a shell's completion script
     Completions(completions::Completions),
@@ -83,13 +107,21 @@ enum Command {
 impl Cli {
     pub fn run(self) -> anyhow::Result<ExitCode> {
         match self.command {
+            #[cfg(target_os = "linux")]
             Command::Run(command) => return command.run(),
+            #[cfg(target_os = "linux")]
             Command::Ps(command) => command.run(),
+            #[cfg(target_os = "linux")]
             Command::Attach(command) => command.run(),
+            #[cfg(target_os = "linux")]
             Command::Stop(command) => command.run(),
+            #[cfg(target_os = "linux")]
             Command::Status(command) => command.run(),
+            #[cfg(target_os = "linux")]
             Command::Mark(command) => command.run(),
+            #[cfg(target_os = "linux")]
             Command::Snapshot(command) => command.run(),
+            #[cfg(target_os = "linux")]
             Command::Top(command) => command.run(),
             Command::Report(command) => command.run(),
             Command::Explain(command) => command.run(),
@@ -100,6 +132,7 @@ impl Cli {
             Command::Check(command) => return command.run(),
             Command::Dump(command) => command.run(),
             Command::Verify(command) => return command.run(),
+            #[cfg(target_os = "linux")]
             Command::AgentPath(command) => command.run(),
             Command::Completions(command) => command.run(Self::command()),
         }?;

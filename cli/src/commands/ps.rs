@@ -68,7 +68,7 @@ impl Entry {
             user: jvm.user.name(),
             java_version: jvm.java_version(),
             uptime_s: now.saturating_sub(jvm.process.started().ok()?).as_secs(),
-            agent: !jvm.agent_copies().ok()?.is_empty(),
+            agent: jvm.has_agent().ok()?,
             program: jvm.program()?,
             obstacle: jvm
                 .obstacle()

@@ -15,6 +15,7 @@ use signal_hook::iterator::SignalsInfo;
 use signal_hook::iterator::exfiltrator::WithRawSiginfo;
 
 use super::report;
+use crate::client::libc::Libc;
 use crate::client::settings::{Checked, Settings};
 use crate::client::trace_name::{Part, TraceName, describe};
 use crate::client::{class_dump, library, maven};
@@ -64,7 +65,7 @@ impl Run {
             tool_options.push(" ");
         }
         tool_options.push(agent_option(
-            &library::path()?,
+            &library::path(Libc::expected(Some(&self.command[0])))?,
             &settings,
             traces.pattern()?,
         )?);

@@ -2,11 +2,7 @@
 
 use std::fs::{File, Permissions};
 use std::io::{self, Seek};
-use std::os::fd::AsRawFd;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-
-use rustix::fs::{AtFlags, CWD};
 
 pub struct Draft {
     pub file: File,
@@ -27,23 +23,18 @@ impl Draft {
     /// Puts it in the place of whatever has its name. Without `permissions`, the umask decides.
     pub fn publish(mut self, permissions: Option<Permissions>) -> io::Result<()> {
         let mut builder = tempfile::Builder::new();
-        let mode = permissions.clone().unwrap_or(Permissions::from_mode(0o666));
-        builder.prefix(".evtrace-").permissions(mode);
+        builder.prefix(".evtrace-");
+        #[cfg(unix)]
+        builder.permissions(
+            permissions
+                .clone()
+                .unwrap_or(std::os::unix::fs::PermissionsExt::from_mode(0o666)),
+        );
         permissions
             .map(|wanted| self.file.set_permissions(wanted))
             .transpose()?;
         // A link cannot replace a file, so there is a passing name to rename.
-        let source = format!("/proc/self/fd/{}", self.file.as_raw_fd());
-        let link = |name: &Path| {
-            Ok(rustix::fs::linkat(
-                CWD,
-                &source,
-                CWD,
-                name,
-                AtFlags::SYMLINK_FOLLOW,
-            )?)
-        };
-        let named = match builder.make_in(&self.folder, link) {
+        let named = match builder.make_in(&self.folder, |name| link(&self.file, name)) {
             Ok(linked) => linked.into_temp_path(),
             // Without `O_TMPFILE`, as on NFS, a file that has lost its name cannot get one again.
             Err(_) => {
@@ -55,4 +46,19 @@ impl Draft {
         };
         Ok(named.persist(&self.path)?)
     }
+}
+
+/// Gives an open file a name.
+#[cfg(target_os = "linux")]
+fn link(file: &File, name: &Path) -> io::Result<()> {
+    use rustix::fs::{AtFlags, CWD, linkat};
+    use std::os::fd::AsRawFd;
+
+    let source = format!("/proc/self/fd/{}", file.as_raw_fd());
+    Ok(linkat(CWD, &source, CWD, name, AtFlags::SYMLINK_FOLLOW)?)
+}
+
+#[cfg(not(target_os = "linux"))]
+fn link(_: &File, _: &Path) -> io::Result<()> {
+    Err(io::ErrorKind::Unsupported.into())
 }

@@ -1,8 +1,7 @@
 //! Where a result goes: stdout, or a file that is replaced only once the result is whole.
 
-use std::fs::{self, File, Metadata, Permissions};
+use std::fs::{self, File, Permissions};
 use std::io::{self, BufWriter, IsTerminal, Write};
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
@@ -101,13 +100,12 @@ fn create(path: &Path) -> io::Result<(File, Option<Pending>)> {
 
 /// Whether `path` is one of the inputs, however damaged, or any other trace.
 fn is_trace(path: &Path, inputs: &[PathBuf]) -> bool {
-    let Some(file) = fs::metadata(path).ok().filter(Metadata::is_file) else {
+    if !path.is_file() {
         return false;
-    };
-    let is_same = |input: &PathBuf| {
-        fs::metadata(input)
-            .is_ok_and(|input| (input.dev(), input.ino()) == (file.dev(), file.ino()))
-    };
+    }
+    // The comparison opens both, which would wait for a pipe's writer.
+    let is_same =
+        |input: &PathBuf| input.is_file() && same_file::is_same_file(input, path).unwrap_or(false);
     inputs.iter().any(is_same)
         || matches!(
             evtrace_format::open(&[path.to_owned()]),

@@ -3,10 +3,13 @@
 mod console;
 mod draft;
 mod file;
+#[cfg(target_os = "linux")]
 pub mod recording;
+#[cfg(target_os = "linux")]
 pub mod stacks;
 
 pub use console::{Format, is_closed_pipe, note, print_json, progress_bar, say, warn};
 
+#[cfg(target_os = "linux")]
 pub use draft::Draft;
 pub use file::Output;

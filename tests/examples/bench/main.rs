@@ -111,7 +111,9 @@ fn measure(row: Row, chosen: &[&Jdk], arguments: &Arguments) {
         Row::FairLock => plan(Method::Rotate, 500).kept(chosen, "FairLock", ""),
         Row::HotMonitor => plan(Method::Rotate, 500).kept(chosen, "HotMonitor", ""),
         Row::HandOff => plan(Method::Rotate, 500).kept(chosen, "HandOff", ""),
-        Row::VirtualMonitor => plan(Method::Launch, 2000).kept(&[newest], "VirtualMonitor", "threads=1"),
+        Row::VirtualMonitor => {
+            plan(Method::Launch, 2000).kept(&[newest], "VirtualMonitor", "threads=1")
+        }
         Row::Libraries => plan(Method::Rotate, 5000).kept_by_libraries(chosen, &Library::ALL),
         Row::StartUp => footprint::start_up(chosen, rounds(30)),
         Row::AttachPause => footprint::attach_pause(chosen, rounds(3)),

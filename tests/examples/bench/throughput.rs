@@ -52,7 +52,9 @@ impl Plan<'_> {
 
     fn kept_row(&self, label: &str, scenario: &Scenario) -> Samples {
         let samples = self.sample(scenario);
-        self.row(label, samples.lost, 1, |tool| kept(&samples, tool).percent());
+        self.row(label, samples.lost, 1, |tool| {
+            kept(&samples, tool).percent()
+        });
         samples
     }
 

@@ -160,10 +160,6 @@ pub fn every_kind([a, b, c, d]: [u64; 4]) -> Vec<EventKind> {
             uncertain_frames: small,
             finer_stack: stack,
         },
-        MonitorSpin {
-            lock,
-            weight: Nanos(a),
-        },
         MonitorDump,
         SafepointBegin { operation: text },
         SafepointEnd {
@@ -245,6 +241,10 @@ pub fn every_kind([a, b, c, d]: [u64; 4]) -> Vec<EventKind> {
         ReturnSite {
             stack: some_stack,
             frame,
+        },
+        MonitorSpin {
+            lock,
+            weight: Nanos(a),
         },
         MechanismOff {
             mechanism: text,

@@ -20,11 +20,13 @@ use jni_bridge::Jni;
 use crate::context::with_context;
 use crate::fault::Site;
 
-/// Records a marker, on the calling thread if that is the application's.
-pub fn marker(jni: Jni<'_>, name: &str) -> Option<()> {
+/// Records a marker, on the thread of `jni` if that is the application's.
+pub fn marker(jni: Option<Jni<'_>>, name: &str) -> Option<()> {
     with_context(Site::Thread, |context| {
         context.recording.records(Group::Marker).then_some(())?;
-        let thread = context.actor(jni, None).map(|actor| actor.id);
+        let thread = jni
+            .and_then(|jni| context.actor(jni, None))
+            .map(|actor| actor.id);
         let (time, name) = (
             context.now(),
             context.recording.registry.catalog.text(name)?,

@@ -67,6 +67,17 @@ impl Launch {
         })
     }
 
+    /// The value of an `-XX` flag that takes one, if it was given.
+    pub fn value(&self, name: &str) -> Option<&str> {
+        let mut options = self.options.iter().rev();
+        options.find_map(|option| {
+            option
+                .strip_prefix("-XX:")?
+                .strip_prefix(name)?
+                .strip_prefix('=')
+        })
+    }
+
     /// The libraries of the `-agentpath` options, as they were written.
     pub fn agent_paths(&self) -> impl Iterator<Item = &str> {
         self.options

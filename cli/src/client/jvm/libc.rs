@@ -4,31 +4,47 @@
 use anyhow::{Result, bail};
 
 use super::Jvm;
+use crate::client::libc::{Libc, MUSL_LINKER};
 
 const VERSION_PREFIX: &[u8] = b"GLIBC_2.";
 const MAX_LIBC_BYTES: u64 = 64 << 20;
 
-/// Fails if `library` needs a C library that the JVM does not have.
-pub fn check(jvm: &Jvm, library: &[u8]) -> Result<()> {
-    let Some(needed) = newest_glibc(library) else {
-        return Ok(());
-    };
-    let maps = jvm.maps()?;
-    let offered = if maps.find("ld-musl-").is_some() {
-        "musl".to_owned()
-    } else {
-        let libc = maps.find("libc.so").or_else(|| maps.find("libc-2."));
-        let bytes = libc.and_then(|libc| jvm.root.read(&libc.path, MAX_LIBC_BYTES).ok());
-        match bytes.and_then(|bytes| newest_glibc(&bytes)) {
-            Some(offered) if offered < needed => format!("glibc 2.{offered}"),
-            _ => return Ok(()),
-        }
-    };
-    bail!(
-        "{jvm} runs on {offered}, and this agent needs glibc 2.{needed} or later\n\
-         help: build libevtrace.so on the JVM's system or in its image, \
-         and set EVTRACE_AGENT to its path"
-    )
+impl Jvm {
+    /// The C library that it runs on.
+    pub fn libc(&self) -> Result<Libc> {
+        Ok(match self.maps()?.find(MUSL_LINKER) {
+            Some(_) => Libc::Musl,
+            None => Libc::Glibc,
+        })
+    }
+
+    /// Fails if `library` needs a C library that the JVM does not have.
+    pub fn check_libc(&self, library: &[u8]) -> Result<()> {
+        let needed = newest_glibc(library);
+        let offered = match (self.libc()?, needed) {
+            (Libc::Musl, None) => return Ok(()),
+            (Libc::Musl, Some(_)) => "musl".to_owned(),
+            (Libc::Glibc, None) => "glibc".to_owned(),
+            (Libc::Glibc, Some(needed)) => match self.glibc_version() {
+                Some(offered) if offered < needed => format!("glibc 2.{offered}"),
+                _ => return Ok(()),
+            },
+        };
+        let needed = needed.map_or("is not built for that".to_owned(), |needed| {
+            format!("needs glibc 2.{needed} or later")
+        });
+        bail!(
+            "{self} runs on {offered}, and this agent {needed}\n\
+             help: use the evtrace of the tarball, which has agents for musl and for glibc 2.17 or \
+             later; or build libevtrace.so in the JVM's image, and set EVTRACE_AGENT to its path"
+        )
+    }
+
+    fn glibc_version(&self) -> Option<u32> {
+        let maps = self.maps().ok()?;
+        let libc = maps.find("libc.so").or_else(|| maps.find("libc-2."))?;
+        newest_glibc(&self.root.read(&libc.path, MAX_LIBC_BYTES).ok()?)
+    }
 }
 
 /// The highest N among the symbol versions `GLIBC_2.N` that a library names.

@@ -6,6 +6,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use evtrace_report::terminal;
 use rustix::process::Signal;
 
 use super::readiness::Obstacle;
@@ -13,7 +14,7 @@ use super::{Folder, Jvm, START_PATIENCE, poll};
 
 /// How long the JVM may take to open its socket, and to answer. Both wait for any GC pause.
 const SOCKET_PATIENCE: Duration = Duration::from_secs(20);
-const ANSWER_PATIENCE: Duration = Duration::from_secs(60);
+pub const ANSWER_PATIENCE: Duration = Duration::from_secs(60);
 
 /// The protocol's limit on one argument.
 const MAX_ARGUMENT: usize = 1024;
@@ -34,7 +35,7 @@ pub struct Connection(UnixStream);
 impl Jvm {
     /// Connects, after asking the JVM for its socket if it has none and it is safe to ask.
     pub fn connect(&self) -> Result<Connection> {
-        let folder = self.temporary_folder()?;
+        let folder = self.folder(&self.temporary_path())?;
         let mut obstacle = None;
         let early = poll(START_PATIENCE, || {
             obstacle = self.not_running();
@@ -59,20 +60,21 @@ impl Jvm {
 
     fn try_socket(&self, folder: &Folder) -> Result<Option<Connection>> {
         let name = self.socket_name();
+        let path = folder.path.join(&name);
         let socket = match folder.connect(&name) {
             Ok(socket) => socket,
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
             // The file of an earlier JVM with the same pid, which this one will replace.
             Err(error) if error.kind() == ErrorKind::ConnectionRefused => return Ok(None),
             Err(error) => bail!(
-                "cannot connect to /tmp/{name} of {self}: {error}\n\
+                "cannot connect to {path:?} of {self}: {error}\n\
                  help: if the JVM did not make that file, remove it"
             ),
         };
         let peer = rustix::net::sockopt::socket_peercred(&socket).ok();
         ensure!(
             peer.is_some_and(|peer| peer.pid.as_raw_pid().cast_unsigned() == self.pid()),
-            "/tmp/{name} of {self} is the socket of another process\n\
+            "{path:?} of {self} is the socket of another process\n\
              help: give each container a /tmp of its own"
         );
         Ok(Some(Connection(socket)))
@@ -84,8 +86,9 @@ impl Jvm {
         if let Err(error) = folder.create(&trigger, b"") {
             ensure!(
                 error.kind() == ErrorKind::AlreadyExists,
-                "cannot write to /tmp of {self}, where it would open its attach socket: {error}\n\
-                 help: give it a writable /tmp"
+                "cannot write to {place} of {self}, where it would open its attach socket: {error}\n\
+                 help: give it a writable {place}",
+                place = terminal::escape(&folder.path.to_string_lossy())
             );
         }
         // It also prints one if the first trigger that it finds is not its user's.

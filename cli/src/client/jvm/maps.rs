@@ -33,18 +33,12 @@ impl Maps {
         Self(files)
     }
 
-    /// The files whose names start with `prefix`, the highest address first. Linux maps downwards,
-    /// so that is mostly the order in which they were loaded.
-    pub fn all(&self, prefix: &str) -> impl Iterator<Item = &Mapped> {
+    /// Of the files whose names start with `prefix`, the one at the highest address. Linux maps
+    /// downwards, so that is mostly the first that was loaded.
+    pub fn find(&self, prefix: &str) -> Option<&Mapped> {
         self.0
             .iter()
-            .rev()
-            .filter(move |file| name_starts_with(&file.path, prefix))
-    }
-
-    /// The first of those.
-    pub fn find(&self, prefix: &str) -> Option<&Mapped> {
-        self.all(prefix).next()
+            .rfind(|file| name_starts_with(&file.path, prefix))
     }
 
     /// The file of the JVM's performance counters. A monitoring tool maps those of others too.

@@ -2,12 +2,14 @@
 
 mod files;
 mod launch;
-pub mod libc;
+mod libc;
 mod listener;
 mod maps;
 mod perf_data;
 mod process;
 mod readiness;
+mod resident;
+mod temporary;
 mod user;
 
 use std::io::{self, ErrorKind};
@@ -21,7 +23,7 @@ use rustix::fs::OFlags;
 
 pub use self::files::{Folder, PrivateFolder, is_private, path_of};
 use self::launch::Launch;
-pub use self::listener::Loaded;
+pub use self::listener::{ANSWER_PATIENCE, Loaded};
 use self::maps::Maps;
 use self::perf_data::PerfData;
 pub use self::process::Process;
@@ -33,7 +35,6 @@ const START_PATIENCE: Duration = Duration::from_secs(3);
 const TURN_PATIENCE: Duration = Duration::from_secs(30);
 
 const MAX_SMALL_FILE: u64 = 4 << 20;
-const AGENT_PREFIX: &str = "libevtrace";
 
 /// A process that has HotSpot loaded.
 pub struct Jvm {
@@ -119,31 +120,6 @@ impl Jvm {
     /// the second prints a thread dump, or bring two agents.
     pub fn take_turn(&self) -> Option<OwnedFd> {
         poll(TURN_PATIENCE, || self.process.try_lock())
-    }
-
-    /// The paths under which the JVM knows copies of our agent. At most one of them is at work;
-    /// older JVMs keep a copy mapped after it has refused to start.
-    pub fn agent_copies(&self) -> Result<Vec<PathBuf>> {
-        let maps = self.maps()?;
-        let mut copies: Vec<PathBuf> = maps
-            .all(AGENT_PREFIX)
-            .map(|copy| copy.path.clone())
-            .collect();
-        // Once the file is gone, the linker knows the library only by the name that loaded it.
-        if maps.find(AGENT_PREFIX).is_some_and(|first| first.deleted) {
-            let launch = self.launch();
-            let mut launched = launch.agent_paths().map(Path::new);
-            if let Some(path) = launched.find(|path| maps::name_starts_with(path, AGENT_PREFIX)) {
-                copies[0] = path.to_owned();
-            }
-        }
-        copies.dedup();
-        Ok(copies)
-    }
-
-    /// Its `/tmp`, which HotSpot uses whatever `java.io.tmpdir` says.
-    pub fn temporary_folder(&self) -> Result<Folder> {
-        self.folder(Path::new("/tmp"))
     }
 
     pub fn folder(&self, path: &Path) -> Result<Folder> {

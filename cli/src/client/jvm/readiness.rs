@@ -3,7 +3,7 @@
 //! The signal kills a process that does not catch it, and makes a JVM that cannot answer print a
 //! thread dump on its stdout. So it takes evidence that the JVM will answer, and doubt is a no.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use rustix::process::Signal;
 
@@ -33,12 +33,17 @@ pub enum Obstacle {
     )]
     NoSignals,
     #[error(
-        "has lost its attach socket: the file /tmp/.java_pid{0} was deleted\n\
-         help: restart it, and keep cleaners away from /tmp/.java_pid*; or try \
+        "has lost its attach socket: the file {0:?} was deleted\n\
+         help: restart it, and keep cleaners away from .java_pid*; or try \
          `jcmd PID VM.version`, after which a recent update has a new socket and an old one has \
          printed a thread dump"
     )]
-    SocketDeleted(u32),
+    SocketDeleted(PathBuf),
+    #[error(
+        "cannot open an attach socket, because the path in its -XX:AltTempDir is too long for one\n\
+         help: restart it with a path of at most 85 bytes, or {AT_LAUNCH}"
+    )]
+    LongFolder,
     #[error(
         "does not show whether it accepts an attach: it has no performance counters, and {0}\n\
          help: if you know that it does, run `jcmd PID VM.version` once and try again"
@@ -51,13 +56,14 @@ impl Jvm {
     pub fn obstacle(&self) -> Option<Obstacle> {
         let has_file = |folder: Folder| folder.owner_of_file(&self.socket_name()).is_ok();
         self.not_running()
-            .or_else(|| match self.temporary_folder().map(has_file) {
+            .or_else(|| match self.folder(&self.temporary_path()).map(has_file) {
+                _ if self.agent_pipe().is_some() => None,
                 Ok(true) if self.is_listening() => None,
                 _ => self.obstacle_to_signal(),
             })
     }
 
-    pub(super) fn not_running(&self) -> Option<Obstacle> {
+    pub fn not_running(&self) -> Option<Obstacle> {
         match self.process.status() {
             Ok(status) if matches!(status.state, 'T' | 't') => Some(Obstacle::Suspended),
             Ok(status) if !status.has_ended() => None,
@@ -99,7 +105,12 @@ impl Jvm {
                 .feature_release()
                 .is_none_or(|release| release < REOPENS_SOCKET_SINCE)
         {
-            return Some(Obstacle::SocketDeleted(self.inner_pid));
+            return Some(Obstacle::SocketDeleted(
+                self.temporary_path().join(self.socket_name()),
+            ));
+        }
+        if self.has_no_room_for_socket() {
+            return Some(Obstacle::LongFolder);
         }
         if counters.is_some() {
             return None;

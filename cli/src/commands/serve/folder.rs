@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 use std::fs::{self, Metadata};
 use std::io;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::time::SystemTime;
@@ -33,6 +32,24 @@ pub type Found = HashMap<Identity, Vec<Rc<Part>>>;
 
 /// A file's inode, size and time of change.
 type Stamp = (u64, u64, i64, i64);
+
+#[cfg(unix)]
+fn stamp_of(file: &Metadata) -> Stamp {
+    use std::os::unix::fs::MetadataExt;
+    (file.ino(), file.len(), file.ctime(), file.ctime_nsec())
+}
+
+/// The time of creation stands for the inode.
+#[cfg(windows)]
+fn stamp_of(file: &Metadata) -> Stamp {
+    use std::os::windows::fs::MetadataExt;
+    (
+        file.creation_time(),
+        file.len(),
+        file.last_write_time().cast_signed(),
+        0,
+    )
+}
 
 enum Content {
     Trace(Identity, Rc<Part>),
@@ -88,7 +105,7 @@ impl Folder {
             let Some(file) = fs::metadata(&path).ok().filter(Metadata::is_file) else {
                 continue;
             };
-            let stamp = (file.ino(), file.len(), file.ctime(), file.ctime_nsec());
+            let stamp = stamp_of(&file);
             let content = match before.remove(&path) {
                 Some((known, content)) if known == stamp => content,
                 known => probe(&path, &file).unwrap_or_else(|error| {
@@ -118,7 +135,7 @@ fn probe(path: &Path, file: &Metadata) -> Result<Content, Error> {
         Err(error) => return Err(error),
     };
     let identity = match header.recording {
-        0 => Identity::File(file.ino(), header.start_ns),
+        0 => Identity::File(stamp_of(file).0, header.start_ns),
         recording => Identity::Recording(recording),
     };
     let part = Part {

@@ -64,7 +64,7 @@ extern "system" fn record(jni: Jni<'_>, _class: Obj<'_>, name: Option<Obj<'_>>) 
     if gate::is_open() {
         fenced(Site::Thread, || {
             // SAFETY: the parameter's type.
-            hooks::marker(jni, &unsafe { jni.text(name?) }.ok()?);
+            hooks::marker(Some(jni), &unsafe { jni.text(name?) }.ok()?);
             Some(())
         });
     }
