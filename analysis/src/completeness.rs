@@ -18,7 +18,7 @@ const FOR_HOLDERS: [&str; 4] = ["sampler", "signal-sampler", "release-hook", "ow
 fn needs(kind: WaitKind) -> (&'static [&'static str], &'static [&'static str]) {
     match kind {
         WaitKind::Monitor => (&["monitor"], &["notifications", "earlier-waits"]),
-        WaitKind::ClassInit => (&["monitor"], &["earlier-waits"]),
+        WaitKind::ClassInit => (&["monitor", "idle"], &["release-hook", "earlier-waits"]),
         _ if kind.is_lock() => (
             &["park"],
             &[
@@ -150,7 +150,9 @@ impl Summary {
             "condition-signals" if header.attached => false,
             // A wait that never ends may be part of a deadlock, whose owners the sampler names.
             "sampler" if self.open_waits > 0 && !self.idle => true,
-            name if FOR_HOLDERS.contains(&name) => self.undecided.holder_ns > 0 && !self.idle,
+            name if FOR_HOLDERS.contains(&name) && self.undecided.holder_ns > 0 && !self.idle => {
+                true
+            }
             name => self.kinds().any(|kind| needs(kind).1.contains(&name)),
         }
     }

@@ -8,13 +8,13 @@ use std::ffi::c_void;
 use std::mem;
 
 use crate::code::{Blob, BlobKind};
-use crate::cpu::jump_target;
 use crate::flow::nearest_safepoint;
 use crate::frames::{above, complete};
 use crate::inlining::{OWN_FRAMES, better_neighbour};
 use crate::thread::Stack;
 use crate::{
-    Activity, CallFrame, Caller, CurrentThread, Frames, Library, Peek, Registers, Unsupported,
+    Activity, CallFrame, Caller, CurrentThread, Frames, Interrupted, Library, Peek, Registers,
+    Unsupported, cpu,
 };
 
 /// How many frames of native code may lie between a hook or a signal and Java code.
@@ -95,14 +95,8 @@ impl CallTracer {
         let stack = thread.stack();
         match (thread.activity(), thread.anchor()) {
             (Activity::Java, None) => {
-                let at = self.leave_native(
-                    stack,
-                    Registers {
-                        pc: stack.word(caller.sp, 0)?,
-                        sp: caller.sp + 8,
-                        fp: caller.fp,
-                    },
-                )?;
+                let (pc, fp) = (cpu::plain(caller.pc), caller.fp);
+                let at = self.leave_native(stack, Registers { pc, sp: 0, fp })?;
                 Some(Position {
                     at,
                     kind: Kind::AfterCall,
@@ -131,15 +125,20 @@ impl CallTracer {
     /// and jumps back to the code that has.
     fn past_c1_stub(&self, stack: Stack, stub: Blob, sp: usize) -> Option<Position> {
         let slow_path = above(stack, sp + usize::try_from(stub.frame_words).ok()? * 8)?;
-        let pc = jump_target(slow_path.pc, self.peek.bytes(slow_path.pc)?).unwrap_or(slow_path.pc);
+        let pc = cpu::after_slow_path(self.peek, slow_path.pc)?;
         Some(Position {
             at: Registers { pc, ..slow_path },
             kind: Kind::AfterCall,
         })
     }
 
-    /// Where a thread is that a signal interrupted at `at`.
-    pub fn at_signal(&self, thread: CurrentThread<'_>, at: Registers) -> Option<Position> {
+    /// Where a thread is that a signal has interrupted.
+    pub fn at_signal(
+        &self,
+        thread: CurrentThread<'_>,
+        interrupted: Interrupted,
+    ) -> Option<Position> {
+        let at = interrupted.at;
         let is_stack = |position: &Position| {
             !self.frames.is_half_built(position.at)
                 && self
@@ -162,23 +161,17 @@ impl CallTracer {
             at,
             kind: Kind::Interrupted,
         };
-        // In a prologue, an epilogue or a frameless stub, the return address is on top.
+        // In a prologue, an epilogue or a stub without a frame.
         let frameless = || {
-            stack
-                .word(at.sp, 0)
-                .map(|pc| {
-                    after_call(Registers {
-                        pc,
-                        sp: at.sp + 8,
-                        fp: at.fp,
-                    })
-                })
-                .filter(is_stack)
+            let caller = cpu::frameless_caller(self.peek, interrupted, stack.word(at.sp, 0));
+            caller.map(after_call).filter(is_stack)
         };
+        // The frame pointer is that of this function, or of its caller if it keeps none.
         let in_frame = || {
-            self.leave_native(stack, above(stack, at.fp.wrapping_add(16))?)
-                .map(after_call)
-                .filter(is_stack)
+            let functions = std::iter::once(at.pc).chain(interrupted.link);
+            let callers =
+                functions.filter_map(|pc| self.leave_native(stack, Registers { pc, ..at }));
+            callers.map(after_call).find(is_stack)
         };
         let has_fixed_frame = self.frames.code.interpreter.contains(&at.pc)
             || self
@@ -227,14 +220,17 @@ impl CallTracer {
         neighbour.map_or(here, moved)
     }
 
-    /// Follows frame pointers until they lead into generated code.
-    fn leave_native(&self, stack: Stack, from: Registers) -> Option<Registers> {
-        let callers = std::iter::successors(Some(from), |at| {
-            above(stack, at.fp.wrapping_add(16)).filter(|sender| sender.sp > at.sp)
-        });
-        callers
-            .take(NATIVE_FRAMES)
-            .find(|at| self.frames.code.contains(at.pc))
+    /// Follows frame pointers from native code until they lead into generated code.
+    fn leave_native(&self, stack: Stack, mut callee: Registers) -> Option<Registers> {
+        for _ in 0..NATIVE_FRAMES {
+            let caller = above(stack, callee.fp.wrapping_add(16)).filter(|it| it.sp > callee.sp)?;
+            if self.frames.code.contains(caller.pc) {
+                let sp = cpu::caller_sp(self.peek, callee, caller.pc)?;
+                return Some(Registers { sp, ..caller });
+            }
+            callee = caller;
+        }
+        None
     }
 
     /// The raw frame key from `position` outwards.
@@ -283,7 +279,7 @@ impl CallTracer {
         start.pc -= usize::from(matches!(position.kind, Kind::AfterCall | Kind::Ahead));
         // SAFETY: all zeroes is a valid value of this C structure.
         let mut context: libc::ucontext_t = unsafe { mem::zeroed() };
-        start.store(&mut context);
+        cpu::store(start, &mut context);
 
         let layout = thread.layout;
         let _edit = match (position.kind, thread.anchor()) {

@@ -6,7 +6,7 @@
 use std::ffi::CStr;
 use std::ops::Range;
 
-use crate::flow::Code;
+use crate::cpu::Code;
 use crate::methods::Methods;
 use crate::{Peek, Tables, Unsupported, read};
 
@@ -16,6 +16,8 @@ pub(crate) trait Witness {
     fn stack_word(&mut self, _address: usize, _value: usize) {}
     #[inline(always)]
     fn code_word(&mut self, _address: usize) {}
+    #[inline(always)]
+    fn interpreted(&mut self, _method: usize, _bytecode_pointer: usize) {}
 }
 
 impl Witness for () {}
@@ -83,7 +85,7 @@ impl CodeCache {
         /// From JDK 26 on, method handles have no handler of their own.
         const ONLY_HANDLER: &str = "nmethod::_deopt_handler_entry_offset";
         let pair = |one: &[&str], other: &[&str]| {
-            Ok::<_, Unsupported>([tables.get(one)?, tables.get(other)?])
+            Ok::<_, Unsupported>([tables.place::<i32>(one)?, tables.place::<i32>(other)?])
         };
         let addresses = pair(
             &["CompiledMethod::_deopt_handler_begin"],
@@ -110,9 +112,9 @@ impl CodeCache {
             block_header: tables.get(&["HeapBlock"])?,
             used: tables.get(&["HeapBlock::Header::_used"])?,
             name: tables.get(&["CodeBlob::_name"])?,
-            size: tables.get(&["CodeBlob::_size"])?,
-            frame_size: tables.get(&["CodeBlob::_frame_size"])?,
-            compile_id: tables.get(&["nmethod::_compile_id"])?,
+            size: tables.place::<i32>(&["CodeBlob::_size"])?,
+            frame_size: tables.place::<i32>(&["CodeBlob::_frame_size"])?,
+            compile_id: tables.place::<i32>(&["nmethod::_compile_id"])?,
             method: tables.get(&["nmethod::_method", "CompiledMethod::_method"])?,
             methods: Methods::new(tables)?,
             tier: tables.get(&["nmethod::_comp_level"])?,

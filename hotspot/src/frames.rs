@@ -8,13 +8,13 @@
 
 use crate::code::{CodeCache, Witness};
 use crate::thread::Stack;
-use crate::{CurrentThread, Registers, Tables, Unsupported};
+use crate::{CurrentThread, Peek, Registers, Tables, Unsupported, cpu};
 
 /// Words from an interpreted frame's pointer to its sender's sp, and to its method.
 const SENDER_SP: isize = -1;
 const METHOD: isize = -3;
-/// Words from the call stub's frame pointer to its `JavaCallWrapper`.
-const CALL_WRAPPER: isize = -6;
+/// Words to its bytecode pointer where it has no word for its method's class.
+const EARLY_BYTECODE_POINTER: isize = -7;
 
 /// The means to walk raw frames in this JVM.
 pub struct Frames {
@@ -57,12 +57,41 @@ impl Frames {
     /// Learns the layout of frames in this JVM. `has_mirror` says that an interpreted frame has a
     /// word for its method's class.
     pub fn new(tables: &Tables, has_mirror: bool) -> Result<Self, Unsupported> {
-        Ok(Self {
+        let frames = Self {
             code: CodeCache::new(tables)?,
             call_stub_return: tables.value(&["StubRoutines::_call_stub_return_address"])?,
             wrapper_anchor: tables.get(&["JavaCallWrapper::_anchor"])?,
-            bytecode_pointer: if has_mirror { -8 } else { -7 },
-        })
+            bytecode_pointer: if has_mirror {
+                cpu::BYTECODE_POINTER
+            } else {
+                EARLY_BYTECODE_POINTER
+            },
+        };
+        let known = [frames.call_stub_return, frames.code.interpreter.start];
+        let finds_blobs = known.iter().all(|&pc| frames.code.blob(pc).is_some());
+        Unsupported::unless(finds_blobs, "the code cache is not laid out as expected")?;
+        Ok(frames)
+    }
+
+    /// Whether a walk of the calling thread, whose stack is `truth`, gets to its bottom, and finds
+    /// each interpreted frame at the right bytecode of the right method.
+    pub fn walks_like(&self, peek: &Peek, thread: CurrentThread<'_>, truth: &[CallFrame]) -> bool {
+        struct Places(Vec<(usize, usize)>);
+        impl Witness for Places {
+            fn interpreted(&mut self, method: usize, bytecode_pointer: usize) {
+                self.0.push((method, bytecode_pointer));
+            }
+        }
+        let (mut places, methods) = (Places(Vec::new()), &self.code.methods);
+        let start = thread.anchor().and_then(|at| complete(thread.stack(), at));
+        let key = start.and_then(|at| self.walk(thread, at, 0, truth.len() + 2, &mut places));
+        let is_true = |&(method, pointer): &(usize, usize)| {
+            let (id, bci) = (methods.id(peek, method), methods.bci(peek, method, pointer));
+            let is_it =
+                |it: &CallFrame| id == Some(it.method) && (it.bci < 0 || bci == Some(it.bci));
+            truth.iter().any(is_it)
+        };
+        key.is_some() && places.0.iter().all(is_true)
     }
 
     /// The key of a thread that has left Java code. It covers at least `depth` Java frames.
@@ -116,6 +145,8 @@ impl Frames {
         let stack = thread.stack();
         let mut key = Key(seed, !seed);
         let mut remaining = depth + 2;
+        // Return addresses lie ever higher. Stack pointers need not, in arm64's interpreter.
+        let mut floor = at.sp;
         while remaining > 0 {
             let mut sp = at.sp;
             if !self.has_frame_pointer(at.pc) {
@@ -131,13 +162,14 @@ impl Frames {
                 witness.stack_word(address.wrapping_add_signed(index * 8), value);
                 Some(value)
             };
+            let mut interpreted = None;
             // Where the sender's return address and frame pointer are stored.
             let (pc_at, fp_at) = if self.code.interpreter.contains(&at.pc) {
-                key.add(word(at.fp, METHOD)?, word(at.fp, self.bytecode_pointer)?);
+                interpreted = Some((word(at.fp, METHOD)?, word(at.fp, self.bytecode_pointer)?));
                 sp = word(at.fp, SENDER_SP)?;
                 (at.fp.wrapping_add(8), at.fp)
             } else if at.pc == self.call_stub_return {
-                let anchor = word(at.fp, CALL_WRAPPER)?.wrapping_add(self.wrapper_anchor);
+                let anchor = word(at.fp, cpu::CALL_WRAPPER)?.wrapping_add(self.wrapper_anchor);
                 let field = |offset: usize| anchor.wrapping_add(offset);
                 sp = word(field(thread.layout.anchor_sp), 0)?;
                 if sp == 0 {
@@ -157,10 +189,11 @@ impl Frames {
             } else {
                 (sp.wrapping_sub(8), sp.wrapping_sub(16))
             };
-            if sp <= at.sp {
+            if pc_at < floor {
                 return None;
             }
-            let pc = word(pc_at, 0)?;
+            floor = pc_at.saturating_add(8);
+            let pc = cpu::plain(word(pc_at, 0)?);
             at = Registers {
                 pc,
                 sp,
@@ -170,6 +203,10 @@ impl Frames {
                     0
                 },
             };
+            if let Some((method, bytecode_pointer)) = interpreted {
+                key.add(method, bytecode_pointer);
+                witness.interpreted(method, bytecode_pointer);
+            }
             remaining -= 1;
         }
         Some(key.finish())
@@ -187,7 +224,7 @@ impl Frames {
 pub(crate) fn complete(stack: Stack, anchor: Registers) -> Option<Registers> {
     Some(Registers {
         pc: if anchor.pc == 0 {
-            stack.word(anchor.sp, -1)?
+            cpu::plain(stack.word(anchor.sp, -1)?)
         } else {
             anchor.pc
         },
@@ -199,7 +236,7 @@ pub(crate) fn complete(stack: Stack, anchor: Registers) -> Option<Registers> {
 #[inline(always)]
 pub(crate) fn above(stack: Stack, sp: usize) -> Option<Registers> {
     Some(Registers {
-        pc: stack.word(sp, -1)?,
+        pc: cpu::plain(stack.word(sp, -1)?),
         sp,
         fp: stack.word(sp, -2)?,
     })

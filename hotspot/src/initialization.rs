@@ -6,8 +6,6 @@
 
 use crate::{Heap, MonitorAddress, Monitors, Peek, Tables, ThreadAddress, Threads, Unsupported};
 
-/// `InstanceKlass::being_initialized`.
-const BEING_INITIALIZED: u8 = 3;
 /// The VM's frames between Java code and the wait take a few kilobytes.
 const STACK_SEARCHED: usize = 16 << 10;
 /// A `Class` object's own fields, without its statics, are within this many bytes.
@@ -25,6 +23,7 @@ pub struct Initializations {
     heap: Option<&'static Heap>,
     thread_size: usize,
     state: usize,
+    being_initialized: u8,
     initializer: usize,
     name: usize,
     name_length: usize,
@@ -51,6 +50,7 @@ impl Initializations {
             heap,
             thread_size: tables.get(&["JavaThread"])?,
             state: tables.get(&["InstanceKlass::_init_state"])?,
+            being_initialized: tables.get(&["InstanceKlass::being_initialized"])? as u8,
             initializer: tables.get(&["InstanceKlass::_init_thread"])?,
             name: tables.get(&["Klass::_name"])?,
             name_length: tables.get(&["Symbol::_length"])?,
@@ -63,7 +63,8 @@ impl Initializations {
 
     /// The thread that initializes the class, until it has finished.
     pub fn initializer(&self, class: ClassAddress) -> Option<ThreadAddress> {
-        (self.peek.bytes(class.0.checked_add(self.state)?)? == [BEING_INITIALIZED]).then_some(())?;
+        (self.peek.bytes(class.0.checked_add(self.state)?)? == [self.being_initialized])
+            .then_some(())?;
         self.peek
             .word(class.0.checked_add(self.initializer)?)
             .filter(|&thread| thread != 0)

@@ -27,7 +27,8 @@ mod thread;
 pub mod vm_log;
 
 pub use call_trace::{CallTracer, Position};
-pub use cpu::{Caller, Registers, prefetch};
+use cpu::Registers;
+pub use cpu::{Caller, Interrupted};
 pub use frames::{CallFrame, Frames};
 pub use heap::{Heap, HeapField};
 pub use initialization::{ClassAddress, Initializations};

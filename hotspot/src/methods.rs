@@ -8,6 +8,8 @@ use crate::{Peek, Tables, Unsupported};
 /// The layout of methods in this JVM.
 pub(crate) struct Methods {
     constant_part: usize,
+    /// The size of that part, which the bytecode follows.
+    code: usize,
     number: usize,
     pool: usize,
     class: usize,
@@ -18,11 +20,18 @@ impl Methods {
     pub fn new(tables: &Tables) -> Result<Self, Unsupported> {
         Ok(Self {
             constant_part: tables.get(&["Method::_constMethod"])?,
+            code: tables.get(&["ConstMethod"])?,
             number: tables.get(&["ConstMethod::_method_idnum"])?,
             pool: tables.get(&["ConstMethod::_constants"])?,
             class: tables.get(&["ConstantPool::_pool_holder"])?,
             ids: tables.get(&["InstanceKlass::_methods_jmethod_ids"])?,
         })
+    }
+
+    /// The index of the method's bytecode at `pointer`.
+    pub fn bci(&self, peek: &Peek, method: usize, pointer: usize) -> Option<i32> {
+        let constant = peek.word(method.checked_add(self.constant_part)?)?;
+        i32::try_from(pointer.checked_sub(constant)?.checked_sub(self.code)?).ok()
     }
 
     /// The id of the method at this address, if it has one.

@@ -5,9 +5,20 @@ use crate::MonitorAddress;
 use crate::class_names::ClassNames;
 use crate::{CurrentThread, Peek, Tables, ThreadAddress, Threads, Unsupported, read};
 
-/// The lowest bits of an object's header, and their value once it has a monitor.
+/// The lowest bits of an object's header, which say how it is locked.
 const LOCK_BITS: usize = 3;
-const INFLATED: usize = 2;
+/// How many of the newest monitors are searched for one that has just been made.
+const NEWEST_SEARCHED: usize = 1024;
+
+/// What an object's header says once it has a monitor.
+#[derive(Clone, Copy, PartialEq)]
+enum Header {
+    Nothing,
+    /// Its lock bits say so, and a table of the VM's has the monitor.
+    Marked,
+    /// And the rest of it is the monitor's address.
+    Pointer,
+}
 
 /// What a monitor says about its owner.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,8 +37,13 @@ pub enum MonitorOwner {
 pub struct Monitors {
     owner: usize,
     object: usize,
-    /// The count of threads in `Object.wait`, if objects' headers point at their monitors.
+    /// The count of threads in `Object.wait`.
     waiting: Option<usize>,
+    /// The lock bits of an object that has a monitor.
+    inflated: Option<usize>,
+    object_header: Header,
+    /// Where the VM keeps the newest monitor, and where each has the one before it.
+    list: Option<(usize, usize)>,
     owners_are_ids: bool,
     stack_locker: Option<usize>,
     /// Within a thread: the offset of its lock stack's top, and of the first entry.
@@ -38,7 +54,7 @@ pub struct Monitors {
 }
 
 impl Monitors {
-    /// Learns the layout.
+    /// Reads the layout. Follow it with [`Self::learn`].
     pub fn new(tables: &Tables, threads: &Threads) -> Result<Self, Unsupported> {
         let lock_stack = || {
             let stack = tables.get(&["JavaThread::_lock_stack"]).ok()?;
@@ -47,19 +63,48 @@ impl Monitors {
                 stack + tables.get(&["LockStack::_base[0]"]).ok()?,
             ))
         };
+        let list = || {
+            let list = tables.get(&["ObjectSynchronizer::_in_use_list"]).ok()?;
+            let head = list + tables.get(&["MonitorList::_head"]).ok()?;
+            Some((head, tables.get(&["ObjectMonitor::_next_om"]).ok()?))
+        };
         Ok(Self {
             owner: tables.get(&["ObjectMonitor::_owner"])?,
             object: tables.get(&["ObjectMonitor::_object"])?,
-            waiting: tables
-                .get(&["ObjectMonitor::_waiters"])
-                .ok()
-                .filter(|_| !tables.flag("UseObjectMonitorTable")),
+            waiting: tables.place::<u32>(&["ObjectMonitor::_waiters"]).ok(),
+            inflated: (tables.get(&["markWord::monitor_value", "markOopDesc::monitor_value"])).ok(),
+            object_header: Header::Nothing,
+            list: list(),
             owners_are_ids: threads.has_owner_ids(),
             stack_locker: tables.get(&["ObjectMonitor::_stack_locker"]).ok(),
             lock_stack: lock_stack(),
             header: tables.get(&["ObjectMonitor::_header"]).ok(),
             class_names: ClassNames::new(tables).ok(),
         })
+    }
+
+    /// Learns what headers say from one whose object the calling thread has just inflated and locked.
+    /// Returns whether that monitor was found, with this thread as its owner.
+    pub fn learn(&mut self, peek: &Peek, me: CurrentThread<'_>, id: u64, header: usize) -> bool {
+        let own = match self.owners_are_ids {
+            true => MonitorOwner::Id(id),
+            false => MonitorOwner::Address(me.address().0),
+        };
+        let is_own = |monitor| self.owner(peek, monitor) == Some(own);
+        let is_marked = Some(header & LOCK_BITS) == self.inflated;
+        let points = is_marked && MonitorAddress::new(header & !LOCK_BITS).is_some_and(is_own);
+        let is_listed = |(head, next): (usize, usize)| {
+            let at = |address| MonitorAddress::new(peek.word(address)?);
+            let newest = std::iter::successors(at(head), |it| at(it.get().checked_add(next)?));
+            newest.take(NEWEST_SEARCHED).any(is_own)
+        };
+        let is_found = points || self.list.is_some_and(is_listed);
+        self.object_header = match (is_marked, points) {
+            (false, _) => Header::Nothing,
+            (true, false) => Header::Marked,
+            (true, true) => Header::Pointer,
+        };
+        is_found && me.owner_id().is_none_or(|own| own == id)
     }
 
     /// The monitor that the calling thread is blocked on, and its owner.
@@ -77,9 +122,17 @@ impl Monitors {
     /// `header` is the first word of an object whose monitor the calling thread holds.
     #[inline]
     pub unsafe fn may_have_waiting(&self, header: usize) -> bool {
-        // SAFETY: the JVM keeps a monitor while a thread holds it.
-        let count = |field| unsafe { read::<u32>(header - INFLATED + field) };
-        header & LOCK_BITS == INFLATED && self.waiting.is_none_or(|field| count(field) > 0)
+        match (self.of_header(header), self.waiting) {
+            // SAFETY: the JVM keeps a monitor while a thread holds it.
+            (Some(monitor), Some(field)) => unsafe { read::<u32>(monitor.get() + field) > 0 },
+            _ => self.may_be_inflated(header),
+        }
+    }
+
+    /// Whether the object with this header may have a monitor, without which nobody waits on it.
+    #[inline]
+    pub fn may_be_inflated(&self, header: usize) -> bool {
+        self.object_header == Header::Nothing || Some(header & LOCK_BITS) == self.inflated
     }
 
     /// What any monitor has in its field for its object.
@@ -88,9 +141,10 @@ impl Monitors {
     }
 
     /// The monitor that an object's header points at.
+    #[inline]
     pub fn of_header(&self, header: usize) -> Option<MonitorAddress> {
-        let points = header & LOCK_BITS == INFLATED && self.waiting.is_some();
-        points.then(|| MonitorAddress::new(header - INFLATED))?
+        let points = self.object_header == Header::Pointer && self.may_be_inflated(header);
+        MonitorAddress::new(header & !LOCK_BITS).filter(|_| points)
     }
 
     /// The type signature of a monitor's object, and its identity hash if it has one. They are
@@ -122,7 +176,7 @@ impl Monitors {
     ) -> Option<MonitorOwner> {
         const ANONYMOUS: usize = 1;
         const BEING_DEFLATED: usize = 2;
-        Some(match word(monitor.get() + self.owner)? {
+        Some(match word(monitor.get().checked_add(self.owner)?)? {
             0 | BEING_DEFLATED | usize::MAX => MonitorOwner::Free,
             ANONYMOUS => match self
                 .stack_locker

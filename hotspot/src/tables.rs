@@ -6,8 +6,13 @@ use std::sync::atomic::AtomicBool;
 
 use crate::{Library, Unsupported, read};
 
-/// Offsets of fields and addresses of statics by `Type::field`, and sizes by `Type`.
-pub struct Tables(HashMap<String, usize>);
+/// What the JVM says of itself.
+pub struct Tables {
+    /// Offsets of fields and addresses of statics by `Type::field`, sizes by `Type`, and constants.
+    values: HashMap<String, usize>,
+    /// The sizes of fields, where the JVM names their types.
+    widths: HashMap<String, usize>,
+}
 
 /// # Safety
 /// `address` holds null or a pointer to a C string that lives for ever.
@@ -24,15 +29,16 @@ fn exported(library: Library, name: &str) -> Result<usize, Unsupported> {
     Ok(unsafe { read(symbol.as_ptr() as usize) })
 }
 
-/// The entries of one table, each with its type's name. A null name ends the table.
+/// The entries of one table, each with the name in `column`. A null name ends the table.
 fn entries(
     library: Library,
     table: &str,
+    column: &str,
 ) -> Result<impl Iterator<Item = (usize, &'static str)>, Unsupported> {
     let first = exported(library, &format!("{table}s"))?;
     Unsupported::unless(first != 0, "the JVM's tables are empty")?;
     let stride = exported(library, &format!("{table}EntryArrayStride"))?;
-    let name = exported(library, &format!("{table}EntryTypeNameOffset"))?;
+    let name = exported(library, &format!("{table}Entry{column}Offset"))?;
     // SAFETY: every entry up to the last has a name there.
     Ok((first..)
         .step_by(stride)
@@ -45,33 +51,47 @@ impl Tables {
         library: Library,
         wanted: impl Fn(&str) -> bool,
     ) -> Result<Self, Unsupported> {
+        let (mut values, mut widths) = (HashMap::new(), HashMap::new());
+        let size = exported(library, "TypeEntrySizeOffset")?;
+        let sizes: HashMap<&str, usize> = entries(library, "Type", "TypeName")?
+            // SAFETY: the column is within the entry.
+            .map(|(entry, name)| (name, unsafe { read(entry + size) }))
+            .collect();
+        let types = sizes.iter().filter(|(name, _)| wanted(name));
+        values.extend(types.map(|(&name, &size)| (name.to_owned(), size)));
+
         let column = |name| exported(library, &format!("StructEntry{name}Offset"));
-        let (field, is_static) = (column("FieldName")?, column("IsStatic")?);
-        let (offset, address) = (column("Offset")?, column("Address")?);
-        let mut values = HashMap::new();
-        for (entry, type_name) in entries(library, "Struct")?.filter(|(_, name)| wanted(name)) {
-            // SAFETY: all three columns are within the entry.
-            let (field, value) = unsafe {
+        let (field, field_type) = (column("FieldName")?, column("TypeString")?);
+        let (is_static, offset, address) =
+            (column("IsStatic")?, column("Offset")?, column("Address")?);
+        for (entry, owner) in entries(library, "Struct", "TypeName")?.filter(|(_, it)| wanted(it)) {
+            // SAFETY: all the columns are within the entry.
+            let (field, field_type, value) = unsafe {
+                let place = if read::<i32>(entry + is_static) != 0 {
+                    address
+                } else {
+                    offset
+                };
                 (
                     text_at(entry + field),
-                    read(
-                        entry
-                            + if read::<i32>(entry + is_static) != 0 {
-                                address
-                            } else {
-                                offset
-                            },
-                    ),
+                    text_at(entry + field_type),
+                    read(entry + place),
                 )
             };
-            values.insert(format!("{type_name}::{}", field.unwrap_or_default()), value);
+            let name = format!("{owner}::{}", field.unwrap_or_default());
+            widths.extend(field_type.and_then(|it| Some((name.clone(), *sizes.get(it)?))));
+            values.insert(name, value);
         }
-        let size = exported(library, "TypeEntrySizeOffset")?;
-        for (entry, type_name) in entries(library, "Type")?.filter(|(_, name)| wanted(name)) {
-            // SAFETY: the column is within the entry.
-            values.insert(type_name.to_owned(), unsafe { read(entry + size) });
+
+        for table in ["IntConstant", "LongConstant"] {
+            let value = exported(library, &format!("{table}EntryValueOffset"))?;
+            for (entry, name) in entries(library, table, "Name")?.filter(|(_, it)| wanted(it)) {
+                // SAFETY: the column is within the entry. Those that we use fit the low half of a long.
+                values.insert(name.to_owned(), unsafe { read::<u32>(entry + value) }
+                    as usize);
+            }
         }
-        Ok(Self(values))
+        Ok(Self { values, widths })
     }
 
     /// Reads the tables of a JVM that has finished starting.
@@ -97,8 +117,15 @@ impl Tables {
             "Universe",
             "CompressedOops",
             "OopHandle",
+            "ObjectSynchronizer",
+            "MonitorList",
+            "_thread_in_",
+            "mark",
         ];
-        Unsupported::unless(cfg!(target_arch = "x86_64"), "only x86-64 is supported")?;
+        Unsupported::unless(
+            crate::cpu::IS_KNOWN,
+            "this processor is neither x86-64 nor arm64",
+        )?;
         Self::read(library, |name| {
             SUBJECTS.iter().any(|subject| name.contains(subject))
         })
@@ -106,16 +133,25 @@ impl Tables {
 
     /// The value of the first of `names` that this JVM has; they move between releases.
     pub(crate) fn get(&self, names: &[&str]) -> Result<usize, Unsupported> {
-        let found = names.iter().find_map(|name| self.0.get(*name));
+        let found = names.iter().find_map(|name| self.values.get(*name));
         found
             .copied()
             .ok_or_else(|| Unsupported(format!("the JVM does not describe {}", names[0])))
     }
 
+    /// The same for a field or static that is read as a `T`. One that has become narrower is refused.
+    pub(crate) fn place<T>(&self, names: &[&str]) -> Result<usize, Unsupported> {
+        let width = names.iter().find_map(|name| self.widths.get(*name));
+        match width.is_some_and(|&width| width < size_of::<T>()) {
+            true => Err(Unsupported(format!("the JVM has narrowed {}", names[0]))),
+            false => self.get(names),
+        }
+    }
+
     /// The current value of a static.
     pub(crate) fn value<T: Copy>(&self, names: &[&str]) -> Result<T, Unsupported> {
-        // SAFETY: the table holds the static's address. No caller asks for more than its size.
-        Ok(unsafe { read(self.get(names)?) })
+        // SAFETY: the table holds the static's address, and it is wide enough.
+        Ok(unsafe { read(self.place::<T>(names)?) })
     }
 
     fn flag_address(&self, name: &str) -> Result<usize, Unsupported> {

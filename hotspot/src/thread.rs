@@ -24,17 +24,6 @@ pub enum Activity {
     Blocked,
 }
 
-impl Activity {
-    fn from_state(state: u32) -> Self {
-        match state {
-            4 => Self::Native,
-            6 => Self::Vm,
-            8 => Self::Java,
-            _ => Self::Blocked,
-        }
-    }
-}
-
 /// What stays the same for a thread's life.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ThreadFacts {
@@ -55,6 +44,8 @@ pub struct Threads {
     pub(crate) anchor_pc: usize,
     pub(crate) anchor_fp: usize,
     state: usize,
+    /// The values of that field in native, VM and Java code.
+    states: [usize; 3],
     stack_base: usize,
     stack_size: usize,
     os_thread: usize,
@@ -75,6 +66,7 @@ impl Threads {
     ) -> Result<Self, Unsupported> {
         let field =
             |name: &str| tables.get(&[&format!("JavaThread::{name}"), &format!("Thread::{name}")]);
+        let state = |name| tables.get(&[&format!("_thread_in_{name}")]);
         let threads = Self {
             size: tables.get(&["JavaThread"])?,
             jni_env: (env.as_ptr() as usize).wrapping_sub(address.0),
@@ -82,7 +74,8 @@ impl Threads {
             anchor_sp: tables.get(&["JavaFrameAnchor::_last_Java_sp"])?,
             anchor_pc: tables.get(&["JavaFrameAnchor::_last_Java_pc"])?,
             anchor_fp: tables.get(&["JavaFrameAnchor::_last_Java_fp"])?,
-            state: field("_thread_state")?,
+            state: tables.place::<u32>(&["JavaThread::_thread_state"])?,
+            states: [state("native")?, state("vm")?, state("Java")?],
             stack_base: field("_stack_base")?,
             stack_size: field("_stack_size")?,
             os_thread: field("_osthread")?,
@@ -149,7 +142,18 @@ impl Threads {
 
     /// What any thread is doing.
     pub fn activity(&self, peek: &Peek, thread: ThreadAddress) -> Option<Activity> {
-        peek.int(thread.0 + self.state).map(Activity::from_state)
+        peek.int(thread.0 + self.state)
+            .map(|state| self.activity_of(state))
+    }
+
+    #[inline]
+    fn activity_of(&self, state: u32) -> Activity {
+        match self.states.map(|known| known == state as usize) {
+            [true, _, _] => Activity::Native,
+            [_, true, _] => Activity::Vm,
+            [_, _, true] => Activity::Java,
+            _ => Activity::Blocked,
+        }
     }
 
     /// The monitor that any thread is blocked on.
@@ -163,7 +167,7 @@ impl Threads {
         peek.word(carrier.0 + self.mounted?)
     }
 
-    /// The Java id under which any thread owns monitors, on JDK 25.
+    /// The Java id under which any thread owns monitors, from JDK 24 on.
     pub fn owner_id(&self, peek: &Peek, thread: ThreadAddress) -> Option<u64> {
         peek.word(thread.0 + self.owner_id?).map(|id| id as u64)
     }
@@ -197,7 +201,7 @@ impl CurrentThread<'_> {
     /// What it was doing when the JVM called us, or a signal came.
     #[inline]
     pub fn activity(self) -> Activity {
-        Activity::from_state(self.field(self.layout.state))
+        self.layout.activity_of(self.field(self.layout.state))
     }
 
     /// The monitor that it is blocked on.
@@ -222,7 +226,7 @@ impl CurrentThread<'_> {
         MonitorAddress::new(self.field(self.layout.waiting_monitor))
     }
 
-    /// The Java id under which it owns monitors, on JDK 25: that of its virtual thread, if it has one.
+    /// The Java id under which it owns monitors, from JDK 24 on: that of its virtual thread, if it has one.
     #[inline]
     pub fn owner_id(self) -> Option<u64> {
         self.layout.owner_id.map(|offset| self.field(offset))

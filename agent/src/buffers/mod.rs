@@ -26,11 +26,9 @@ pub struct Buffer {
 }
 
 impl Buffer {
-    /// The writer's processor had this memory last, so the place after the next is fetched early.
     #[inline(always)]
     pub fn push(&mut self, event: Event) {
         self.events.push(event);
-        evtrace_hotspot::prefetch(self.events.as_ptr().wrapping_add(self.events.len() + 1));
     }
 
     #[inline]

@@ -1,6 +1,6 @@
 //! Tells the controller at once that virtual threads have come into use.
 //!
-//! After an attach to JDK 21, `LockSupport` is patched only then, and waits before that go unseen.
+//! After an attach to JDK 21, `LockSupport` is patched only then, and waits count from the patch.
 //! The carrier does not wait for the patch: no application thread waits on us.
 
 use crossbeam_channel::{Receiver, Sender, bounded};

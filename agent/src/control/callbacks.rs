@@ -7,10 +7,11 @@ use jni_bridge::{Events, Jni, Obj};
 
 use crate::context::{with_context, with_recording};
 use crate::fault::{self, Site, fenced};
+use crate::jvm::boot_caller;
 use crate::jvm::{JavaThread, Jvm};
 use crate::registry::catalog::code_epoch;
 use crate::session::{self, Plan};
-use crate::sources::hooks::{boot_caller, monitor, thread};
+use crate::sources::hooks::{monitor, thread};
 use crate::sync::locked;
 
 /// The recording asked for on the command line, until the JVM is ready for it.

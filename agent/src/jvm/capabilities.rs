@@ -3,13 +3,8 @@
 
 use std::ffi::CStr;
 
-/// The releases whose internal structures the tests cover.
-const TESTED: [u32; 5] = [8, 11, 17, 21, 25];
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Capabilities {
-    /// Whether HotSpot's structures may be read directly.
-    pub has_known_internals: bool,
     /// Whether an interpreted frame has a word for its method's class.
     pub has_mirror_in_frames: bool,
     /// Whether the VM's class refers to its `Class` object through a handle.
@@ -67,7 +62,6 @@ impl Capabilities {
             _ => (c"sleepNanos0", c"JVM_SleepNanos"),
         };
         Self {
-            has_known_internals: TESTED.contains(&release),
             has_mirror_in_frames: release >= 9,
             has_mirror_handles: release >= 10,
             has_virtual_threads: release >= 21,
@@ -101,18 +95,8 @@ mod tests {
     use super::*;
 
     #[test]
-    fn internals_are_read_only_in_a_tested_release() {
-        let is_known = |specification| Capabilities::of(specification).has_known_internals;
-        assert_eq!(["1.8", "25"].map(is_known), [true; 2]);
-        assert_eq!(["1.7", "22", "26", "", "next"].map(is_known), [false; 5]);
-    }
-
-    #[test]
-    fn a_future_release_is_taken_for_the_newest_in_all_else() {
-        let newest = Capabilities {
-            has_known_internals: false,
-            ..Capabilities::of("25")
-        };
-        assert_eq!(Capabilities::of("31"), newest);
+    fn a_future_release_is_taken_for_the_newest() {
+        assert_eq!(Capabilities::of("31"), Capabilities::of("26"));
+        assert_ne!(Capabilities::of("1.8"), Capabilities::of("26"));
     }
 }

@@ -1,15 +1,14 @@
-//! The parts of HotSpot that the agent reads directly, each checked against what JNI says.
+//! The parts of HotSpot that the agent reads directly, each after its trial.
 
 use std::ptr::NonNull;
 use std::sync::atomic::AtomicBool;
 
 use evtrace_hotspot::{
-    CallTracer, Frames, Heap, HeapField, Initializations, Monitors, Peek, Tables, Threads,
-    Unsupported,
+    CallTracer, Frames, Heap, Initializations, Monitors, Peek, Tables, Threads, Unsupported,
 };
-use jni_bridge::{Jni, Weak};
+use jni_bridge::Jni;
 
-use super::{Java, Jvm};
+use super::{Java, Jvm, trials};
 
 type Part<T> = Result<&'static T, Unsupported>;
 
@@ -31,18 +30,12 @@ fn keep<T>(make: impl FnOnce() -> Result<T, Unsupported>) -> Part<T> {
 }
 
 impl Internals {
-    pub(super) fn examine(jni: Jni<'_>, jvm: &Jvm, java: &Java) -> Self {
+    pub(super) fn examine(jni: Jni<'_>, jvm: &'static Jvm, java: &Java) -> Self {
         let unsupported = |reason: &str| Unsupported(reason.to_owned());
         let library = jvm
             .hotspot
             .ok_or_else(|| unsupported("this JVM is not HotSpot"));
-        let tables = library.clone().and_then(|library| {
-            Unsupported::unless(
-                jvm.capabilities.has_known_internals,
-                "this release of HotSpot is not known",
-            )?;
-            Tables::new(library)
-        });
+        let tables = library.clone().and_then(Tables::new);
         let tables = || tables.as_ref().map_err(Clone::clone);
 
         let peek = keep(|| tables().and_then(|_| Peek::open()));
@@ -55,19 +48,11 @@ impl Internals {
                 .ok_or_else(|| unsupported("threads have no address"))?;
             Threads::new(tables()?, peek.clone()?, address, env)
         });
-        let frames = keep(|| {
-            threads
-                .clone()
-                .and_then(|_| Frames::new(tables()?, jvm.capabilities.has_mirror_in_frames))
-        });
-        let heap = keep(|| {
-            let heap = Heap::new(tables()?, peek.clone()?)?;
-            Unsupported::unless(
-                reads_like_jni(jni, java, &heap) == Some(true),
-                "objects are not laid out as expected",
-            )?;
-            Ok(heap)
-        });
+        let inside = || Ok::<_, Unsupported>((peek.clone()?, threads.clone()?));
+        let frames = keep(|| Frames::new(tables()?, jvm.capabilities.has_mirror_in_frames));
+        let frames = frames.and_then(|it| trials::frames(jni, jvm, inside()?, it).map(|()| it));
+        let heap = keep(|| Heap::new(tables()?, peek.clone()?));
+        let heap = heap.and_then(|it| trials::heap(jni, java, it).map(|()| it));
 
         let debug_info = tables().and_then(|tables| {
             // SAFETY: each compilation reads the flag as it begins. It adds debug information only.
@@ -77,7 +62,12 @@ impl Internals {
             let tracer = CallTracer::new(library.clone()?, frames.clone()?, peek.clone()?)?;
             debug_info.clone().map(|_| tracer)
         });
-        let monitors = keep(|| Monitors::new(tables()?, threads.clone()?));
+        let tracer =
+            tracer.and_then(|it| trials::tracer(jni, jvm, threads.clone()?, it).map(|()| it));
+        let monitors = keep(|| {
+            let mut monitors = Monitors::new(tables()?, threads.clone()?)?;
+            trials::monitors(jni, jvm, inside()?, &mut monitors).map(|()| monitors)
+        });
         let initializations = keep(|| {
             let (heap, has_handles) = (heap.clone().ok(), jvm.capabilities.has_mirror_handles);
             Initializations::new(
@@ -100,20 +90,4 @@ impl Internals {
             tracer,
         }
     }
-}
-
-/// Reads the current thread's id and name both ways. A collection in between spoils one attempt.
-fn reads_like_jni(jni: Jni<'_>, java: &Java, heap: &Heap) -> Option<bool> {
-    let (thread, name_field) = (java.current_thread(jni)?, java.thread_name?);
-    let id = java.id(jni, thread)?.get();
-    // SAFETY: an object field of `Thread`.
-    let name = Weak::new(jni, unsafe { jni.get_object(thread.object(), name_field) }?).ok()?;
-    let thread = Weak::new(jni, thread.object()).ok()?;
-    let agrees = || {
-        let object = heap.resolve(thread.handle())?;
-        let same_name = heap.object(object, HeapField::from_id(name_field.bits()))?
-            == heap.resolve(name.handle())?;
-        Some(same_name && heap.long(object, HeapField::from_id(java.thread_id.bits()))? == id)
-    };
-    Some((0..3).any(|_| agrees() == Some(true)))
 }

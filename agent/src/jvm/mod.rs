@@ -2,6 +2,7 @@
 
 mod access;
 pub mod archive;
+pub mod boot_caller;
 mod capabilities;
 pub mod executors;
 mod inspector;
@@ -9,7 +10,9 @@ mod internals;
 mod java;
 pub mod management;
 mod origins;
+mod raw_memory;
 mod synchronizers;
+mod trials;
 pub mod virtual_threads;
 
 use std::ffi::c_void;

@@ -126,6 +126,26 @@ impl Queue {
         };
         follow(head, self.next).filter(is_own).or_else(before_tail)
     }
+
+    /// The threads in the queue, from the last.
+    ///
+    /// # Safety
+    /// `lock` is of this family.
+    pub unsafe fn waiters<'a>(
+        &self,
+        jni: Jni<'a>,
+        lock: Obj<'_>,
+    ) -> impl Iterator<Item = JavaThread<'a>> {
+        // SAFETY: the caller's promise, and every field read leads to a node of this family.
+        let follow = move |object: Obj<'_>, field| unsafe { jni.get_object(object, field) };
+        let nodes = std::iter::successors(follow(lock, self.tail), move |&node| {
+            follow(node, self.previous)
+        });
+        // Only the head and cancelled nodes have no thread.
+        let threads = nodes.filter_map(move |node| follow(node, self.waiter));
+        // SAFETY: the field's type.
+        threads.map(|thread| unsafe { JavaThread::new(thread) })
+    }
 }
 
 /// Classes that the application has not loaded are left alone, to keep its start-up short.

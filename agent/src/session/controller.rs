@@ -8,7 +8,6 @@ use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, Sender, select};
 use evtrace_control::messages::Status;
-use evtrace_control::options::Group;
 use evtrace_format::{EndReason, Event, EventKind, Header};
 use jni_bridge::Jni;
 
@@ -19,7 +18,7 @@ use crate::clock::{self, OwnTime};
 use crate::context::{Recording, deferred, with_context};
 use crate::fault::{self, Site, fenced};
 use crate::sources::background::Background;
-use crate::sources::hooks::{hook_class, redefinition};
+use crate::sources::hooks::redefinition;
 use crate::sources::prior_waits::Finder;
 use crate::sources::virtual_threads::VirtualThreads;
 use crate::sync::locked;
@@ -82,6 +81,13 @@ fn perform_deferred(jni: Jni<'_>, recording: &Recording) {
     recording.outbox.settle(now);
 }
 
+/// The chores that cannot wait for a long search.
+fn take_break(jni: Jni<'_>, recording: &Recording) {
+    perform_deferred(jni, recording);
+    recording.registry.locks.prune();
+    jni.delete_dropped();
+}
+
 impl Controller {
     /// `has_history` says that the application was running before the recording.
     pub fn new(
@@ -121,11 +127,9 @@ impl Controller {
             controller.virtual_threads.start(jni, recording);
             controller.prior_waits.adopt(jni, recording, has_history);
             if has_history {
-                controller.virtual_threads.adopt(jni, recording, |jni| {
-                    perform_deferred(jni, recording);
-                    recording.registry.locks.prune();
-                    jni.delete_dropped();
-                });
+                let virtual_threads = &mut controller.virtual_threads;
+                virtual_threads.adopt_blocked_platform(jni, recording);
+                virtual_threads.adopt(jni, recording, |jni| take_break(jni, recording));
             }
             record(controller.sample_all(jni));
             Some(())
@@ -244,28 +248,22 @@ impl Controller {
     fn meet_virtual_threads(&mut self, jni: Jni<'_>) -> Option<()> {
         let threads = &self.recording().registry.threads;
         threads.has_carriers.load(SeqCst).then_some(())?;
-        if std::mem::take(&mut self.engaged.awaits_virtual_threads) {
-            self.patch_for_virtual_threads(jni);
-        }
-        self.virtual_threads.start(jni, &self.engaged.recording);
+        let is_late = std::mem::take(&mut self.engaged.awaits_virtual_threads);
+        let recording = &self.engaged.recording;
+        let patched = is_late.then(|| setup::patch_late(jni, recording));
+        self.virtual_threads.start(jni, recording);
+        let text = match patched? {
+            Ok(()) => {
+                self.virtual_threads
+                    .adopt(jni, recording, |jni| take_break(jni, recording));
+                "Virtual threads appeared after the attach; their first waits for java.util.concurrent locks count only from some milliseconds later.".to_owned()
+            }
+            Err(error) => format!(
+                "Virtual threads' waits for java.util.concurrent locks are not shown: {error}."
+            ),
+        };
+        recording.outbox.switch_off("virtual-threads", text);
         Some(())
-    }
-
-    fn patch_for_virtual_threads(&self, jni: Jni<'_>) {
-        let patched = hook_class::VIRTUAL_PARKS
-            .apply(jni, self.recording().vm.jvm)
-            .and_then(|()| hook_class::switch(jni, true).map_err(|error| error.to_string()));
-        if self.recording().records(Group::Idle)
-            && patched.is_ok()
-            && let Err(error) = hook_class::VIRTUAL_SLEEPS.apply(jni, self.recording().vm.jvm)
-        {
-            let text = format!("Virtual threads' sleeps are not shown: {error}.");
-            self.recording().outbox.switch_off("virtual-sleeps", text);
-        }
-        self.recording().outbox.switch_off("virtual-threads", match patched {
-            Ok(()) => "Virtual threads appeared after the attach; their waits for java.util.concurrent locks in the first moments are missing.".to_owned(),
-            Err(error) => format!("Virtual threads' waits for java.util.concurrent locks are not shown: {error}."),
-        });
     }
 
     fn check_disk(&self) {

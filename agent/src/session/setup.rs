@@ -38,7 +38,7 @@ const WAITING: [Event; 2] = [Event::MonitorWaited, Event::MonitorWait];
 /// A recording whose probes are on.
 pub struct Engaged {
     pub recording: Arc<Recording>,
-    /// The sampler and the observer, if they have started.
+    /// The threads that look at the application, as far as they have started.
     pub background: Vec<Background>,
     pub vm_events: Option<Arc<VmEvents>>,
     pub mechanisms: Vec<Mechanism>,
@@ -108,6 +108,22 @@ pub fn engage(
             )
         },
     );
+    let lacks_signals = recording.records(Group::Idle) && !hook_class::CONDITIONS.is_applied();
+    let signal_watch = lacks_signals.then(|| {
+        mechanisms.start(
+            "signal-watch",
+            "any of the wait to retake a lock after Condition.signal",
+            || {
+                Background::spawn(
+                    jni,
+                    recording.clone(),
+                    "evtrace-signals",
+                    own,
+                    observer::signalled::run,
+                )
+            },
+        )
+    });
     let vm_events = mechanisms.start(
         "vm-events",
         "safepoints, collections, classes and markers",
@@ -118,7 +134,10 @@ pub fn engage(
     warn_of(&mechanisms);
     Ok(Engaged {
         recording,
-        background: sampler.into_iter().chain(observer).collect(),
+        background: [sampler, observer, signal_watch.flatten()]
+            .into_iter()
+            .flatten()
+            .collect(),
         vm_events,
         mechanisms,
         has_signals,
@@ -203,7 +222,7 @@ fn hook_java(jni: Jni<'_>, recording: &Recording, mechanisms: &mut Mechanisms) -
     if recording.records(Group::Idle) {
         mechanisms.start(
             "condition-signals",
-            "the wait to retake a lock after Condition.signal",
+            "the first 10 ms or so of a wait to retake a lock after Condition.signal",
             || {
                 Unsupported::unless(
                     may_patch,
@@ -238,13 +257,29 @@ fn hook_java(jni: Jni<'_>, recording: &Recording, mechanisms: &mut Mechanisms) -
     virtual_threads.flatten().is_some() && !may_patch
 }
 
+/// Patches what [`hook_java`] has left until virtual threads are in use.
+pub fn patch_late(jni: Jni<'_>, recording: &Recording) -> Result<(), String> {
+    let jvm = recording.vm.jvm;
+    hook_class::VIRTUAL_PARKS.apply(jni, jvm)?;
+    hook_class::switch(jni, true).map_err(|error| error.to_string())?;
+    if recording.records(Group::Idle) {
+        // The compiled code is gone now, so this costs nothing more. Without it, the watch goes on.
+        let _ = hook_class::CONDITIONS.apply(jni, jvm);
+        if let Err(error) = hook_class::VIRTUAL_SLEEPS.apply(jni, jvm) {
+            let text = format!("Virtual threads' sleeps are not shown: {error}.");
+            recording.outbox.switch_off("virtual-sleeps", text);
+        }
+    }
+    Ok(())
+}
+
 /// Returns whether holders can be signalled.
 fn hook_vm(recording: &Recording, mechanisms: &mut Mechanisms) -> bool {
     let vm = &recording.vm;
     if recording.records(Group::Monitor) {
         mechanisms.start(
             "release-hook",
-            "the code that releases a monitor, so that holders come from samples alone",
+            "waits for the initialization of a class, or the code that releases a monitor",
             || {
                 vm.can_trace()?;
                 let inside = vm.inside.ok_or_else(|| Unsupported(BY_CHOICE.to_owned()))?;

@@ -7,6 +7,7 @@ use std::ffi::{CStr, c_int, c_void};
 use std::ops::Range;
 
 use super::slot::Slot;
+use crate::cpu::{GLOB_DAT, JUMP_SLOT};
 
 const DT_NULL: usize = 0;
 const DT_PLTRELSZ: usize = 2;
@@ -19,8 +20,6 @@ const DT_RELACOUNT: usize = 0x6fff_fff9;
 const DT_VERSYM: usize = 0x6fff_fff0;
 const DT_VERNEED: usize = 0x6fff_fffe;
 
-const R_X86_64_GLOB_DAT: u32 = 6;
-const R_X86_64_JUMP_SLOT: u32 = 7;
 const VERSION_INDEX_MASK: u16 = 0x7fff;
 
 /// A type for which any bytes are a value.
@@ -115,7 +114,7 @@ impl Library {
             bound: None,
         };
         for relocation in calls.chain(self.relocations(DT_RELA, DT_RELASZ, relative)) {
-            if !matches!(relocation.kind, R_X86_64_GLOB_DAT | R_X86_64_JUMP_SLOT) {
+            if !matches!(relocation.kind, GLOB_DAT | JUMP_SLOT) {
                 continue;
             }
             let entry: libc::Elf64_Sym = self.element(symbols, relocation.symbol as usize)?;
@@ -125,7 +124,7 @@ impl Library {
                 let slot = unsafe { Slot::at(address) };
                 // Until its first call, a lazily bound slot leads to a resolver in the library.
                 let target = slot.target();
-                let lazy = relocation.kind == R_X86_64_JUMP_SLOT && self.contains(target.addr());
+                let lazy = relocation.kind == JUMP_SLOT && self.contains(target.addr());
                 if !lazy && !target.is_null() {
                     import.bound.get_or_insert(target);
                 }

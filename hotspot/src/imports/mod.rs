@@ -5,11 +5,11 @@
 
 mod elf;
 mod slot;
-#[cfg(all(test, target_arch = "x86_64"))]
+#[cfg(all(test, any(target_arch = "x86_64", target_arch = "aarch64")))]
 mod tests;
 
 use std::ffi::{CStr, c_void};
-use std::sync::atomic::{AtomicPtr, Ordering};
+use std::sync::atomic::{AtomicPtr, Ordering, fence};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::{io, ptr};
 
@@ -19,8 +19,8 @@ use slot::Slot;
 /// Why an import could not be replaced.
 #[derive(Debug, thiserror::Error)]
 pub enum ImportError {
-    /// Relocations are only understood for x86-64.
-    #[error("import hooks need x86-64")]
+    /// Relocations are only understood for x86-64 and arm64.
+    #[error("import hooks need x86-64 or arm64")]
     UnsupportedCpu,
     /// The address lies in no library with a dynamic section.
     #[error("no loaded library contains the address {0:#x}")]
@@ -87,7 +87,7 @@ pub unsafe fn replace(
     hook: *const c_void,
     original: &AtomicPtr<c_void>,
 ) -> Result<Hooked, ImportError> {
-    if !cfg!(target_arch = "x86_64") {
+    if !crate::cpu::IS_KNOWN {
         return Err(ImportError::UnsupportedCpu);
     }
     let name = || symbol.to_string_lossy().into_owned();
@@ -147,6 +147,14 @@ unsafe fn install(
         hook: hook.addr(),
         original: original.load(Ordering::Acquire).expose_provenance(),
     })
+}
+
+/// The function that a hook is to chain to. On arm64 nothing else keeps this read after the caller's
+/// read of the slot.
+#[inline(always)]
+pub fn original(stored: &AtomicPtr<c_void>) -> *mut c_void {
+    fence(Ordering::Acquire);
+    stored.load(Ordering::Relaxed)
 }
 
 /// The function that the dynamic linker would bind.

@@ -36,7 +36,7 @@ static MPROTECT: AtomicPtr<c_void> = AtomicPtr::new(ptr::null_mut());
 static VSNPRINTF: AtomicPtr<c_void> = AtomicPtr::new(ptr::null_mut());
 static VSNPRINTF_CHK: AtomicPtr<c_void> = AtomicPtr::new(ptr::null_mut());
 
-/// On x86-64 a `va_list` is passed as a pointer.
+/// On x86-64 and arm64 a `va_list` is passed as a pointer.
 type Arguments = *mut c_void;
 type Mprotect = unsafe extern "C" fn(*mut c_void, usize, c_int) -> c_int;
 type Vsnprintf = unsafe extern "C" fn(*mut c_char, usize, *const c_char, Arguments) -> c_int;
@@ -240,7 +240,7 @@ unsafe extern "C" fn mprotect(address: *mut c_void, length: usize, protection: c
         update(|watch| watch.page_changed(protection != libc::PROT_NONE, now_ns()));
     }
     // SAFETY: the original is stored before this hook can be reached.
-    let original: Mprotect = unsafe { mem::transmute(MPROTECT.load(Ordering::Acquire)) };
+    let original: Mprotect = unsafe { mem::transmute(imports::original(&MPROTECT)) };
     // SAFETY: these are the JVM's own arguments.
     unsafe { original(address, length, protection) }
 }
@@ -252,7 +252,7 @@ unsafe extern "C" fn vsnprintf(
     arguments: Arguments,
 ) -> c_int {
     // SAFETY: the original is stored before this hook can be reached.
-    let original: Vsnprintf = unsafe { mem::transmute(VSNPRINTF.load(Ordering::Acquire)) };
+    let original: Vsnprintf = unsafe { mem::transmute(imports::original(&VSNPRINTF)) };
     // SAFETY: these are the JVM's own arguments.
     let length = unsafe { original(buffer, size, format, arguments) };
     // SAFETY: the call has just returned.
@@ -269,7 +269,7 @@ unsafe extern "C" fn vsnprintf_chk(
     arguments: Arguments,
 ) -> c_int {
     // SAFETY: the original is stored before this hook can be reached.
-    let original: VsnprintfChk = unsafe { mem::transmute(VSNPRINTF_CHK.load(Ordering::Acquire)) };
+    let original: VsnprintfChk = unsafe { mem::transmute(imports::original(&VSNPRINTF_CHK)) };
     // SAFETY: these are the JVM's own arguments.
     let length = unsafe { original(buffer, size, flag, capacity, format, arguments) };
     // SAFETY: the call has just returned.

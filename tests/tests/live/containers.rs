@@ -128,6 +128,11 @@ fn the_command_works_inside_as_the_jvms_user_and_as_a_weak_root_but_for_no_other
         assert!(report.contains("harness.Main"), "{report}");
         assert_eq!(fs::metadata(inside(&service, out)).unwrap().uid(), UID);
     }
+    // The agent is resident by now.
+    assert_refused(
+        attach(&user(UID + 1), "/tmp/other.bin"),
+        "run evtrace as that user, or as root",
+    );
     service.finish_undisturbed();
 }
 

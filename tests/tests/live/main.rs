@@ -8,6 +8,7 @@ mod install;
 mod other_tools;
 mod recording;
 mod refusals;
+mod resident;
 mod run;
 mod service;
 mod snapshot;

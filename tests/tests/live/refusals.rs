@@ -119,8 +119,11 @@ fn a_jvm_with_reduced_signals_is_reached_only_through_its_socket() {
     for jdk in matrix(8) {
         let service = start_with(jdk, &["-Xrs"]);
         service.evtrace(ATTACH).success();
+        service.finish_undisturbed();
+
+        let service = start_with(jdk, &["-Xrs"]);
         delete_socket(&service);
-        assert_refused(service.evtrace("stop"), "runs with -Xrs");
+        assert_refused(service.evtrace(ATTACH), "runs with -Xrs");
         service.finish_undisturbed();
     }
 }
@@ -128,14 +131,13 @@ fn a_jvm_with_reduced_signals_is_reached_only_through_its_socket() {
 #[test]
 fn a_deleted_socket_is_opened_again_or_explained() {
     for jdk in matrix(8) {
-        let service = Service::start(jdk);
-        service.evtrace(ATTACH).success();
+        let service = start_with(jdk, &["-XX:+StartAttachListener"]);
         delete_socket(&service);
-        let stop = service.evtrace("stop");
+        let attach = service.evtrace(ATTACH);
         if jdk.version >= 17 {
-            stop.success();
+            attach.success();
         } else {
-            assert_refused(stop, "was deleted\nhelp:");
+            assert_refused(attach, "was deleted\nhelp:");
         }
         service.finish_undisturbed();
     }

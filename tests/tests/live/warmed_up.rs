@@ -97,3 +97,34 @@ fn a_deadlock_from_before_the_attach_is_reported_with_its_holders() {
         }
     }
 }
+
+#[test]
+fn taking_a_lock_back_after_a_signal_is_seen_without_a_recompilation() {
+    for jdk in matrix(8) {
+        let scenario = Scenario::new(jdk, "Reentry").arg("lock", "reentrant");
+        let mut service = Service::ready(scenario.gated().start());
+        service.evtrace("attach --detach -o a.bin").success();
+        service.jvm.send("go");
+        let held: u64 = service.jvm.fact("held");
+        service.evtrace("stop").success();
+        let trace = service.trace("a.bin");
+        let report = trace.report("waiter-thread,holder-thread,holder-method");
+        let row = report.row(&["sleeper", "main", "harness.scenarios.Reentry.wakeAndHold"]);
+        // It counts from when it is found, and the 300 ms before the signal were idle.
+        let range = held / 2..held + 100_000_000;
+        assert!(range.contains(&row.blocked_ns), "{jdk}: {report:#?}");
+    }
+}
+
+#[test]
+fn the_first_virtual_thread_after_an_attach_has_its_first_wait() {
+    for jdk in matrix(21) {
+        let mut service = Service::start(jdk);
+        service.evtrace("attach --detach -o a.bin").success();
+        service.contend_with(1, "lock=reentrant virtual=true work=sleep hold=1000");
+        service.evtrace("stop").success();
+        let report = service.trace("a.bin").report("waiter-thread,holder-thread");
+        let blocked = report.row(&["waiter", "main"]).blocked_ns;
+        assert!(blocked > 500_000_000, "{jdk}: {report:#?}");
+    }
+}

@@ -83,7 +83,7 @@ fn a_virtual_thread_sleeps_reads_and_runs_as_its_own_clock_says() {
         for run in [launched, attached.finish()] {
             let span = &explained(&run.trace(), &["--id", "measured"])[0];
             for (step, kind) in [
-                ("nap", "sleep"),
+                ("ponder", "sleep"),
                 ("fetch", "io"),
                 ("doze", "sleep"),
                 ("compute", "running"),

@@ -9,6 +9,7 @@ use once_cell::sync::OnceCell;
 
 use super::Scheduler;
 use super::member::Member;
+use crate::jvm::raw_memory::RawMemory;
 use crate::jvm::{Class, Java, JavaThread};
 
 const THREAD: &str = "java.lang.VirtualThread";
@@ -54,8 +55,7 @@ pub struct Inspector {
     blocked: [Option<i32>; 2],
     timed: [Option<i32>; 2],
     dormant: Option<i32>,
-    /// The JDK's `Unsafe`, and its `getLong(Object, long)`.
-    memory: (Global, Method),
+    pub memory: RawMemory,
 }
 
 impl Inspector {
@@ -73,16 +73,12 @@ impl Inspector {
             // SAFETY: a static `int` field of it.
             Some(unsafe { jni.get_static_int(thread.get(), field) })
         };
-        let memory = Class::find(jni, c"jdk/internal/misc/Unsafe")?;
-        let instance = memory.constant(jni, c"theUnsafe", c"Ljdk/internal/misc/Unsafe;")?;
-        // SAFETY: it is a class.
-        let get_long = unsafe { jni.method(memory.get(), c"getLong", c"(Ljava/lang/Object;J)J") }?;
         Ok(Self {
             scheduler: Scheduler::get(jni)?,
             blocked: [c"BLOCKED", c"UNBLOCKED"].map(state),
             timed: [c"TIMED_PARKED", c"TIMED_PINNED"].map(state),
             dormant: state(c"TIMED_PARKED").and(state(c"PARKED")),
-            memory: (Global::new(jni, instance)?, get_long),
+            memory: RawMemory::new(jni, c"jdk/internal/misc/Unsafe")?,
         })
     }
 
@@ -130,24 +126,8 @@ impl Inspector {
         let bottom = HeapField::from_id(CHUNK_BOTTOM.field_of(jni, chunk)?.bits()).0;
         let offset = bottom + SIZE_AFTER_BOTTOM;
         // SAFETY: a chunk's frames follow its fields.
-        let word = unsafe { self.word(jni, chunk, offset / 8 * 8) }?;
+        let word = unsafe { self.memory.word(jni, chunk, offset / 8 * 8) }?;
         Some(word.to_ne_bytes()[offset % 8] != 0)
-    }
-
-    /// The first word of an object.
-    pub fn header(&self, jni: Jni<'_>, object: Obj<'_>) -> Option<usize> {
-        // SAFETY: every object has one.
-        unsafe { self.word(jni, object, 0) }
-    }
-
-    /// # Safety
-    /// The word is within the object.
-    unsafe fn word(&self, jni: Jni<'_>, object: Obj<'_>, offset: usize) -> Option<usize> {
-        let (memory, get_long) = (self.memory.0.get(), self.memory.1);
-        let arguments = [Arg::Object(Some(object)), Arg::Long(offset as i64)];
-        // SAFETY: the arguments fit the method, and the caller vouches for the place.
-        let word = unsafe { jni.call_long(memory, get_long, &arguments) };
-        word.ok().map(|word| word as usize)
     }
 }
 

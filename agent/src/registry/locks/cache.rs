@@ -110,8 +110,24 @@ impl LockCache {
         }
     }
 
-    #[cold]
-    fn sort(&mut self, jni: Jni<'_>, registry: &Registry, object: Obj<'_>) -> Option<Blocker> {
+    /// The lock of which `object` is a condition.
+    pub fn behind_condition(
+        &mut self,
+        jni: Jni<'_>,
+        registry: &Registry,
+        object: Obj<'_>,
+    ) -> Option<Arc<Lock>> {
+        let Role::Condition(field) = *self.role(jni, registry, object)? else {
+            return None;
+        };
+        // SAFETY: the field was found in this object's class.
+        match self.blocker(jni, registry, unsafe { jni.get_object(object, field) }?)? {
+            Blocker::Lock(lock) => Some(lock),
+            _ => None,
+        }
+    }
+
+    fn role(&mut self, jni: Jni<'_>, registry: &Registry, object: Obj<'_>) -> Option<&Role> {
         let class = jni.class_of(object)?;
         if !self.classes.find(|(known, _)| known.is(jni, class)) {
             self.classes.add(
@@ -122,7 +138,12 @@ impl LockCache {
                 ),
             );
         }
-        let entry = match &self.classes.0.first()?.1 {
+        self.classes.0.first().map(|(_, role)| role)
+    }
+
+    #[cold]
+    fn sort(&mut self, jni: Jni<'_>, registry: &Registry, object: Obj<'_>) -> Option<Blocker> {
+        let entry = match self.role(jni, registry, object)? {
             // Futures and the like come and go by the million, so they get no identity.
             Role::Idle(id) => return Some(Blocker::Idle(*id)),
             Role::Reusable(class) => (

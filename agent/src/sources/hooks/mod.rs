@@ -3,7 +3,6 @@
 //!
 //! A hook calls the function that it replaced whatever happens inside the fence.
 
-pub mod boot_caller;
 pub mod hook_class;
 pub mod monitor;
 mod park;

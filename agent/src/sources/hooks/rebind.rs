@@ -4,16 +4,17 @@
 
 use std::ffi::{CStr, c_void};
 use std::sync::Mutex;
+use std::sync::atomic::{Ordering, fence};
 
 use evtrace_format::Nanos;
 use jni_bridge::{Error, Jni, Native, Obj, Result};
 use once_cell::sync::OnceCell;
 
 use super::park::Timeout;
-use super::{boot_caller, hook_class, monitor, park, ping, thread};
+use super::{hook_class, monitor, park, ping, thread};
 
 use crate::gate;
-use crate::jvm::{JavaThread, Jvm};
+use crate::jvm::{JavaThread, Jvm, boot_caller};
 use crate::sync::locked;
 
 type Receiver<'a> = Option<Obj<'a>>;
@@ -41,6 +42,8 @@ impl<F: Copy> Original<F> {
 
     #[inline]
     fn get(&self) -> F {
+        // On arm64 nothing else keeps this read after the JVM's read of the hook's address.
+        fence(Ordering::Acquire);
         // SAFETY: no hook is bound before its original is set.
         unsafe { *self.0.get_unchecked() }
     }

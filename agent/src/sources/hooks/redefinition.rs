@@ -6,7 +6,7 @@
 
 use std::ffi::c_void;
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicPtr, Ordering::Acquire};
+use std::sync::atomic::AtomicPtr;
 use std::{mem, ptr};
 
 use evtrace_hotspot::imports::{self, Hooked};
@@ -29,7 +29,7 @@ unsafe extern "C" fn hook<const WHICH: usize>(
 ) -> u32 {
     // SAFETY: the original was stored before the hook went in.
     let original =
-        unsafe { mem::transmute::<*mut c_void, Redefine>(ORIGINALS[WHICH].load(Acquire)) };
+        unsafe { mem::transmute::<*mut c_void, Redefine>(imports::original(&ORIGINALS[WHICH])) };
     let is_own = Jvm::get().is_some_and(|jvm| jvm.jvmti == jvmti);
     // SAFETY: the caller's own arguments.
     code_epoch::redefining(is_own, || unsafe { original(jvmti, count, classes) })

@@ -6,6 +6,7 @@
 mod allowance;
 mod future_waits;
 mod parking_sites;
+pub mod signalled;
 mod thread_samples;
 
 use std::sync::Arc;

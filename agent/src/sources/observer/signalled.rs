@@ -19,7 +19,7 @@ use crate::clock::{self, OwnTime};
 use crate::context::{Context, Recording, with_context};
 use crate::fault::Site;
 use crate::jvm::JavaThread;
-use crate::registry::locks::{Blocker, Lock};
+use crate::registry::locks::Lock;
 use crate::registry::threads::{Phase, PlatformThread};
 use crate::sources::background::Order;
 use crate::sources::hooks::hook_class::CONDITIONS;
@@ -78,7 +78,8 @@ pub fn run(jni: Jni<'_>, recording: &Recording, orders: &Receiver<Order>) {
     let (mut allowance, mut time) = (Allowance::new(PER_MILLE), OwnTime::new());
     // With its first order the prior waits are known.
     let mut order = orders.recv().map_err(|_| TryRecvError::Disconnected);
-    while matches!(order, Ok(Order::Dump(_)) | Err(TryRecvError::Empty)) && !CONDITIONS.is_applied() {
+    while matches!(order, Ok(Order::Dump(_)) | Err(TryRecvError::Empty)) && !CONDITIONS.is_applied()
+    {
         // A dump has nothing to get from here, and must not wait for it.
         drop(order);
         if allowance.is_open(clock::now()) && allowance.spend(false, || watcher.look(jni)) {
@@ -97,15 +98,17 @@ impl Watcher<'_> {
     fn look(&mut self, jni: Jni<'_>) -> bool {
         with_context(Site::Sampler, |context| {
             self.meet_parks(jni, context);
-            let idle = self.parks.values().filter(|park| park.stage != Stage::Recorded);
+            let idle = self
+                .parks
+                .values()
+                .filter(|park| park.stage != Stage::Recorded);
             let locks: FxHashMap<LockId, Arc<Lock>> = idle
                 .filter_map(|park| park.lock.as_ref())
-                .map(|lock| (lock.id, lock))
-                .collect::<FxHashMap<_, _>>()
-                .into_iter()
-                .map(|(id, lock)| (id, lock.clone()))
+                .map(|lock| (lock.id, lock.clone()))
                 .collect();
-            let found = locks.values().filter_map(|lock| jni.scope(|jni| self.search(jni, lock)));
+            let found = locks
+                .values()
+                .filter_map(|lock| jni.scope(|jni| self.search(jni, lock)));
             Some(found.count() > 0)
         }) == Some(true)
     }
@@ -129,8 +132,11 @@ impl Watcher<'_> {
     fn search(&mut self, jni: Jni<'_>, lock: &Lock) -> Option<()> {
         let java = self.recording.vm.java;
         let holder = java.id(jni, holder_of(jni, self.recording, lock)?)?;
+        let (queue, object) = (lock.queue?, lock.object.as_ref()?.upgrade(jni)?);
+        jni.expect_references(2 * MOST_QUEUED);
         let mut found = None;
-        let mark = |jni: Jni<'_>, thread: JavaThread<'_>| {
+        // SAFETY: the queue is that of the object's class.
+        for thread in unsafe { queue.waiters(jni, object) }.take(MOST_QUEUED) {
             if let Some(park) = java.id(jni, thread).and_then(|id| self.parks.get_mut(&id))
                 && park.stage != Stage::Recorded
                 && park.thread.id != holder
@@ -139,10 +145,7 @@ impl Watcher<'_> {
                 park.stage = Stage::Behind(holder);
                 found = Some(());
             }
-        };
-        let (queue, object) = (lock.queue?, lock.object.as_ref()?.upgrade(jni)?);
-        // SAFETY: the queue is that of the object's class.
-        unsafe { queue.for_each_waiter(jni, object, MOST_QUEUED, mark) };
+        }
         found
     }
 
@@ -154,9 +157,10 @@ impl Watcher<'_> {
             let (Stage::Behind(holder), Some(lock)) = (park.stage, &park.lock) else {
                 continue;
             };
-            let record = |jni: Jni<'_>, context: &mut Context<'_>| {
+            let mut record = |jni: Jni<'_>, context: &mut Context<'_>| {
                 let still_held = |context: &mut Context<'_>| {
-                    let now = holder_of(jni, recording, lock).filter(|_| park.goes_on(recording))?;
+                    let now =
+                        holder_of(jni, recording, lock).filter(|_| park.goes_on(recording))?;
                     (context.mention(jni, now)? == holder).then_some(now)
                 };
                 let thread = still_held(context)?;
@@ -174,24 +178,37 @@ impl Watcher<'_> {
                 lock.begin_wait(&recording.registry.locks);
                 Some(Stage::Recorded)
             };
-            let mut record = record;
-            let stage = with_context(Site::Sampler, |context| jni.scope(|jni| record(jni, context)));
+            let stage = with_context(Site::Sampler, |context| {
+                jni.scope(|jni| record(jni, context))
+            });
             park.stage = stage.unwrap_or(Stage::Idle);
         }
     }
 }
 
-fn lock_of_condition(jni: Jni<'_>, context: &mut Context<'_>, thread: &PlatformThread) -> Option<Arc<Lock>> {
+fn lock_of_condition(
+    jni: Jni<'_>,
+    context: &mut Context<'_>,
+    thread: &PlatformThread,
+) -> Option<Arc<Lock>> {
     let recording = context.recording;
     let blocker = recording.vm.java.park_blocker(jni, thread.thread())?;
-    match context.local.locks.behind_condition(jni, &recording.registry, blocker)? {
-        Blocker::Lock(lock) => Some(lock),
-        _ => None,
-    }
+    context
+        .local
+        .locks
+        .behind_condition(jni, &recording.registry, blocker)
 }
 
 fn holder_of<'j>(jni: Jni<'j>, recording: &Recording, lock: &Lock) -> Option<JavaThread<'j>> {
     let object = lock.object.as_ref()?.upgrade(jni)?;
     // SAFETY: a synchronizer that has conditions is ownable.
-    unsafe { recording.vm.java.synchronizers.as_ref().ok()?.owner_of(jni, object) }
+    unsafe {
+        recording
+            .vm
+            .java
+            .synchronizers
+            .as_ref()
+            .ok()?
+            .owner_of(jni, object)
+    }
 }

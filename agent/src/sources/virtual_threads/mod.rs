@@ -58,7 +58,14 @@ impl VirtualThreads {
         }
     }
 
-    /// Records the waits that began before the recording. That can take seconds, so `take_break`
+    /// Records the platform threads that were blocked behind unmounted virtual ones.
+    pub fn adopt_blocked_platform(&mut self, jni: Jni<'_>, recording: &Recording) {
+        if let Some(inspector) = self.inspector.filter(|_| recording.records(Group::Monitor)) {
+            self.prior_waits.adopt_platform(jni, recording, inspector);
+        }
+    }
+
+    /// Records the waits that began before the probes could see them. That can take seconds, so `take_break`
     /// is called now and then.
     pub fn adopt(
         &mut self,
@@ -67,11 +74,7 @@ impl VirtualThreads {
         take_break: impl FnMut(Jni<'_>) + Send,
     ) {
         if let Some(inspector) = self.inspector {
-            let waits = &mut self.prior_waits;
-            if recording.records(Group::Monitor) {
-                waits.adopt_platform(jni, recording, inspector);
-            }
-            adoption::adopt(jni, recording, inspector, waits, take_break);
+            adoption::adopt(jni, recording, inspector, &mut self.prior_waits, take_break);
         }
     }
 

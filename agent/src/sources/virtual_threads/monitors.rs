@@ -50,7 +50,10 @@ pub fn by_object(
 ) -> Option<Arc<Lock>> {
     let object = monitors_of(jni, thread)?.awaited(jni)?;
     let lock = recording.registry.monitor_lock(jni, object, || false)?;
-    let monitor = recording.vm.monitors.zip(inspector.header(jni, object));
+    let monitor = recording
+        .vm
+        .monitors
+        .zip(inspector.memory.header(jni, object));
     let monitor = monitor.and_then(|(monitors, header)| monitors.of_header(header));
     monitor.inspect(|&monitor| lock.set_monitor(monitor));
     Some(lock)

@@ -11,7 +11,7 @@ import java.net.ServerSocket;
 import java.net.Socket;
 
 /**
- * A span on a virtual thread, which sleeps in {@code nap}, reads a socket in {@code fetch}, is
+ * A span on a virtual thread, which sleeps in {@code ponder}, reads a socket in {@code fetch}, is
  * interrupted in {@code doze}, and computes. It prints how long each took by its own clock.
  */
 public final class VirtualRequest implements Scenario {
@@ -53,7 +53,7 @@ public final class VirtualRequest implements Scenario {
         long[] times = new long[5];
         Trace.Span span = Trace.span("request", id);
         times[0] = System.nanoTime();
-        nap(millis);
+        ponder(millis);
         times[++step] = System.nanoTime();
         fetch(client);
         times[++step] = System.nanoTime();
@@ -63,13 +63,13 @@ public final class VirtualRequest implements Scenario {
             times[4] = System.nanoTime();
         } while (times[4] - times[3] < millis * 1_000_000);
         span.close();
-        String[] names = {"nap", "fetch", "doze", "compute"};
+        String[] names = {"ponder", "fetch", "doze", "compute"};
         for (int index = 0; index < names.length; index++) {
             Console.fact(id.replace('-', '_') + "_" + names[index], times[index + 1] - times[index]);
         }
     }
 
-    private static void nap(long millis) throws InterruptedException {
+    private static void ponder(long millis) throws InterruptedException {
         Thread.sleep(millis);
     }
 

@@ -96,7 +96,7 @@ impl Shared {
 unsafe extern "C" fn wait(condition: *mut pthread_cond_t, mutex: *mut pthread_mutex_t) -> c_int {
     type Wait = unsafe extern "C" fn(*mut pthread_cond_t, *mut pthread_mutex_t) -> c_int;
     // SAFETY: the original was stored before the hook went in.
-    let original = unsafe { mem::transmute::<*mut c_void, Wait>(WAIT.load(Relaxed)) };
+    let original = unsafe { mem::transmute::<*mut c_void, Wait>(imports::original(&WAIT)) };
     // SAFETY: the caller's own arguments.
     sleeping(condition, || unsafe { original(condition, mutex) })
 }
@@ -109,7 +109,8 @@ unsafe extern "C" fn timed_wait(
     type TimedWait =
         unsafe extern "C" fn(*mut pthread_cond_t, *mut pthread_mutex_t, *const timespec) -> c_int;
     // SAFETY: the original was stored before the hook went in.
-    let original = unsafe { mem::transmute::<*mut c_void, TimedWait>(TIMED_WAIT.load(Relaxed)) };
+    let original =
+        unsafe { mem::transmute::<*mut c_void, TimedWait>(imports::original(&TIMED_WAIT)) };
     // SAFETY: the caller's own arguments.
     sleeping(condition, || unsafe { original(condition, mutex, until) })
 }
@@ -154,7 +155,7 @@ with_caller!(signal_entry => signal);
 unsafe extern "C" fn signal(condition: *mut pthread_cond_t, caller: Caller) -> c_int {
     type Signal = unsafe extern "C" fn(*mut pthread_cond_t) -> c_int;
     // SAFETY: the original was stored before the hook went in.
-    let original = unsafe { mem::transmute::<*mut c_void, Signal>(SIGNAL.load(Relaxed)) };
+    let original = unsafe { mem::transmute::<*mut c_void, Signal>(imports::original(&SIGNAL)) };
     // SAFETY: the caller's own argument.
     let wake = || unsafe { original(condition) };
 

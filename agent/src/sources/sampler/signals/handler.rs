@@ -9,7 +9,7 @@ use std::{io, mem, ptr};
 
 use evtrace_format::{LockId, Nanos};
 use evtrace_hotspot::{
-    CallFrame, CallTracer, CurrentThread, HeapField, MonitorOwner, Registers, ThreadFacts,
+    CallFrame, CallTracer, CurrentThread, HeapField, Interrupted, MonitorOwner, ThreadFacts,
     Unsupported,
 };
 
@@ -123,7 +123,7 @@ unsafe extern "C" fn handle(signal: c_int, info: *mut libc::siginfo_t, context: 
     {
         Some(target) => keeping_errno(|| {
             // SAFETY: this is the handler's own context.
-            let at = unsafe { Registers::interrupted(context) };
+            let at = unsafe { Interrupted::from_context(context) };
             fenced(Site::Signal, || {
                 target.try_lock().ok()?.as_mut()?.sample(at)
             });
@@ -146,7 +146,7 @@ unsafe fn pass_on(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_voi
 
 impl Target {
     /// Runs in the handler.
-    fn sample(&mut self, at: Registers) -> Option<()> {
+    fn sample(&mut self, at: Interrupted) -> Option<()> {
         let facts = self.thread.facts.as_ref()?;
         // A signal can outlive its timer, and arrive when the target is another thread's.
         // SAFETY: no precondition.

@@ -10,8 +10,8 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use jni_bridge::{Arg, Error, Event, Jni, Result};
 
+use super::Jvm;
 use crate::fault::{Site, fenced};
-use crate::jvm::Jvm;
 use crate::sync::locked;
 
 type Job = Box<dyn FnOnce(Jni<'_>) + Send>;
