@@ -18,7 +18,10 @@ const FOR_HOLDERS: [&str; 4] = ["sampler", "signal-sampler", "release-hook", "ow
 fn needs(kind: WaitKind) -> (&'static [&'static str], &'static [&'static str]) {
     match kind {
         WaitKind::Monitor => (&["monitor"], &["notifications", "earlier-waits"]),
-        WaitKind::ClassInit => (&["monitor", "idle"], &["release-hook", "earlier-waits"]),
+        WaitKind::ClassInit => (
+            &["monitor", "idle"],
+            &["release-hook", "virtual-class-waits", "earlier-waits"],
+        ),
         _ if kind.is_lock() => (
             &["park"],
             &[
@@ -109,7 +112,19 @@ impl Summary {
                 .mechanisms
                 .iter()
                 .filter(|each| self.depends_on(each, header));
-            sentences.extend(needed.filter_map(describe_mechanism));
+            sentences.extend(needed.filter_map(|each| {
+                let sentence = describe_mechanism(each)?;
+                let mut hidden = self
+                    .kinds()
+                    .filter(|&kind| needs(kind).1.contains(&&*each.name));
+                Some(match (hidden.next(), hidden.next()) {
+                    (Some(only), None) => format!(
+                        "{sentence} `--except-kind {}` leaves such waits out.",
+                        only.as_str()
+                    ),
+                    _ => sentence,
+                })
+            }));
         }
         if self.undecided.waiter_ns > 0 {
             sentences.push("Some waits have no stack, as under `depth=0`, so --include cannot tell whether they count.".to_owned());
@@ -136,7 +151,7 @@ impl Summary {
         let kinds: Vec<_> = kinds.map(WaitKind::as_str).collect();
         (!groups.is_empty()).then(|| {
             format!(
-                "Cannot see waits of kind {} (the recording's events lack {}); record them, or name the other kinds with --kind.",
+                "Cannot see waits of kind {} (the recording's events lack {}); record them, or leave those kinds out with --except-kind.",
                 kinds.join(", "),
                 groups.join(" and ")
             )

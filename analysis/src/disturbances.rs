@@ -103,7 +103,9 @@ impl Disturbances {
             self.starving = (if goes_on { self.starving.0 } else { from }, until);
             if until.saturating_sub(self.starving.0) >= SHORTEST_STARVATION_NS {
                 // A throttled thread counts as ready too.
-                starved = (ready as f64 / (ready as f64 + used as f64) - throttled).max(0.0);
+                // Nobody is starved for longer than all were ready.
+                let share = ready as f64 / ready.saturating_add(used).max(length) as f64;
+                starved = (share - throttled).max(0.0);
             }
         }
         if throttled + starved > 0.0 {

@@ -114,6 +114,11 @@ impl Code<'_> {
         self.with_word(op::CHECKCAST, class)
     }
 
+    pub fn string(&mut self, text: &str) -> &mut Self {
+        let text = self.constants.string(text);
+        self.with_word(op::LDC_W, text)
+    }
+
     pub fn get(&mut self, opcode: u8, field: Member) -> &mut Self {
         let field = self.constants.member(tag::FIELD, field);
         self.with_word(opcode, field)

@@ -3,8 +3,10 @@
 /// The opcodes that this crate looks at or writes.
 pub(crate) mod op {
     pub const NOP: u8 = 0x00;
+    pub const ICONST_1: u8 = 0x04;
     pub const LCONST_0: u8 = 0x09;
     pub const LCONST_1: u8 = 0x0a;
+    pub const LDC_W: u8 = 0x13;
     pub const ILOAD: u8 = 0x15;
     pub const LLOAD: u8 = 0x16;
     pub const ALOAD: u8 = 0x19;
@@ -16,6 +18,7 @@ pub(crate) mod op {
     pub const ASTORE_3: u8 = 0x4e;
     pub const POP: u8 = 0x57;
     pub const LSUB: u8 = 0x65;
+    pub const IXOR: u8 = 0x82;
     pub const IINC: u8 = 0x84;
     pub const IFEQ: u8 = 0x99;
     pub const GOTO: u8 = 0xa7;

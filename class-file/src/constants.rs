@@ -3,6 +3,7 @@
 pub(crate) mod tag {
     pub const UTF8: u8 = 1;
     pub const CLASS: u8 = 7;
+    pub const STRING: u8 = 8;
     pub const FIELD: u8 = 9;
     pub const METHOD: u8 = 10;
     pub const INTERFACE_METHOD: u8 = 11;
@@ -58,6 +59,11 @@ impl NewConstants {
     pub fn class(&mut self, name: &str) -> u16 {
         let name = self.utf8(name);
         self.add(tag::CLASS, &[name], &[])
+    }
+
+    pub fn string(&mut self, text: &str) -> u16 {
+        let text = self.utf8(text);
+        self.add(tag::STRING, &[text], &[])
     }
 
     pub fn member(&mut self, tag: u8, member: Member) -> u16 {

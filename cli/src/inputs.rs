@@ -42,6 +42,9 @@ pub struct FilterArgs {
     /// Only waits of these kinds; `lock` stands for all locks and semaphores
     #[arg(long, value_name = "KIND", value_delimiter = ',', value_parser = values::kinds(), help_heading = "Filters")]
     kind: Vec<Kinds>,
+    /// Leave out waits of these kinds
+    #[arg(long, value_name = "KIND", value_delimiter = ',', value_parser = values::kinds(), help_heading = "Filters")]
+    except_kind: Vec<Kinds>,
     /// Only the waits of these threads. A pattern matches whole words, and * any text
     #[arg(long, value_name = "PATTERN", help_heading = "Filters")]
     thread: Vec<Pattern>,
@@ -70,7 +73,7 @@ impl FilterArgs {
     pub fn filter(&self, idle: bool) -> anyhow::Result<Filter> {
         let filter = self.unchecked(idle);
         let is_shown = |kinds: &Kinds| {
-            (WaitKind::ALL.iter()).any(|&kind| kinds.contains(kind) && filter.selects(kind))
+            (WaitKind::ALL.iter()).any(|&kind| kinds.contains(kind) && kind.is_idle() == idle)
         };
         match filter.kinds.iter().find(|kinds| !is_shown(kinds)) {
             Some(kinds) if idle => {
@@ -79,6 +82,9 @@ impl FilterArgs {
             Some(kinds) => bail!(
                 "--kind {kinds} is idle waiting, not contention\nhelp: `evtrace report --idle` shows it"
             ),
+            None if !WaitKind::ALL.iter().any(|&kind| filter.selects(kind)) => {
+                bail!("--except-kind leaves no kind of wait")
+            }
             None => Ok(filter),
         }
     }
@@ -89,6 +95,7 @@ impl FilterArgs {
             from,
             to,
             kind,
+            except_kind,
             thread,
             span,
             lock_class,
@@ -102,6 +109,7 @@ impl FilterArgs {
             from,
             to,
             kinds: kind,
+            except_kinds: except_kind,
             threads: thread,
             spans: span,
             lock_classes: lock_class,

@@ -10,6 +10,12 @@ use crate::{Heap, MonitorAddress, Monitors, Peek, Tables, ThreadAddress, Threads
 const STACK_SEARCHED: usize = 16 << 10;
 /// A `Class` object's own fields, without its statics, are within this many bytes.
 const MIRROR_SEARCHED: usize = 256;
+/// So is the monitor within a waiter's place in its queue.
+const PLACE_SEARCHED: usize = 64;
+
+fn is_pointer(word: &usize) -> bool {
+    *word > usize::from(u16::MAX) && word.is_multiple_of(8)
+}
 
 /// The address of an `InstanceKlass`, which is not unloaded while it is being initialized.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,6 +37,8 @@ pub struct Initializations {
     mirror: usize,
     has_mirror_handles: bool,
     mirror_size: usize,
+    /// Where a `Class` object has the address of its class.
+    pub class_in_mirror: usize,
 }
 
 impl Initializations {
@@ -57,6 +65,7 @@ impl Initializations {
             name_text: tables.get(&["Symbol::_body"])?,
             mirror: tables.get(&["Klass::_java_mirror"])?,
             has_mirror_handles,
+            class_in_mirror: tables.value::<u32>(&["java_lang_Class::_klass_offset"])? as usize,
             mirror_size: tables.value::<u32>(&["java_lang_Class::_oop_size_offset"])? as usize,
         })
     }
@@ -90,9 +99,8 @@ impl Initializations {
         (self.threads.waiting_monitor(self.peek, waiter)? == monitor).then_some(())?;
         let stack = self.threads.facts(self.peek, waiter)?.stack;
         let is_candidate = |word: &usize| {
-            let is_pointer =
-                *word > usize::from(u16::MAX) && word.is_multiple_of(8) && !stack.contains(word);
-            is_pointer
+            is_pointer(word)
+                && !stack.contains(word)
                 && self
                     .initializer(ClassAddress(*word))
                     .is_some_and(|thread| thread != waiter && is_thread(thread))
@@ -115,6 +123,34 @@ impl Initializations {
             candidates.find(|&class| self.is_guarded_by(heap, class, monitor) == Some(true))
         };
         noted.or_else(on_stack).map(ClassAddress)
+    }
+
+    /// What may be the monitor on which an unmounted thread waits. One of the `words` of its object
+    /// leads to its place in that monitor's queue, which names the monitor.
+    pub fn monitors_behind(&self, words: impl Iterator<Item = usize>) -> Vec<MonitorAddress> {
+        let places = words
+            .filter(is_pointer)
+            .filter_map(|word| self.peek.words(word, PLACE_SEARCHED));
+        let monitors = places
+            .flatten()
+            .filter(is_pointer)
+            .filter_map(MonitorAddress::new);
+        monitors
+            .filter(|&monitor| self.monitors.has_waiting(self.peek, monitor))
+            .collect()
+    }
+
+    /// Which of `monitors` is that of the class at `address`, if it is being initialized.
+    pub fn guard_among(
+        &self,
+        address: usize,
+        monitors: &[MonitorAddress],
+    ) -> Option<(MonitorAddress, ClassAddress)> {
+        let (heap, class) = (self.heap?, ClassAddress(address));
+        self.initializer(class)?;
+        let guards =
+            |monitor: &&MonitorAddress| self.is_guarded_by(heap, address, **monitor) == Some(true);
+        Some((*monitors.iter().find(guards)?, class))
     }
 
     /// Whether the class's object refers to the monitor's, which is then its lock for initialization.

@@ -135,6 +135,13 @@ impl Monitors {
         self.object_header == Header::Nothing || Some(header & LOCK_BITS) == self.inflated
     }
 
+    /// Whether there can be a monitor at this address, with threads within `wait`.
+    pub(crate) fn has_waiting(&self, peek: &Peek, monitor: MonitorAddress) -> bool {
+        const MOST_THREADS: u32 = 1 << 26;
+        let count = || peek.int(monitor.get().checked_add(self.waiting?)?);
+        count().is_some_and(|count| (1..MOST_THREADS).contains(&count))
+    }
+
     /// What any monitor has in its field for its object.
     pub(crate) fn object_word(&self, peek: &Peek, monitor: MonitorAddress) -> Option<usize> {
         peek.word(monitor.get() + self.object)

@@ -3,6 +3,7 @@
 //!
 //! In steady state a probe takes no shared lock, does no I/O and allocates nothing.
 
+pub mod class_waiters;
 pub mod deferred;
 mod first_carrier;
 mod local;

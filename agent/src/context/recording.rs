@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed, Ordering::SeqC
 use evtrace_control::options::{Group, Options};
 use evtrace_format::Nanos;
 
+use super::class_waiters::ClassWaiters;
 use super::deferred::Deferred;
 use super::first_carrier::FirstCarrier;
 use super::prior_waits::PriorWaits;
@@ -23,6 +24,7 @@ pub struct Recording {
     pub prior_waits: PriorWaits,
     pub deferred: Deferred,
     pub first_carrier: FirstCarrier,
+    pub class_waiters: ClassWaiters,
     serial: u64,
     start: Nanos,
     options: Options,
@@ -44,6 +46,7 @@ impl Recording {
             prior_waits: PriorWaits::default(),
             deferred: Deferred::new(),
             first_carrier: FirstCarrier::new(),
+            class_waiters: ClassWaiters::new(),
             serial: SERIAL.fetch_add(1, Relaxed),
             start,
             options,

@@ -12,6 +12,8 @@ pub struct Capabilities {
     pub has_virtual_threads: bool,
     /// Whether a virtual thread keeps its carrier while it waits for or on a monitor.
     pub pins_at_monitors: bool,
+    /// Whether a virtual thread keeps it while it waits for a class to be initialized.
+    pub pins_at_classes: bool,
     /// Whether a thread notes for which monitor it spins.
     pub notes_spinning: bool,
     /// Whether `Thread` has its interrupt status in a field, and not within the VM.
@@ -66,6 +68,7 @@ impl Capabilities {
             has_mirror_handles: release >= 10,
             has_virtual_threads: release >= 21,
             pins_at_monitors: release < 24,
+            pins_at_classes: release < 26,
             notes_spinning: release <= 21,
             has_interrupt_field: release >= 14,
             walks_at_safepoint: release < 17,

@@ -149,7 +149,11 @@ impl Controller {
         });
         let mut next_round = Instant::now() + ROUND;
         loop {
-            let wake = deadline.map_or(next_round, |deadline| deadline.min(next_round));
+            let look = fenced(Site::Session, || self.virtual_threads.end_class_waits(jni));
+            let wake = [deadline, look]
+                .into_iter()
+                .flatten()
+                .fold(next_round, Instant::min);
             select! {
                 recv(orders) -> order => match order {
                     Ok(Order::Stop(reason)) => return reason,
@@ -162,6 +166,10 @@ impl Controller {
                 }
                 recv(recording.first_carrier.arrivals()) -> _ => {
                     fenced(Site::Session, || jni.scope(|jni| self.meet_virtual_threads(jni)));
+                }
+                recv(recording.class_waiters.arrivals()) -> waiter => {
+                    let begin = |jni: Jni<'_>| self.virtual_threads.begin_class_wait(jni, &recording, waiter.ok()?);
+                    fenced(Site::Session, || jni.scope(begin));
                 }
                 default(wake.saturating_duration_since(Instant::now())) => {}
             }

@@ -253,6 +253,17 @@ fn hook_java(jni: Jni<'_>, recording: &Recording, mechanisms: &mut Mechanisms) -
             false => Ok(()),
         });
     }
+    if recording.records(Group::Idle) && !jvm.capabilities.pins_at_classes {
+        mechanisms.start(
+            "virtual-class-waits",
+            "virtual threads' waits for the initialization of a class",
+            || {
+                hook_class::hears_class_waits(jni)
+                    .then_some(())
+                    .ok_or("VirtualThread has no hook for them")
+            },
+        );
+    }
     let _ = hook_class::switch(jni, true);
     virtual_threads.flatten().is_some() && !may_patch
 }

@@ -108,7 +108,8 @@ impl Writer {
             match order {
                 Some(Order::Finish(reason, end)) => break (reason, end),
                 Some(Order::Snapshot(file, samples, reply)) => {
-                    drop(reply.try_send(self.snapshot(file, &samples)))
+                    drop(reply.try_send(self.snapshot(file, &samples)));
+                    self.machine.watch_anew();
                 }
                 None => {}
             }
@@ -212,6 +213,12 @@ impl Writer {
     }
 
     fn flush(&mut self) -> Option<()> {
+        let outcome = self.write_out();
+        self.machine.watch_anew();
+        outcome
+    }
+
+    fn write_out(&mut self) -> Option<()> {
         self.flushed_at = clock::now();
         self.open_waits.prune(self.watermark);
         self.trace.as_ref()?;

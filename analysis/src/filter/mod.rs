@@ -29,6 +29,8 @@ pub struct Filter {
     pub to: Option<Moment>,
     /// The kinds of wait.
     pub kinds: Vec<Kinds>,
+    /// And none of these.
+    pub except_kinds: Vec<Kinds>,
     /// The names of the waiting threads.
     pub threads: Vec<Pattern>,
     /// The names of the waiters' spans, or of spans around those.
@@ -51,6 +53,7 @@ impl Filter {
     pub fn selects(&self, kind: WaitKind) -> bool {
         kind.is_idle() == self.idle
             && (self.kinds.is_empty() || self.kinds.iter().any(|kinds| kinds.contains(kind)))
+            && !self.except_kinds.iter().any(|kinds| kinds.contains(kind))
     }
 
     /// Whether a recording with `labels` is wanted: for each name, it has one of the values.
@@ -70,6 +73,7 @@ impl Filter {
             ("from", texts(&self.from)),
             ("to", texts(&self.to)),
             ("kind", texts(&self.kinds)),
+            ("except-kind", texts(&self.except_kinds)),
             ("thread", texts(&self.threads)),
             ("span", texts(&self.spans)),
             ("lock-class", texts(&self.lock_classes)),

@@ -17,6 +17,17 @@ const PARKED: Member = Member::new(CLASS, "parked", "()V");
 const UNPARKING: Member = Member::new(CLASS, "unparking", "(Ljava/lang/Thread;)V");
 const SLEEPING: Member = Member::new(CLASS, "sleeping", "(J)V");
 const SLEPT: Member = Member::new(CLASS, "slept", "()V");
+const AWAITS_CLASS: Member = Member::new(CLASS, "awaitsClass", "(Ljava/lang/Object;)V");
+
+const UNSAFE: &str = "jdk/internal/misc/Unsafe";
+const GET_UNSAFE: Member = Member::new(UNSAFE, "getUnsafe", "()Ljdk/internal/misc/Unsafe;");
+const FIELD_OFFSET: Member = Member::new(
+    UNSAFE,
+    "objectFieldOffset",
+    "(Ljava/lang/Class;Ljava/lang/String;)J",
+);
+const GET_BOOLEAN: Member = Member::new(UNSAFE, "getBooleanVolatile", "(Ljava/lang/Object;J)Z");
+const GET_CLASS: Member = Member::new("java/lang/Object", "getClass", "()Ljava/lang/Class;");
 
 const GET_LANG_ACCESS: Member = Member::new(
     "jdk/internal/access/SharedSecrets",
@@ -35,7 +46,15 @@ const MAX: Member = Member::new("java/lang/Math", "max", "(JJ)J");
 pub fn generate(has_virtual_threads: bool) -> Vec<u8> {
     let mut class = Assembler::new(CLASS);
     class.volatile_field(ON);
-    for native in [SIGNALLED, PARKING, PARKED, UNPARKING, SLEEPING, SLEPT] {
+    for native in [
+        SIGNALLED,
+        PARKING,
+        PARKED,
+        UNPARKING,
+        SLEEPING,
+        SLEPT,
+        AWAITS_CLASS,
+    ] {
         class.native_method(native);
     }
 
@@ -43,13 +62,14 @@ pub fn generate(has_virtual_threads: bool) -> Vec<u8> {
         .iter()
         .filter(|site| site.is_signal() || has_virtual_threads)
     {
-        // The one caller outside the package.
-        let is_public = site.role == Role::Sleep;
+        // The callers outside the package.
+        let is_public = matches!(site.role, Role::Sleep | Role::Interruptible);
         class.method(site.hook(), is_public, |code| match site.role {
             Role::Transfer | Role::Enqueue => signal(code, site),
             Role::Park | Role::ParkNanos | Role::ParkUntil => park(code, site, [PARKING, PARKED]),
             Role::Sleep => park(code, site, [SLEEPING, SLEPT]),
             Role::Unpark => unpark(code, site),
+            Role::Interruptible => interruptible(code, site),
         });
     }
     class.finish()
@@ -120,6 +140,29 @@ fn unpark(code: &mut Code, site: &Site) {
     });
     original(code, site);
     code.op(RETURN);
+}
+
+/// ```java
+/// boolean value = thread.interruptibleWait; // Through Unsafe, since it is private.
+/// if (!value) tell(awaitsClass(thread));
+/// return value;
+/// ```
+fn interruptible(code: &mut Code, site: &Site) {
+    let (thread, value) = (0, 1);
+    code.call(INVOKESTATIC, GET_UNSAFE).local(ALOAD, thread);
+    code.call(INVOKESTATIC, GET_UNSAFE).local(ALOAD, thread);
+    code.call(INVOKEVIRTUAL, GET_CLASS).string(site.callee.name);
+    code.call(INVOKEVIRTUAL, FIELD_OFFSET);
+    code.call(INVOKEVIRTUAL, GET_BOOLEAN).local(ISTORE, value);
+    code.local(ILOAD, value)
+        .op(ICONST_1)
+        .op(IXOR)
+        .if_true(|code| {
+            tell(code, AWAITS_CLASS, |code| {
+                code.local(ALOAD, thread);
+            });
+        });
+    code.local(ILOAD, value).op(IRETURN);
 }
 
 /// ```java

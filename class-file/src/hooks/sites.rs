@@ -5,7 +5,7 @@
 //! can still reflect on the hook class.
 
 use super::{CONDITION_CLASSES, LOCK_SUPPORT, VIRTUAL_THREAD};
-use crate::bytecode::op::{INVOKEINTERFACE, INVOKESTATIC, INVOKEVIRTUAL};
+use crate::bytecode::op::{GETFIELD, INVOKEINTERFACE, INVOKESTATIC, INVOKEVIRTUAL};
 use crate::constants::Member;
 
 const QUEUED: &str = "java/util/concurrent/locks/AbstractQueuedSynchronizer";
@@ -35,10 +35,12 @@ pub(super) enum Role {
     Unpark,
     /// Parks for the rest of a sleep.
     Sleep,
+    /// Reads whether an interrupt ends the wait for which a thread has unmounted.
+    Interruptible,
 }
 
 #[rustfmt::skip]
-pub(super) const SITES: [Site; 15] = [
+pub(super) const SITES: [Site; 16] = [
     // JDK 8 to 13. From 9 on, both synchronizers use one class of node.
     transfer("transfer", QUEUED, "(Ljava/util/concurrent/locks/AbstractQueuedSynchronizer$Node;)Z"),
     transfer("transferLong", LONG_QUEUED, "(Ljava/util/concurrent/locks/AbstractQueuedLongSynchronizer$Node;)Z"),
@@ -60,6 +62,8 @@ pub(super) const SITES: [Site; 15] = [
     site(INVOKEINTERFACE, LANG_ACCESS, "unparkVirtualThread", "(Ljava/lang/Thread;)V", Role::Unpark),
     // JDK 21 and 25.
     Site { hook_name: "sleep", ..site(INVOKEVIRTUAL, VIRTUAL_THREAD, "parkNanos", "(J)V", Role::Sleep) },
+    // From JDK 26 on.
+    site(GETFIELD, VIRTUAL_THREAD, "interruptibleWait", "Z", Role::Interruptible),
 ];
 
 const fn site(
@@ -109,6 +113,7 @@ impl Site {
                 CONDITION_CLASSES.contains(&class) && matches!(method, "doSignal" | "doSignalAll")
             }
             Role::Sleep => class == VIRTUAL_THREAD && method == "sleepNanos",
+            Role::Interruptible => class == VIRTUAL_THREAD && method == "afterYield",
             Role::Park | Role::ParkNanos | Role::ParkUntil | Role::Unpark => class == LOCK_SUPPORT,
         }
     }
@@ -123,6 +128,7 @@ impl Site {
             _ if !self.has_receiver() => self.callee.descriptor,
             Role::Transfer => "(Ljava/lang/Object;Ljava/lang/Object;)Z",
             Role::Enqueue => "(Ljava/lang/Object;Ljava/lang/Object;)V",
+            Role::Interruptible => "(Ljava/lang/Object;)Z",
             Role::Park => "(Ljava/lang/Object;)V",
             Role::ParkNanos | Role::ParkUntil | Role::Sleep => "(Ljava/lang/Object;J)V",
             Role::Unpark => "(Ljava/lang/Object;Ljava/lang/Thread;)V",

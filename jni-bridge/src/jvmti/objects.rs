@@ -21,6 +21,13 @@ impl Jvmti {
         unsafe { jvmti_call!(self, SetTag, object, tag) }
     }
 
+    /// The bytes that the object takes.
+    pub fn object_size(self, object: Obj<'_>) -> Result<usize> {
+        let mut size = 0u64;
+        // SAFETY: one `jlong` is written.
+        unsafe { jvmti_call!(self, GetObjectSize, object, &raw mut size) }.map(|()| size as usize)
+    }
+
     /// The object's identity hash code.
     pub fn hash_code(self, object: Obj<'_>) -> Result<i32> {
         let mut hash = 0i32;

@@ -310,6 +310,13 @@ fn a_notify_of_nobody_and_a_refused_wait_are_no_events() {
         let dump = run.trace().dump();
         let only = |event| dump.one(event, &[("class", GUARD)]);
         assert_eq!(only("monitor_wait")["thread"], "sleeper", "{jdk}");
-        assert_eq!(only("monitor_notify")["all"], false, "{jdk}");
+        let notifies = dump.having("monitor_notify", &[("class", GUARD)]);
+        let all: Vec<_> = notifies
+            .iter()
+            .map(|notify| notify["all"] == true)
+            .collect();
+        // Where a header does not lead to its monitor, it takes a notifyAll to know that nobody waits.
+        let expected = &[false, true][..if jdk.version < 27 { 1 } else { 2 }];
+        assert_eq!(all, expected, "{jdk}");
     }
 }

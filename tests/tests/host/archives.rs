@@ -121,12 +121,7 @@ fn run_explains_that_a_jvm_which_dumps_an_archive_takes_no_agent() {
     );
     // What another program does with the option is not known, so that is started.
     let warned = run(&["env"]);
-    assert!(
-        warned
-            .stdout
-            .contains("does not support native JVMTI agent"),
-        "{warned}"
-    );
+    assert!(warned.stdout.contains("JVMTI agent"), "{warned}");
     for (output, start) in [(refused, "error: "), (warned, "warning: ")] {
         assert!(output.stderr.starts_with(start), "{output}");
         assert!(

@@ -9,7 +9,10 @@ use crate::service::{Service, names, on_request, scripted_waits};
 #[test]
 fn a_launched_agent_is_controlled_where_nothing_may_be_loaded_or_attached() {
     for jdk in matrix(8) {
-        let flags = ["-XX:+DisableAttachMechanism", "-XX:-EnableDynamicAgentLoading"];
+        let flags = [
+            "-XX:+DisableAttachMechanism",
+            "-XX:-EnableDynamicAgentLoading",
+        ];
         for &flag in &flags[..if jdk.version >= 11 { 2 } else { 1 }] {
             let mut service = Service::ready(on_request(jdk).flag(flag).traced().start());
             service.contend(3);
@@ -49,7 +52,10 @@ fn an_attach_follows_the_folder_that_the_jvm_was_given() {
         let is_there = fs::exists(folder.path().join(socket)).unwrap();
         assert_eq!(is_there, newest.version >= 28);
         let left = [names(folder.path()), names(service.jvm.folder())].concat();
-        assert!(!left.iter().any(|name| name.starts_with(".attach")), "{left:?}");
+        assert!(
+            !left.iter().any(|name| name.starts_with(".attach")),
+            "{left:?}"
+        );
         service.finish_undisturbed();
     }
 }

@@ -121,7 +121,7 @@ fn the_first_virtual_thread_after_an_attach_has_its_first_wait() {
     for jdk in matrix(21) {
         let mut service = Service::start(jdk);
         service.evtrace("attach --detach -o a.bin").success();
-        service.contend_with(1, "lock=reentrant virtual=true work=sleep hold=1000");
+        service.contend_with(1, "lock=unfair virtual=true work=sleep hold=1000");
         service.evtrace("stop").success();
         let report = service.trace("a.bin").report("waiter-thread,holder-thread");
         let blocked = report.row(&["waiter", "main"]).blocked_ns;

@@ -99,13 +99,7 @@ fn a_mechanism_fails_only_the_kinds_that_depend_on_it() {
             &["note  Cannot see"],
         );
     }
-    for mechanism in [
-        "safepoints",
-        "stack-key",
-        "release-hook",
-        "signal-sampler",
-        "interrupts",
-    ] {
+    for mechanism in ["safepoints", "stack-key", "signal-sampler", "interrupts"] {
         let trace = shop(&scratch, USUAL_GROUPS, without(mechanism)).finish(EndReason::VmExit);
         assert_passes(&trace, &["--include", "shop.cart"]);
     }
@@ -133,9 +127,16 @@ fn include_fails_where_a_stack_that_it_would_need_was_not_recorded() {
     script.block(lock, holder, waiter);
     script.pass(100 * MS);
     let trace = script.finish(EndReason::VmExit);
-    assert_fails(&trace, &["--include", "shop.cart"], "release-hook is off");
-    assert_passes(&trace, &["--include", "other"]);
-    assert_passes(&trace, &[]);
+    assert_fails(
+        &trace,
+        &["--include", "shop.cart", "--except-kind", "class-init"],
+        "release-hook is off",
+    );
+    assert_passes(
+        &trace,
+        &["--include", "other", "--except-kind", "class-init"],
+    );
+    assert_fails(&trace, &[], "--except-kind class-init");
 }
 
 #[test]

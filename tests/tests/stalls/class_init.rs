@@ -82,14 +82,25 @@ fn circles_of_initializers_are_deadlocks_from_launch_and_once_they_have_formed()
 #[test]
 fn a_wait_for_a_class_is_its_initializers_and_fails_a_budget() {
     let virtuals = jdks_from(21).iter().map(|jdk| (jdk, true));
-    for (jdk, is_virtual) in matrix(8).into_iter().map(|jdk| (jdk, false)).chain(virtuals) {
+    for (jdk, is_virtual) in matrix(8)
+        .into_iter()
+        .map(|jdk| (jdk, false))
+        .chain(virtuals)
+    {
         let scenario = Scenario::new(jdk, "SlowClass").arg("virtual", is_virtual);
         let run = scenario.traced().run();
         let (trace, waited) = (run.trace(), run.fact::<u64>("waited"));
         let report = trace.report("waiter-method,lock-class,holder-thread");
         let class = "harness.scenarios.SlowClass";
-        let row = report.row(&[&format!("{class}.need"), &format!("{class}$Slow"), "main"]);
-        assert!(row.blocked_ns.abs_diff(waited) < waited / 4, "{report:#?}\n{run}");
+        let row = report.row(&[
+            &format!("{class}.need"),
+            &format!("class initialization of {class}$Slow"),
+            "main",
+        ]);
+        assert!(
+            row.blocked_ns.abs_diff(waited) < waited / 4,
+            "{report:#?}\n{run}"
+        );
         trace.command("check", &["--max-blocked", "50ms"]).code(1);
     }
 }
@@ -100,8 +111,9 @@ fn a_recording_that_cannot_see_such_waits_passes_only_a_budget_for_other_kinds()
         let run = Scenario::new(jdk(), "SlowClass").traced_with(options).run();
         let trace = run.trace();
         let refusal = trace.command("check", &["--max-blocked", "50ms"]).code(1);
-        assert!(refusal.stdout.contains("--kind"), "{refusal}");
-        let others = ["--max-blocked", "50ms", "--kind", "monitor"];
+        assert!(refusal.stdout.contains("--except-kind"), "{refusal}");
+        let unseen = "class-init,resource,result,backpressure,carrier";
+        let others = ["--max-blocked", "50ms", "--except-kind", unseen];
         trace.command("check", &others).success();
     }
 }

@@ -46,6 +46,12 @@ impl Member {
         unsafe { jni.get_object(object, self.field_of(jni, object)?) }
     }
 
+    pub fn bool(&self, jni: Jni<'_>, object: Obj<'_>) -> Option<bool> {
+        assert_eq!(self.signature, c"Z");
+        // SAFETY: a `boolean` field of this object.
+        Some(unsafe { jni.get_bool(object, self.field_of(jni, object)?) })
+    }
+
     pub fn int(&self, jni: Jni<'_>, object: Obj<'_>) -> Option<i32> {
         assert_eq!(self.signature, c"I");
         // SAFETY: an `int` field of this object.

@@ -19,6 +19,8 @@ const HELD: &str = "jdk.internal.vm.ThreadSnapshot$ThreadLock";
 const OBJECT: &CStr = c"Ljava/lang/Object;";
 
 static STATE: Member = Member::new(THREAD, c"state", c"I");
+static IS_INTERRUPTIBLE: Member = Member::new(THREAD, c"interruptibleWait", c"Z");
+static IS_NOTIFIED: Member = Member::new(THREAD, c"notified", c"Z");
 static CONTINUATION: Member = Member::new(THREAD, c"cont", c"Ljdk/internal/vm/Continuation;");
 static NEWEST_CHUNK: Member = Member::new(
     "jdk.internal.vm.Continuation",
@@ -55,6 +57,8 @@ pub struct Inspector {
     blocked: [Option<i32>; 2],
     timed: [Option<i32>; 2],
     dormant: Option<i32>,
+    /// On its way into an untimed `wait`, and in it.
+    on_monitor: [Option<i32>; 2],
     pub memory: RawMemory,
 }
 
@@ -77,6 +81,7 @@ impl Inspector {
             scheduler: Scheduler::get(jni)?,
             blocked: [c"BLOCKED", c"UNBLOCKED"].map(state),
             timed: [c"TIMED_PARKED", c"TIMED_PINNED"].map(state),
+            on_monitor: [c"WAITING", c"WAIT"].map(state),
             dormant: state(c"TIMED_PARKED").and(state(c"PARKED")),
             memory: RawMemory::new(jni, c"jdk/internal/misc/Unsafe")?,
         })
@@ -109,6 +114,16 @@ impl Inspector {
             has_timeout: self.timed.contains(&Some(state)),
             is_dormant: self.dormant == Some(state),
         })
+    }
+
+    /// Whether it is unmounted for a class's initialization: the one wait that no interrupt ends.
+    pub fn awaits_class(&self, jni: Jni<'_>, thread: JavaThread<'_>) -> bool {
+        let is_unset = |flag: &Member| flag.bool(jni, thread.object()) == Some(false);
+        let state = STATE.int(jni, thread.object());
+        state.is_some()
+            && self.on_monitor.contains(&state)
+            && is_unset(&IS_INTERRUPTIBLE)
+            && is_unset(&IS_NOTIFIED)
     }
 
     /// The words in an unmounted thread's newest frames. Threads that rest at one place mostly agree.

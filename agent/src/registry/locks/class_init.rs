@@ -18,6 +18,12 @@ pub(super) struct Initialization {
 }
 
 impl Lock {
+    /// The initialization of a class that cannot be found, and whose monitor cannot either.
+    pub fn of_unknown_class() -> Option<Arc<Self>> {
+        let id = types::class_init_id(NEXT_SERIAL.fetch_add(1, Relaxed))?;
+        Some(Self::new(id, LockKind::ClassInit, None, None))
+    }
+
     /// Whether it is the initialization of a class that has been found.
     pub fn knows_class(&self) -> bool {
         self.initialization.class.get().is_some()
@@ -27,32 +33,52 @@ impl Lock {
 impl Registry {
     /// The lock for which `waiter` waits on `monitor`. It has no name if the class was not found.
     pub fn class_init(&self, monitor: MonitorAddress, waiter: ThreadAddress) -> Option<Arc<Lock>> {
-        let table = &self.locks.class_inits;
-        // Once an initialization is over, its monitor can become another's.
-        let goes_on = |lock: &Arc<Lock>| lock.has_waiters() || self.initializer_of(lock).is_some();
-        let known = table
-            .try_get(&monitor.get())
-            .try_unwrap()
-            .map(|lock| lock.clone());
-        let lock = known.filter(goes_on).or_else(|| {
-            let fresh = self.new_class_init(monitor, waiter)?;
-            let mut known = table
-                .try_entry(monitor.get())?
-                .or_insert_with(|| fresh.clone());
-            if !goes_on(&known) {
-                *known = fresh;
-            }
-            Some(known.clone())
-        })?;
+        let lock = self.class_init_of(monitor, || self.awaited_class(monitor, waiter))?;
         lock.initialization.waiter.store(waiter.0, Relaxed);
         Some(lock)
     }
 
-    fn new_class_init(&self, monitor: MonitorAddress, waiter: ThreadAddress) -> Option<Arc<Lock>> {
-        let (class, serial) = (
-            self.awaited_class(monitor, waiter),
-            NEXT_SERIAL.fetch_add(1, Relaxed),
-        );
+    /// The lock whose waiters share `monitor`. `class` is asked only if that is new.
+    pub fn class_init_of(
+        &self,
+        monitor: MonitorAddress,
+        class: impl FnOnce() -> Option<ClassAddress>,
+    ) -> Option<Arc<Lock>> {
+        self.known_class_init(monitor)
+            .filter(|lock| self.goes_on(lock))
+            .or_else(|| {
+                let fresh = self.new_class_init(monitor, class())?;
+                let entry = self.locks.class_inits.try_entry(monitor.get())?;
+                let mut known = entry.or_insert_with(|| fresh.clone());
+                if !self.goes_on(&known) {
+                    *known = fresh;
+                }
+                Some(known.clone())
+            })
+    }
+
+    /// The same, if its class is known and still being initialized.
+    pub fn ongoing_class_init(&self, monitor: MonitorAddress) -> Option<Arc<Lock>> {
+        self.known_class_init(monitor)
+            .filter(|lock| self.initializer_of(lock).is_some())
+    }
+
+    fn known_class_init(&self, monitor: MonitorAddress) -> Option<Arc<Lock>> {
+        let known = self.locks.class_inits.try_get(&monitor.get()).try_unwrap();
+        known.map(|lock| lock.clone())
+    }
+
+    /// Once an initialization is over, its monitor can become another's.
+    fn goes_on(&self, lock: &Lock) -> bool {
+        lock.has_waiters() || self.initializer_of(lock).is_some()
+    }
+
+    fn new_class_init(
+        &self,
+        monitor: MonitorAddress,
+        class: Option<ClassAddress>,
+    ) -> Option<Arc<Lock>> {
+        let serial = NEXT_SERIAL.fetch_add(1, Relaxed);
         let named = || {
             let name = self.vm.initializations?.name(class?)?;
             let class = jni_bridge::java_name(&format!("L{name};"));

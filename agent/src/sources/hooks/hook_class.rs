@@ -1,17 +1,19 @@
 //! The hook class, through which patched JDK classes tell us of signals and of virtual threads'
-//! parks and sleeps. A class is patched once and stays so; a flag in the hook class turns the hooks
+//! parks, sleeps and waits for classes. A class is patched once and stays so; a flag in the hook class turns the hooks
 //! on and off.
 
 use std::ffi::CStr;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 
 use evtrace_class_file::hooks;
-use evtrace_format::Nanos;
+use evtrace_format::{Nanos, WaitFlags};
 use jni_bridge::{Error, Global, Jni, Jvmti, Native, Obj, Result};
 use once_cell::sync::OnceCell;
 
 use super::rebind::{self, Natives};
 use super::{park, thread};
+use crate::context::with_context;
+use crate::fault::Site;
 use crate::jvm::{Class, JavaThread, Jvm, archive, load_uninitialized};
 use crate::registry::catalog::code_epoch;
 
@@ -119,6 +121,18 @@ fn calls_a_hook(jvmti: Jvmti, class: &Class) -> bool {
     answer() == Some(true)
 }
 
+/// Whether `VirtualThread` is patched, and has the place for the hook on its waits for classes.
+pub fn hears_class_waits(jni: Jni<'_>) -> bool {
+    let has_place = |jni: Jni<'_>| {
+        let class = load_uninitialized(jni, &hooks::VIRTUAL_THREAD.replace('/', "."))?;
+        // SAFETY: it is a class.
+        let bytes =
+            unsafe { jni.resource(class.get(), &format!("/{}.class", hooks::VIRTUAL_THREAD)) };
+        hooks::shows_class_waits(&bytes.ok()?).ok()
+    };
+    VIRTUAL_SLEEPS.is_applied() && jni.scope(has_place) == Some(true)
+}
+
 /// Turns the hooks on or off, if the class exists.
 pub fn switch(jni: Jni<'_>, on: bool) -> Result<()> {
     let Some(class) = CLASS.get().map(Global::get) else {
@@ -163,6 +177,7 @@ pub(super) fn bind(jni: Jni<'_>) -> Result<()> {
         native(c"unparking", c"(Ljava/lang/Thread;)V", unparking as _),
         native(c"sleeping", c"(J)V", sleeping as _),
         native(c"slept", c"()V", slept as _),
+        native(c"awaitsClass", c"(Ljava/lang/Object;)V", awaits_class as _),
     ];
     // SAFETY: the functions below follow these descriptors.
     unsafe { jni.register_natives(class, &natives) }?;
@@ -201,4 +216,17 @@ extern "system" fn sleeping(jni: Jni<'_>, _: Obj<'_>, nanos: u64) {
 
 extern "system" fn slept(jni: Jni<'_>, _: Obj<'_>) {
     thread::after_virtual_sleep(jni);
+}
+
+extern "system" fn awaits_class(jni: Jni<'_>, _: Obj<'_>, thread: Obj<'_>) {
+    with_context(Site::Monitor, |context| {
+        // SAFETY: it was the receiver of a method of `VirtualThread`.
+        thread::awaits_class(
+            context,
+            jni,
+            unsafe { JavaThread::new(thread) },
+            WaitFlags::NONE,
+        );
+        Some(())
+    });
 }

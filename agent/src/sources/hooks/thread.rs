@@ -1,10 +1,10 @@
 //! The lives of threads: start, end, renames, interrupts and sleeps.
 
 use evtrace_control::options::Group;
-use evtrace_format::{EventKind, Nanos, ThreadId};
+use evtrace_format::{Event, EventKind, Nanos, ThreadId, WaitFlags};
 use jni_bridge::Jni;
 
-use crate::context::with_context;
+use crate::context::{Context, with_context};
 use crate::fault::Site;
 use crate::jvm::JavaThread;
 
@@ -101,4 +101,25 @@ pub fn after_virtual_sleep(jni: Jni<'_>) {
         context.record(time, actor.id, EventKind::SleepEnd);
         Some(())
     });
+}
+
+/// A virtual thread has unmounted to wait for a class's initialization.
+pub fn awaits_class(
+    context: &mut Context<'_>,
+    jni: Jni<'_>,
+    thread: JavaThread<'_>,
+    flags: WaitFlags,
+) {
+    let recording = context.recording;
+    if recording.hears_waits()
+        && recording.records(Group::Monitor)
+        && recording.class_waiters.add(jni, thread, flags).is_none()
+    {
+        let (time, thread) = (context.now(), recording.vm.java.id(jni, thread));
+        let kind = EventKind::Lost {
+            count: 1,
+            until: time,
+        };
+        context.record_event(Event { time, thread, kind });
+    }
 }

@@ -20,6 +20,7 @@ use crate::jvm::JavaThread;
 use crate::jvm::virtual_threads::{self, Inspector, Waiting};
 use crate::registry::catalog::MOST_WAITING;
 use crate::registry::locks::{Blocker, Lock, types};
+use crate::sources::hooks::thread;
 
 /// Of the waits for locks, and again of the idle ones, this many get a stack; and as many again
 /// that are the first of their sort. On JDK 21 each takes a safepoint.
@@ -130,6 +131,10 @@ impl Adoption<'_> {
         // Before the look, so that whatever the thread records afterwards comes later. If it has
         // recorded this wait itself, a reader ignores that it is said to go on.
         let time = context.now();
+        if self.inspector.awaits_class(jni, thread) {
+            thread::awaits_class(context, jni, thread, WaitFlags::ONGOING);
+            return None;
+        }
         let (waiting, id) = (
             self.inspector.waiting(jni, java, thread)?,
             java.id(jni, thread)?,

@@ -3,6 +3,7 @@
 
 mod adoption;
 mod carriers;
+mod class_waits;
 mod monitors;
 mod owners;
 mod prior_waits;
@@ -10,14 +11,16 @@ mod watcher;
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use evtrace_control::options::Group;
 use evtrace_format::Event;
 use jni_bridge::Jni;
 
 use crate::context::Recording;
+use crate::context::class_waiters::Waiter;
 use crate::jvm::virtual_threads::Inspector;
+use class_waits::ClassWaits;
 use owners::Owners;
 use prior_waits::PriorWaits;
 use watcher::Watcher;
@@ -33,6 +36,7 @@ pub struct VirtualThreads {
     inspector: Option<&'static Inspector>,
     prior_waits: PriorWaits,
     owners: Owners,
+    class_waits: ClassWaits,
 }
 
 impl VirtualThreads {
@@ -78,6 +82,25 @@ impl VirtualThreads {
         }
     }
 
+    /// Records that a thread has unmounted to wait for a class.
+    pub fn begin_class_wait(
+        &mut self,
+        jni: Jni<'_>,
+        recording: &Arc<Recording>,
+        waiter: Waiter,
+    ) -> Option<()> {
+        self.start(jni, recording);
+        self.class_waits.begin(jni, self.inspector?, waiter)
+    }
+
+    /// Ends such waits if a look is due. Returns when the next is.
+    pub fn end_class_waits(&mut self, jni: Jni<'_>) -> Option<Instant> {
+        if self.class_waits.next_look()? <= Instant::now() {
+            self.class_waits.look(jni, self.inspector?);
+        }
+        self.class_waits.next_look()
+    }
+
     /// The controller's regular chores. Returns samples to record.
     pub fn round(&mut self, jni: Jni<'_>, recording: &Recording) -> Vec<Event> {
         let owners = self.check_waits(jni, recording);
@@ -87,6 +110,10 @@ impl VirtualThreads {
     /// Call before the sampler's dump, which needs these owners. Returns samples for those that
     /// the sampler cannot use.
     pub fn find_owners(&mut self, jni: Jni<'_>, recording: &Recording) -> Vec<Event> {
+        let waiters = recording.class_waiters.arrivals();
+        for waiter in waiters.try_iter().take(waiters.len()) {
+            jni.scope(|jni| self.class_waits.begin(jni, self.inspector?, waiter));
+        }
         let patience = match self.is_exiting {
             true => PATIENCE_AT_EXIT,
             false => owners::PATIENCE,

@@ -30,6 +30,8 @@ pub struct Machine {
     since: Nanos,
     used: u64,
     next_reading: Nanos,
+    /// From when the writer would notice a stop, and its time in line for a processor by then.
+    watch: (Nanos, u64),
     events: Vec<Event>,
 }
 
@@ -44,23 +46,34 @@ impl Machine {
             since: now,
             used: clock::process_time(),
             next_reading: now,
+            watch: (now, run_queue::own_delay()),
             events: Vec::new(),
         }
     }
 
-    /// Parks the calling thread for at most `timeout`, and notes if the process was stopped meanwhile.
+    /// Parks the calling thread for at most `timeout`.
     pub fn park(&mut self, timeout: Duration) {
-        let (ready, start) = (run_queue::own_delay(), clock::now());
+        self.check(Duration::ZERO);
         std::thread::park_timeout(timeout);
-        let (due, now) = (Nanos(start.0 + timeout.as_nanos() as u64), clock::now());
+        self.check(timeout);
+    }
+
+    /// The writer has been at the disk, which may have held it up for any time.
+    pub fn watch_anew(&mut self) {
+        self.watch = (clock::now(), run_queue::own_delay());
+    }
+
+    /// Notes a stop of the process since the last check, after which the writer has slept for `slept`.
+    fn check(&mut self, slept: Duration) {
+        let (start, ready) = self.watch;
+        self.watch_anew();
+        let due = Nanos(start.max(self.since).0 + slept.as_nanos() as u64);
+        let now = self.watch.0;
         if now.0 < due.0 + SHORTEST_STOP {
             return;
         }
         // Time in line for a processor is starvation or throttling.
-        let until = Nanos(
-            now.0
-                .saturating_sub(run_queue::own_delay().saturating_sub(ready)),
-        );
+        let until = Nanos(now.0.saturating_sub(self.watch.1.saturating_sub(ready)));
         let outside = (due.0 - self.since.0) + (now.0 - until.0);
         let used = clock::process_time().saturating_sub(self.used);
         if is_stop(
@@ -79,6 +92,7 @@ impl Machine {
     /// Appends what has been found. Returns a time that no later event precedes.
     pub fn drain(&mut self, out: &mut Vec<Event>) -> Nanos {
         if clock::now() >= self.next_reading {
+            self.check(Duration::ZERO);
             self.read();
         }
         out.append(&mut self.events);

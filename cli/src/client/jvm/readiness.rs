@@ -134,7 +134,8 @@ impl Jvm {
         let threads = self.process.numbered("task").unwrap_or_default();
         let name = |thread: &String| self.process.read(&format!("{thread}/comm")).ok();
         let names: Vec<String> = threads.iter().filter_map(name).collect();
-        names.iter().any(|name| name.starts_with("Signal Dispatch"))
+        // Linux cuts the end of "Signal Dispatcher", and JDK 27 its middle.
+        names.iter().any(|name| name.starts_with("Signal "))
             || (names.len() > 1 && names.iter().all(|name| *name == names[0]))
     }
 
