@@ -4,7 +4,7 @@
 //! comes first: its thread's next probe, an unpark, or the controller's next look.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
 
 use evtrace_format::{EventKind, LockId, ThreadId};
 use jni_bridge::ThreadState;
@@ -35,12 +35,25 @@ impl Wait {
     }
 }
 
+/// Counts waits by the low bits of their threads' ids. Some threads of every JVM wait for ever, and
+/// this keeps the probes of nearly all others out of the tables.
+#[derive(Default)]
+struct Counts([[AtomicU32; 32]; 32]);
+
+impl Counts {
+    #[inline]
+    fn of(&self, thread: ThreadId) -> &AtomicU32 {
+        let all = self.0.as_flattened();
+        &all[thread.get() as usize % all.len()]
+    }
+}
+
 #[derive(Default)]
 pub struct PriorWaits {
     waits: Map<ThreadId, Wait>,
     /// Those of virtual threads, which are too many to go through as a whole.
     virtuals: Map<ThreadId, Wait>,
-    count: AtomicUsize,
+    counts: Counts,
 }
 
 impl PriorWaits {
@@ -56,7 +69,7 @@ impl PriorWaits {
 
     #[inline]
     fn end_if(&self, context: &mut Context<'_>, thread: ThreadId, test: impl Fn(&Wait) -> bool) {
-        if self.count.load(SeqCst) == 0 {
+        if self.counts.of(thread).load(SeqCst) == 0 {
             return;
         }
         let mut tables = [&self.waits, &self.virtuals].into_iter();
@@ -65,7 +78,7 @@ impl PriorWaits {
         else {
             return;
         };
-        self.count.fetch_sub(1, SeqCst);
+        self.counts.of(thread).fetch_sub(1, SeqCst);
         let kind = match wait {
             Wait::Park(lock) => {
                 lock.inspect(|lock| lock.end_wait());
@@ -89,7 +102,7 @@ impl PriorWaits {
     }
 
     pub fn begin(&self, context: &mut Context<'_>, thread: ThreadId, wait: Wait, kind: EventKind) {
-        self.count.fetch_add(1, SeqCst);
+        self.counts.of(thread).fetch_add(1, SeqCst);
         self.waits.insert(thread, wait);
         // At the very start, so that it precedes whatever the thread has recorded meanwhile.
         context.record(context.recording.start(), thread, kind);
@@ -98,7 +111,7 @@ impl PriorWaits {
     /// Call once its beginning is recorded.
     pub fn add_virtual(&self, thread: ThreadId, wait: Wait) {
         if self.virtuals.insert(thread, wait).is_none() {
-            self.count.fetch_add(1, SeqCst);
+            self.counts.of(thread).fetch_add(1, SeqCst);
         }
     }
 
@@ -108,7 +121,7 @@ impl PriorWaits {
 
     /// What the thread is waiting in, if it has been since before the recording.
     pub fn phase(&self, thread: ThreadId) -> Option<Phase> {
-        (self.count.load(SeqCst) > 0).then_some(())?;
+        (self.counts.of(thread).load(SeqCst) > 0).then_some(())?;
         Some(match *self.waits.get(&thread)? {
             Wait::Park(_) => Phase::Parked,
             _ => Phase::Waiting,

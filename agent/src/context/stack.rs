@@ -14,21 +14,30 @@ use crate::registry::catalog::{Liveness, code_epoch};
 const MOST_MEMOS: usize = 128;
 static MEMOS: AtomicUsize = AtomicUsize::new(0);
 
+/// A thread's hits are compared with `GetStackTrace` at intervals that double from the first of these to
+/// the second. A check costs as much as a hundred hits.
+const HITS_PER_CHECK: (u64, u64) = (1 << 10, 1 << 15);
+
 /// Whether the raw frame key is trusted, and how often it is checked.
 pub(super) struct KeyTrust {
     /// Cleared for good if the key is ever caught giving a wrong stack.
     holds: AtomicBool,
-    /// One hit in this many, a power of two, is compared with `GetStackTrace`.
-    hits_per_check: u64,
+    checks_all: bool,
 }
 
 impl KeyTrust {
     pub fn new() -> Self {
-        let checks_all = std::env::var_os("EVTRACE_CHECK_STACKS").is_some();
         Self {
             holds: AtomicBool::new(true),
-            hits_per_check: if checks_all { 1 } else { 1024 },
+            checks_all: std::env::var_os("EVTRACE_CHECK_STACKS").is_some(),
         }
+    }
+
+    /// Whether a thread's hit with this number is checked.
+    #[inline]
+    fn checks(&self, hit: u64) -> bool {
+        let (first, last) = HITS_PER_CHECK;
+        self.checks_all || hit.is_multiple_of(last) || (hit >= first && hit.is_power_of_two())
     }
 
     #[inline]
@@ -75,7 +84,7 @@ impl Context<'_> {
         }
         let key = self.frame_key(jni);
         let hit = key.and_then(|key| recording.registry.catalog.cached(key));
-        if hit.is_some() && self.count_hit() & (recording.frame_key.hits_per_check - 1) != 0 {
+        if hit.is_some() && !recording.frame_key.checks(self.count_hit()) {
             return hit;
         }
         self.decode(jni, actor, key, hit)
