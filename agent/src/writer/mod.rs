@@ -31,6 +31,8 @@ use output::{Output, OutputError, Room};
 use trace::Trace;
 
 const ROUND: Duration = Duration::from_millis(100);
+/// While a reset is under way the catalog has two generations, and may be running out of room.
+const HURRIED_ROUND: Duration = Duration::from_millis(20);
 const FLUSH_INTERVAL: Duration = Duration::from_millis(400);
 const MOST_PENDING_BYTES: usize = 512 << 10;
 /// A signal's sample and a deferred stack pass through a second thread, within this time.
@@ -98,7 +100,8 @@ impl Writer {
     fn run(mut self, orders: &Receiver<Order>) -> Output {
         let mut time = OwnTime::new();
         let (reason, end) = loop {
-            self.machine.park(ROUND);
+            self.machine
+                .park(self.resetting_since.map_or(ROUND, |_| HURRIED_ROUND));
             let order = orders.try_recv().ok();
             fenced(Site::Writer, || {
                 self.round();
@@ -125,14 +128,15 @@ impl Writer {
 
     fn round(&mut self) {
         self.collect();
-        let catalog = &self.inputs.catalog;
-        match self.resetting_since {
-            None if catalog.wants_reset() => {
-                catalog.begin_reset();
-                self.resetting_since = Some(clock::now());
-            }
-            Some(since) if self.watermark > since => self.finish_reset(),
-            _ => {}
+        if self
+            .resetting_since
+            .is_some_and(|since| self.watermark > since)
+        {
+            self.finish_reset();
+        }
+        if self.resetting_since.is_none() && self.inputs.catalog.wants_reset() {
+            self.inputs.catalog.begin_reset();
+            self.resetting_since = Some(clock::now());
         }
         if clock::since(self.flushed_at) >= FLUSH_INTERVAL {
             self.flush();

@@ -102,9 +102,9 @@ fn frames_keep_their_names_when_contended_classes_unload_under_any_collector() {
 
 #[test]
 fn stacks_stay_right_across_metadata_resets() {
-    // The waits' pace, which the holder sets, lets the writer keep up with so little memory.
+    // Their stacks fill this memory several times, but all fit its overdraft, however late the writer is.
     let scenario = Scenario::new(jdk(), "ChangingCode")
-        .args("wait=monitor mazes=2 walks=3000 waits=3000 turns=20");
+        .args("wait=monitor mazes=2 walks=700 waits=700 turns=20 micros=1500");
     let run = scenario.traced_with("memory=2m").run();
     let dump = assert_true_stacks(&run, "monitor_contended_enter");
     assert!(
@@ -113,6 +113,6 @@ fn stacks_stay_right_across_metadata_resets() {
     );
     assert_eq!(dump.having("thread_start", &[("name", "main")]).len(), 1);
     let report = run.trace().report("lock-class,waiter-thread,lock");
-    assert_eq!(report.row(&[GUARD, "main"]).waits, 6000);
+    assert_eq!(report.row(&[GUARD, "main"]).waits, 1400);
     run.trace().command("verify", &[]).success();
 }

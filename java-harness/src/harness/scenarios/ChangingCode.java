@@ -20,7 +20,7 @@ import java.util.concurrent.locks.LockSupport;
  *
  * <pre>
  * wait=park|monitor   a park that ends at once, or a monitor that the thread "holder" has in the maze
- * mazes=10  walks=4000 (in each maze)  waits=100 (in each maze)  turns=5
+ * mazes=10  walks=4000 (in each maze)  waits=100 (in each maze)  turns=5  micros=100 (the shortest hold)
  * </pre>
  */
 public final class ChangingCode implements Scenario {
@@ -29,11 +29,13 @@ public final class ChangingCode implements Scenario {
     private final List<String> waits = new ArrayList<>();
     private final Thread main = Thread.currentThread();
     private Thread holder;
+    private long holdNanos;
     private volatile Maze toHold;
     private volatile boolean held;
 
     @Override
     public void run(Args args) throws Exception {
+        holdNanos = 1000L * args.number("micros", 100);
         holder = Threads.start("holder", this::holdOnRequest);
         List<WeakReference<Class<?>>> classes = new ArrayList<>();
         for (int number = 1; number <= args.number("mazes", 10); number++) {
@@ -95,7 +97,7 @@ public final class ChangingCode implements Scenario {
         held = true;
         LockSupport.unpark(main);
         do {
-            LockSupport.parkNanos(100_000);
+            LockSupport.parkNanos(holdNanos);
         } while (main.getState() != Thread.State.BLOCKED);
     }
 
