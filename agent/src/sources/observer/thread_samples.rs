@@ -7,7 +7,7 @@ use std::cmp::Reverse;
 use std::sync::Arc;
 
 use evtrace_format::{Event, EventKind, Nanos, ThreadId};
-use evtrace_hotspot::Activity as VmActivity;
+use evtrace_hotspot::{Activity as VmActivity, ThreadFacts};
 use jni_bridge::Jni;
 use rustc_hash::FxHashMap;
 
@@ -15,8 +15,9 @@ use super::allowance::Allowance;
 use super::{MILLISECOND, REPEAT_INTERVAL, phase_of};
 use crate::clock;
 use crate::context::Recording;
+use crate::jvm::JavaThread;
 use crate::registry::catalog::Stack;
-use crate::registry::threads::{Activity, Phase, PlatformThread};
+use crate::registry::threads::{Activity, Phase, PlatformThread, Seat};
 
 const PER_MILLE: u64 = 3;
 const WALKS_PER_TICK: usize = 16;
@@ -295,26 +296,25 @@ fn is_alive(jni: Jni<'_>, recording: &Recording, id: ThreadId) -> bool {
 }
 
 fn is_running(jni: Jni<'_>, recording: &Recording, due: &Due<'_>) -> Option<bool> {
-    let facts = due.platform.and_then(|thread| thread.facts.as_ref());
-    let Some((inside, facts)) = recording.vm.inside.zip(facts) else {
-        let id = due.id;
-        return jni.scope(|jni| {
-            recording.registry.with_thread(jni, id, |thread| {
-                Some(
-                    recording
-                        .vm
-                        .jvmti
-                        .thread_state(thread.object())
-                        .ok()?
-                        .is_running_java(),
-                )
-            })
-        });
+    let (vm, registry) = (&recording.vm, &recording.registry);
+    let runs = |facts: &ThreadFacts| {
+        let inside = vm.inside?;
+        match inside.threads.activity(inside.peek, facts.address)? {
+            VmActivity::Java | VmActivity::Vm => Some(true),
+            VmActivity::Native | VmActivity::Blocked => is_runnable(facts.os_id),
+        }
     };
-    match inside.threads.activity(inside.peek, facts.address)? {
-        VmActivity::Java | VmActivity::Vm => Some(true),
-        VmActivity::Native | VmActivity::Blocked => is_runnable(facts.os_id),
+    if let Some(facts) = due.platform.and_then(|thread| thread.facts.as_ref()) {
+        return runs(facts);
     }
+    let state = |thread: JavaThread<'_>| vm.jvmti.thread_state(thread.object()).ok();
+    let state = jni.scope(|jni| registry.with_thread(jni, due.id, state))?;
+    if state.is_running_java() {
+        return Some(true);
+    }
+    // Native code may compute or wait, and only a virtual thread's carrier tells which.
+    let carries = |seat: &Seat| seat.is_carrier && registry.running_on(seat) == Some(due.id);
+    runs(&registry.threads.find_seat(usize::MAX, carries)?.facts)
 }
 
 /// A sample of each of `due`, which are all platform threads or all virtual.
