@@ -260,9 +260,10 @@ fn hook_java(jni: Jni<'_>, recording: &Recording, mechanisms: &mut Mechanisms) -
             "virtual-class-waits",
             "virtual threads' waits for the initialization of a class",
             || {
+                hook_class::VIRTUAL_SLEEPS.apply(jni, jvm)?;
                 hook_class::hears_class_waits(jni)
                     .then_some(())
-                    .ok_or("VirtualThread has no hook for them")
+                    .ok_or_else(|| "VirtualThread has no hook for them".to_owned())
             },
         );
     }

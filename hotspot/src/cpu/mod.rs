@@ -1,14 +1,18 @@
 //! All that depends on the processor: registers, calling conventions and instructions.
 
-#[cfg_attr(target_arch = "x86_64", path = "x86_64.rs")]
-#[cfg_attr(target_arch = "aarch64", path = "aarch64.rs")]
-#[cfg_attr(
-    not(any(target_arch = "x86_64", target_arch = "aarch64")),
-    path = "other.rs"
-)]
-mod native;
+#[cfg(target_arch = "aarch64")]
+mod aarch64;
+#[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+mod other;
+#[cfg(target_arch = "x86_64")]
+mod x86_64;
 
-pub(crate) use native::*;
+#[cfg(target_arch = "aarch64")]
+pub(crate) use aarch64::*;
+#[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+pub(crate) use other::*;
+#[cfg(target_arch = "x86_64")]
+pub(crate) use x86_64::*;
 
 /// A place in a thread's execution.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -46,7 +46,12 @@ export function mountWaterfalls() {
     };
     button.addEventListener("click", () => change({ span: button.value }));
     button.addEventListener("keydown", (event) =>
-      onKey(event, { ArrowUp: step(rank - 1), ArrowDown: step(rank + 1), Home: step(0), End: step(Infinity) }),
+      onKey(event, {
+        ArrowUp: step(rank - 1),
+        ArrowDown: step(rank + 1),
+        Home: step(0),
+        End: step(Infinity),
+      }),
     );
   });
   list.hidden = buttons.length === 1;

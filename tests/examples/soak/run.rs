@@ -75,7 +75,8 @@ pub fn run(plan: &Plan, length: Duration) -> String {
     let (mut waits, mut lost) = (0, 0);
     for trace in run.traces.iter().map(Trace::at) {
         trace.command("verify", &[]).success();
-        let report = trace.report("lock-class");
+        // `holders=safe` cannot see waits for classes.
+        let report = trace.report_with("lock-class", &["--except-kind", "class-init"]);
         assert!(
             report.complete && report.deadlocks.is_empty(),
             "{trace:?}: {report:?}"
