@@ -95,9 +95,9 @@ impl Stalls {
             }
             Urgency::Later => return self.needed_from,
         };
-        let (mut open, mut oldest) = (tracker.open_attempts(), horizon);
+        let (mut open, mut oldest) = (tracker.attempting(), horizon);
         let mut keys: Vec<Key> = tracker.channels.by_key.keys().copied().collect();
-        keys.sort_by_key(|key| {
+        keys.sort_by_cached_key(|key| {
             tracker.channels.by_key[key]
                 .attempts
                 .first()
@@ -108,7 +108,7 @@ impl Stalls {
                 .filter(|key| !tracker.channels.by_key.contains_key(key)),
         );
         for key in keys {
-            let attempts = with_open(key, open.remove(&key), tracker);
+            let attempts = tracker.attempts_at(key, &open.remove(&key).unwrap_or_default());
             let is_due =
                 |attempt: &Attempt| (self.settled_until..horizon).contains(&attempt.wait.end);
             let due: Vec<bool> = attempts.iter().map(is_due).collect();
@@ -151,9 +151,9 @@ impl Stalls {
     /// The channels at which threads are held up now.
     pub fn queues(&mut self, tracker: &mut Tracker) -> Vec<Queue> {
         let mut queues = Vec::new();
-        for (key, open) in tracker.open_attempts() {
+        for (key, open) in tracker.attempting() {
             let count = open.len();
-            let attempts = with_open(key, Some(open), tracker);
+            let attempts = tracker.attempts_at(key, &open);
             let Some((counted, known)) = self
                 .learn(key, &attempts, tracker)
                 .zip(self.known.get(&key))
@@ -267,17 +267,6 @@ impl Stalls {
         self.known.get_mut(&key)?.note_progress(attempts);
         Some(counted)
     }
-}
-
-fn with_open(key: Key, open: Option<Vec<Attempt>>, tracker: &Tracker) -> Vec<Attempt> {
-    let ended = tracker
-        .channels
-        .by_key
-        .get(&key)
-        .map_or(&[][..], |channel| &channel.attempts);
-    let mut open = open.unwrap_or_default();
-    open.sort_by_key(|attempt| (attempt.since, attempt.wait.waiter.thread.id));
-    [ended, &open].concat()
 }
 
 impl Known {

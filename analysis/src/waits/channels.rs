@@ -52,7 +52,6 @@ pub(crate) struct Attempt {
     pub timed: bool,
 }
 
-#[derive(Default)]
 pub(crate) struct Channel {
     /// In the order of their end.
     pub attempts: Vec<Attempt>,
@@ -161,10 +160,12 @@ impl Tracker {
             return false;
         };
         (latest.attempt.wait, latest.attempt.waking) = (wait, waking);
-        let (key, channel) = (
-            latest.key,
-            self.channels.by_key.entry(latest.key).or_default(),
-        );
+        let key = latest.key;
+        // Where each thread has a queue of its own, most channels never see a second attempt.
+        let channel = self.channels.by_key.entry(key).or_insert_with(|| Channel {
+            attempts: Vec::with_capacity(1),
+            forgotten: 0,
+        });
         latest.number = Some(channel.forgotten + channel.attempts.len() as u64);
         channel.attempts.push(latest.attempt);
         self.channels.count += 1;
@@ -179,19 +180,32 @@ impl Tracker {
         true
     }
 
-    /// The attempts that are open now, as if they ended now.
-    pub fn open_attempts(&self) -> FxHashMap<Key, Vec<Attempt>> {
-        let mut open: FxHashMap<Key, Vec<Attempt>> = FxHashMap::default();
+    /// The threads that have an attempt open now, by channel.
+    pub fn attempting(&self) -> FxHashMap<Key, Vec<u64>> {
+        let mut open: FxHashMap<Key, Vec<u64>> = FxHashMap::default();
         for state in self.threads.values() {
             if let (Activity::Idle(..), Some(latest)) = (state.activity, &state.latest)
                 && latest.number.is_none()
             {
-                let mut attempt = latest.attempt;
-                attempt.wait.end = self.now;
-                open.entry(latest.key).or_default().push(attempt);
+                open.entry(latest.key).or_default().push(state.thread.id);
             }
         }
         open
+    }
+
+    /// A channel's attempts, and after them those of the threads `attempting` it, as if they ended now.
+    pub fn attempts_at(&self, key: Key, attempting: &[u64]) -> Vec<Attempt> {
+        let channel = self.channels.by_key.get(&key);
+        let ended = channel.map_or(&[][..], |channel| &channel.attempts);
+        let mut attempts = Vec::with_capacity(ended.len() + attempting.len());
+        attempts.extend_from_slice(ended);
+        attempts.extend(attempting.iter().filter_map(|&thread| {
+            let mut attempt = self.threads.get(thread)?.latest.as_ref()?.attempt;
+            attempt.wait.end = self.now;
+            Some(attempt)
+        }));
+        attempts[ended.len()..].sort_by_key(|each| (each.since, each.wait.waiter.thread.id));
+        attempts
     }
 
     /// Makes the open wait of `thread` contention whatever it is for, since it can never end.

@@ -7,7 +7,8 @@ const DENSE_IDS: u64 = 8192;
 
 pub(super) struct IdMap<V> {
     dense: Vec<Option<V>>,
-    sparse: FxHashMap<u64, V>,
+    /// Boxed, since a table of a million threads is half empty, and is copied as it grows.
+    sparse: FxHashMap<u64, Box<V>>,
 }
 
 impl<V> Default for IdMap<V> {
@@ -25,7 +26,7 @@ impl<V> IdMap<V> {
         if id < DENSE_IDS {
             self.dense.get(id as usize)?.as_ref()
         } else {
-            self.sparse.get(&id)
+            self.sparse.get(&id).map(Box::as_ref)
         }
     }
 
@@ -34,7 +35,7 @@ impl<V> IdMap<V> {
         if id < DENSE_IDS {
             self.dense.get_mut(id as usize)?.as_mut()
         } else {
-            self.sparse.get_mut(&id)
+            self.sparse.get_mut(&id).map(Box::as_mut)
         }
     }
 
@@ -44,7 +45,7 @@ impl<V> IdMap<V> {
                 .resize_with(self.dense.len().max(id as usize + 1), || None);
             self.dense[id as usize] = Some(value);
         } else {
-            self.sparse.insert(id, value);
+            self.sparse.insert(id, Box::new(value));
         }
     }
 
@@ -63,7 +64,7 @@ impl<V> IdMap<V> {
     }
 
     pub fn values(&self) -> impl Iterator<Item = &V> {
-        self.dense.iter().flatten().chain(self.sparse.values())
+        self.dense.iter().flatten().chain(self.sparse.values().map(Box::as_ref))
     }
 
     /// The ids, in ascending order.

@@ -105,7 +105,11 @@ impl Catalog {
 
     /// A new id for something of this size, if there is room for it.
     fn admit(&self, bytes: usize) -> Option<u32> {
-        let id = (self.bytes() <= self.share + OVERDRAFT_BYTES)
+        self.admit_within(OVERDRAFT_BYTES, bytes)
+    }
+
+    fn admit_within(&self, overdraft: usize, bytes: usize) -> Option<u32> {
+        let id = (self.bytes() <= self.share + overdraft)
             .then(|| {
                 self.next_id
                     .fetch_update(SeqCst, SeqCst, |id| id.checked_add(1))
@@ -167,8 +171,8 @@ impl Catalog {
 
     /// Names a virtual thread until the floor passes the number returned.
     pub fn name_virtual_thread(&self, id: ThreadId, name: String) -> Option<u32> {
-        // The table of threads has an entry for it too.
-        let kept_as = self.admit(name.len() + ENTRY_BYTES)?;
+        // The table of threads has an entry for it too. A flood of threads must leave room for stacks.
+        let kept_as = self.admit_within(OVERDRAFT_BYTES / 2, name.len() + ENTRY_BYTES)?;
         self.threads.insert(
             id,
             ThreadEntry {
