@@ -52,6 +52,7 @@ pub struct Threads {
     os_id: usize,
     pending_monitor: usize,
     waiting_monitor: usize,
+    exception: Option<usize>,
     owner_id: Option<usize>,
     mounted: Option<usize>,
 }
@@ -82,6 +83,7 @@ impl Threads {
             os_id: tables.get(&["OSThread::_thread_id"])?,
             pending_monitor: field("_current_pending_monitor")?,
             waiting_monitor: field("_current_waiting_monitor")?,
+            exception: tables.get(&["ThreadShadow::_pending_exception"]).ok(),
             owner_id: field("_monitor_owner_id").ok(),
             mounted: field("_jvmti_vthread").ok(),
         };
@@ -202,6 +204,12 @@ impl CurrentThread<'_> {
     #[inline]
     pub fn activity(self) -> Activity {
         self.layout.activity_of(self.field(self.layout.state))
+    }
+
+    /// Whether an exception is pending, which JNI tells only after a transition into the VM.
+    #[inline]
+    pub fn has_exception(self) -> Option<bool> {
+        Some(self.field::<usize>(self.layout.exception?) != 0)
     }
 
     /// The monitor that it is blocked on.

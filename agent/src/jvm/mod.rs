@@ -117,6 +117,12 @@ impl Jvm {
             .get_or_try_init(|| jni.scope(|jni| Java::new(jni, self)))
     }
 
+    /// The VM's structures, if a recording has wanted them.
+    #[inline]
+    pub fn known_internals(&self) -> Option<&Internals> {
+        self.internals.get()
+    }
+
     /// The VM's structures, examined when a recording first wants them.
     pub fn internals(&'static self, jni: Jni<'_>, java: &Java) -> &'static Internals {
         self.internals

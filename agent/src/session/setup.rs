@@ -207,6 +207,7 @@ fn hook_java(jni: Jni<'_>, recording: &Recording, mechanisms: &mut Mechanisms) -
         );
     }
     if recording.records(Group::Idle) {
+        rebind::allow_reading_headers(recording.vm.monitors.is_some());
         bind(
             "notifications",
             "sleeps, and the wait to retake a monitor after notify",

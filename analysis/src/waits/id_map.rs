@@ -64,7 +64,10 @@ impl<V> IdMap<V> {
     }
 
     pub fn values(&self) -> impl Iterator<Item = &V> {
-        self.dense.iter().flatten().chain(self.sparse.values().map(Box::as_ref))
+        self.dense
+            .iter()
+            .flatten()
+            .chain(self.sparse.values().map(Box::as_ref))
     }
 
     /// The ids, in ascending order.

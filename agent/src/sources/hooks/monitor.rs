@@ -226,24 +226,9 @@ pub fn waited(jni: Jni<'_>, thread: JavaThread<'_>, object: Obj<'_>, timed_out: 
     });
 }
 
-/// Records a notification, unless nobody waits for one. Some libraries send fifty for each wait, and
-/// from JDK 21 on, asking for the tag of a locked object gives it a hash and may inflate its monitor.
-///
-/// # Safety
-/// The notification has succeeded, so the thread holds the monitor. `header` reads the object's first word.
-pub unsafe fn notified(
-    jni: Jni<'_>,
-    object: Obj<'_>,
-    all: bool,
-    header: impl FnOnce() -> Option<usize>,
-) {
+/// Records a notification that has succeeded, unless nobody has waited since the last `notifyAll`.
+pub fn notified(jni: Jni<'_>, object: Obj<'_>, all: bool) {
     with_context(Site::Monitor, |context| {
-        if let Some(monitors) = context.recording.vm.monitors
-            && let Some(header) = header()
-        {
-            // SAFETY: the caller's promise.
-            unsafe { monitors.may_have_waiting(header) }.then_some(())?;
-        }
         let lock = known_monitor(context, jni, object)?;
         (!lock.is_all_notified.load(Relaxed)).then_some(())?;
         lock.is_all_notified.store(all, Relaxed);
