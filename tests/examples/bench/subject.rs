@@ -73,6 +73,10 @@ pub struct Work {
 }
 
 impl Work {
+    pub fn millis(self) -> u32 {
+        (self.nanos / 1_000_000) as u32
+    }
+
     pub fn nanos_each(self) -> f64 {
         self.nanos as f64 / self.operations as f64
     }
@@ -175,8 +179,9 @@ impl Subject {
 
     /// Runs in several slices, so that the JIT also sees how a slice ends.
     pub fn warm_up(&mut self, millis: u32) {
-        for _ in 0..5 {
-            self.run(millis / 5);
+        let mut work = Work::default();
+        while work.millis() < millis {
+            work += self.run(millis / 5);
         }
     }
 

@@ -12,7 +12,8 @@ use crate::statistics::Estimate;
 use crate::subject::{Subject, Tool, Work};
 
 const SLICE_MILLIS: u32 = 40;
-const SLICES_PER_PERIOD: u32 = 10;
+/// How long each JVM runs in one period.
+const PERIOD_MILLIS: u32 = 400;
 
 /// How the tools get into the JVMs.
 #[derive(Clone, Copy)]
@@ -141,7 +142,8 @@ impl Plan<'_> {
 fn period(subjects: &mut [Subject]) -> Vec<f64> {
     let mut work = vec![Work::default(); subjects.len()];
     let mut order: Vec<usize> = (0..subjects.len()).collect();
-    for _ in 0..SLICES_PER_PERIOD {
+    // A slice lasts for one operation at least, and that can take seconds.
+    while work.iter().any(|work| work.millis() < PERIOD_MILLIS) {
         fastrand::shuffle(&mut order);
         for &place in &order {
             subjects[place].thaw();
