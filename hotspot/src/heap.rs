@@ -9,13 +9,6 @@ use crate::{Peek, Tables, Unsupported};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct HeapField(pub usize);
 
-impl HeapField {
-    /// The place of the instance field with this `jfieldID`, which is its offset and two flags.
-    pub fn from_id(bits: usize) -> Self {
-        Self(bits >> 2)
-    }
-}
-
 /// How references are stored in this JVM's heap.
 pub struct Heap {
     peek: &'static Peek,

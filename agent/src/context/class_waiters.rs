@@ -11,7 +11,15 @@ use crate::registry::catalog::MOST_WAITING;
 pub struct Waiter {
     pub thread: Weak,
     pub since: Nanos,
-    pub flags: WaitFlags,
+    pub stage: Stage,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Stage {
+    /// It is blocked on the class's lock. That is recorded, but the JVM may never announce the end.
+    Entering,
+    /// It waits for the initializer, which is yet to be recorded.
+    Waiting(WaitFlags),
 }
 
 pub struct ClassWaiters(Sender<Waiter>, Receiver<Waiter>);
@@ -23,14 +31,14 @@ impl ClassWaiters {
     }
 
     /// Nothing if there is no room.
-    pub fn add(&self, jni: Jni<'_>, thread: JavaThread<'_>, flags: WaitFlags) -> Option<()> {
+    pub fn add(&self, jni: Jni<'_>, thread: JavaThread<'_>, stage: Stage) -> Option<()> {
         (self.0.len() < MOST_WAITING).then_some(())?;
         let (since, thread) = (clock::now(), Weak::new(jni, thread.object()).ok()?);
         self.0
             .send(Waiter {
                 thread,
                 since,
-                flags,
+                stage,
             })
             .ok()
     }

@@ -14,6 +14,8 @@ pub struct Capabilities {
     pub pins_at_monitors: bool,
     /// Whether a virtual thread keeps it while it waits for a class to be initialized.
     pub pins_at_classes: bool,
+    /// Whether `notify` wakes a waiter at once, to block on the monitor by itself.
+    pub wakes_at_notify: bool,
     /// Whether a thread notes for which monitor it spins.
     pub notes_spinning: bool,
     /// Whether `Thread` has its interrupt status in a field, and not within the VM.
@@ -69,6 +71,7 @@ impl Capabilities {
             has_virtual_threads: release >= 21,
             pins_at_monitors: release < 24,
             pins_at_classes: release < 26,
+            wakes_at_notify: release >= 27,
             notes_spinning: release <= 21,
             has_interrupt_field: release >= 14,
             walks_at_safepoint: release < 17,
@@ -99,7 +102,7 @@ mod tests {
 
     #[test]
     fn a_future_release_is_taken_for_the_newest() {
-        assert_eq!(Capabilities::of("31"), Capabilities::of("26"));
+        assert_eq!(Capabilities::of("31"), Capabilities::of("27"));
         assert_ne!(Capabilities::of("1.8"), Capabilities::of("26"));
     }
 }

@@ -4,10 +4,11 @@ use std::ffi::{CStr, c_void};
 use std::mem;
 
 use evtrace_format::ThreadId;
-use evtrace_hotspot::ThreadAddress;
+use evtrace_hotspot::{HeapField, ThreadAddress};
 use jni_bridge::{Field, Global, Jni, Jvmti, Obj, Result};
 
 use super::origins::Origins;
+use super::raw_memory::RawMemory;
 use super::{Jvm, Synchronizers};
 
 /// A class of the JDK, which is never unloaded.
@@ -69,6 +70,8 @@ pub struct Java {
     pub thread: Class,
     pub class: Class,
     pub thread_id: Field,
+    /// Absent if a `jfieldID` does not give its field's offset.
+    flags_in_id: Option<u32>,
     pub thread_name: Option<Field>,
     eetop: Option<Field>,
     park_blocker: Option<Field>,
@@ -87,10 +90,16 @@ impl Java {
         let current_thread = jvm
             .hotspot
             .and_then(|library| library.symbol(c"JVM_CurrentThread").ok());
+        let thread_id = thread.field(jni, c"tid", c"J")?;
+        let flags_in_id = jvm.hotspot.and_then(|_| {
+            let memory = RawMemory::new(jni, jvm.capabilities.unsafe_class).ok()?;
+            memory.flags_in_id(jni, &thread, "tid", thread_id)
+        });
         Ok(Self {
             jvmti: jvm.jvmti,
             class: Class::find(jni, c"java/lang/Class")?,
-            thread_id: thread.field(jni, c"tid", c"J")?,
+            thread_id,
+            flags_in_id,
             thread_name: thread.field(jni, c"name", c"Ljava/lang/String;").ok(),
             eetop: thread.field(jni, c"eetop", c"J").ok(),
             park_blocker: thread
@@ -116,6 +125,11 @@ impl Java {
             synchronizers: Synchronizers::new(jni, jvm.capabilities.queue_nodes),
             thread,
         })
+    }
+
+    /// Where an instance field is within its object.
+    pub fn place_of(&self, field: Field) -> Option<HeapField> {
+        Some(HeapField(field.bits() >> self.flags_in_id?))
     }
 
     /// What `Thread.currentThread` returns. While a virtual thread has switched to its carrier to

@@ -4,8 +4,7 @@
 //! no release needs to be known by its number.
 
 use evtrace_hotspot::{
-    CallFrame, CallTracer, CurrentThread, Frames, Heap, HeapField, Monitors, Peek, Threads,
-    Unsupported,
+    CallFrame, CallTracer, CurrentThread, Frames, Heap, Monitors, Peek, Threads, Unsupported,
 };
 use jni_bridge::{Error, Event, Jni, Weak};
 
@@ -30,9 +29,9 @@ pub fn heap(jni: Jni<'_>, java: &Java, heap: &Heap) -> Result<(), Unsupported> {
         let name = Weak::new(jni, unsafe { jni.get_object(thread.object(), name_field) }?).ok()?;
         let thread = Weak::new(jni, thread.object()).ok()?;
         let object = heap.resolve(thread.handle())?;
-        let same_name = heap.object(object, HeapField::from_id(name_field.bits()))?
-            == heap.resolve(name.handle())?;
-        Some(same_name && heap.long(object, HeapField::from_id(java.thread_id.bits()))? == id)
+        let same_name =
+            heap.object(object, java.place_of(name_field)?)? == heap.resolve(name.handle())?;
+        Some(same_name && heap.long(object, java.place_of(java.thread_id)?)? == id)
     })
 }
 

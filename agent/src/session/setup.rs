@@ -18,7 +18,7 @@ use crate::mechanisms::{BY_CHOICE, Mechanisms};
 use crate::registry::catalog::code_epoch;
 use crate::sources::background::Background;
 use crate::sources::hooks::rebind::{self, Natives};
-use crate::sources::hooks::{hook_class, redefinition, release};
+use crate::sources::hooks::{hook_class, notification, redefinition, release};
 use crate::sources::observer;
 use crate::sources::sampler::{self, signals};
 use crate::sources::vm_events::VmEvents;
@@ -207,7 +207,7 @@ fn hook_java(jni: Jni<'_>, recording: &Recording, mechanisms: &mut Mechanisms) -
         );
     }
     if recording.records(Group::Idle) {
-        rebind::allow_reading_headers(recording.vm.monitors.is_some());
+        notification::allow_reading_headers(recording.vm.monitors.is_some());
         bind(
             "notifications",
             "sleeps, and the wait to retake a monitor after notify",

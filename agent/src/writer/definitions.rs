@@ -17,7 +17,7 @@ pub struct Defined {
     all: FxHashSet<Reference>,
     /// A few of `all`, for the ids that nearly every event repeats.
     recent: [Option<Reference>; RECENT],
-    /// Virtual threads that have only been seen as a number in a monitor.
+    /// Virtual threads that have no name, or have only been seen as a number in a monitor.
     nameless: Vec<ThreadId>,
 }
 

@@ -187,5 +187,8 @@ fn releases_to_unmounted_waiters_are_seen_and_told_apart_by_monitor() {
         assert_share(right.sum(), releases.len() as u64, 90, &pairings);
         let waits = dump.having("monitor_contended_enter", &of_guards).len();
         assert_share(releases.len() as u64, waits as u64, 30, &pairings);
+        // The workers also race to link classes, and the JVM may announce no end of such a wait.
+        let count = |event| dump.having(event, &[("lock_kind", "class_init")]).len();
+        assert!(count("monitor_contended_enter") <= count("monitor_contended_entered"));
     }
 }

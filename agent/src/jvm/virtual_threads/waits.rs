@@ -3,7 +3,6 @@
 
 use std::ffi::CStr;
 
-use evtrace_hotspot::HeapField;
 use jni_bridge::{Arg, Global, Jni, Method, Obj, Result};
 use once_cell::sync::OnceCell;
 
@@ -134,11 +133,16 @@ impl Inspector {
 
     /// Whether an unmounted thread holds a monitor that does not name it. This relies on the layout
     /// of JDK 25, so it only says which threads are worth asking with [`monitors_of`].
-    pub fn has_lock_stack(&self, jni: Jni<'_>, thread: JavaThread<'_>) -> Option<bool> {
+    pub fn has_lock_stack(
+        &self,
+        jni: Jni<'_>,
+        java: &Java,
+        thread: JavaThread<'_>,
+    ) -> Option<bool> {
         /// The VM adds an `int`, a byte of flags and the lock stack's size after `bottom`.
         const SIZE_AFTER_BOTTOM: usize = 9;
         let chunk = newest_chunk(jni, thread)?;
-        let bottom = HeapField::from_id(CHUNK_BOTTOM.field_of(jni, chunk)?.bits()).0;
+        let bottom = java.place_of(CHUNK_BOTTOM.field_of(jni, chunk)?)?.0;
         let offset = bottom + SIZE_AFTER_BOTTOM;
         // SAFETY: a chunk's frames follow its fields.
         let word = unsafe { self.memory.word(jni, chunk, offset / 8 * 8) }?;

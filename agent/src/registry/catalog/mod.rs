@@ -171,18 +171,24 @@ impl Catalog {
 
     /// Names a virtual thread until the floor passes the number returned.
     pub fn name_virtual_thread(&self, id: ThreadId, name: String) -> Option<u32> {
-        // The table of threads has an entry for it too. A flood of threads must leave room for stacks.
-        let kept_as = self.admit_within(OVERDRAFT_BYTES / 2, name.len() + ENTRY_BYTES)?;
-        self.threads.insert(
-            id,
-            ThreadEntry {
-                definition: ThreadDef {
-                    name,
-                    is_virtual: true,
+        // The table of threads has an entry for it, and only a name needs another: the writer takes
+        // any unknown thread for a nameless virtual one.
+        let bytes = name.len() + usize::from(!name.is_empty()) * ENTRY_BYTES;
+        // A flood of threads must leave room for stacks.
+        let kept_as = self.admit_within(OVERDRAFT_BYTES / 2, bytes)?;
+        if !name.is_empty() {
+            let definition = ThreadDef {
+                name,
+                is_virtual: true,
+            };
+            self.threads.insert(
+                id,
+                ThreadEntry {
+                    definition,
+                    kept_as,
                 },
-                kept_as,
-            },
-        );
+            );
+        }
         Some(kept_as)
     }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use evtrace_format::ThreadId;
-use evtrace_hotspot::{HeapField, MonitorAddress, MonitorOwner, ThreadAddress};
+use evtrace_hotspot::{MonitorAddress, MonitorOwner, ThreadAddress};
 use jni_bridge::Jni;
 
 use super::{PlatformThread, Seat};
@@ -78,7 +78,7 @@ impl Registry {
             let handle = inside.threads.mounted_handle(inside.peek, address)?;
             let object = heap.resolve(handle)?;
             // Unless the collector moved it meanwhile.
-            heap.long(object, HeapField::from_id(self.vm.java.thread_id.bits()))
+            heap.long(object, self.vm.java.place_of(self.vm.java.thread_id)?)
                 .filter(|_| heap.resolve(handle) == Some(object))
         };
         ThreadId::new(

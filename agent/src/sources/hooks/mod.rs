@@ -5,6 +5,7 @@
 
 pub mod hook_class;
 pub mod monitor;
+pub mod notification;
 mod park;
 mod ping;
 pub mod rebind;

@@ -1,4 +1,4 @@
-//! Monitors: contended entry, `wait` and `notify`.
+//! Monitors: contended entry and `wait`.
 //!
 //! The stack is taken before the thread has the monitor. `entered` runs with it held, so it does as
 //! little as it can. On JDK 25 a virtual thread may end on one carrier the wait that it began on
@@ -7,11 +7,13 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use evtrace_format::{EventKind, MonitorUse, Nanos, StackId, WaitFlags};
+use evtrace_format::{EventKind, LockKind, MonitorUse, Nanos, StackId, WaitFlags};
 
 use jni_bridge::{Jni, Obj};
 
 use super::release;
+use crate::context::class_waiters::Stage;
+use crate::context::prior_waits::Wait;
 use crate::context::{Actor, Blocking, Context, with_context};
 use crate::fault::Site;
 use crate::jvm::JavaThread;
@@ -43,7 +45,7 @@ fn monitor_of<'c>(
 }
 
 /// The monitor of `object`, only if some thread has waited for it or on it.
-fn known_monitor<'c>(
+pub(super) fn known_monitor<'c>(
     context: &'c mut Context<'_>,
     jni: Jni<'_>,
     object: Obj<'_>,
@@ -62,6 +64,13 @@ fn pinned(context: &Context<'_>, actor: Actor<'_>) -> WaitFlags {
         WaitFlags::PINNED,
         actor.is_virtual && context.recording.vm.jvm.capabilities.pins_at_monitors,
     )
+}
+
+/// Whether the actor may unmount at this lock, and get it without a `MonitorContendedEntered`.
+/// Such a wait is ended like one from before the recording.
+fn may_end_unannounced(context: &Context<'_>, actor: Actor<'_>, lock: &Lock) -> bool {
+    let unmounts = actor.is_virtual && !context.recording.vm.jvm.capabilities.pins_at_classes;
+    unmounts && lock.kind == LockKind::ClassInit
 }
 
 pub fn enter(jni: Jni<'_>, thread: JavaThread<'_>, object: Obj<'_>) {
@@ -83,15 +92,25 @@ pub fn enter(jni: Jni<'_>, thread: JavaThread<'_>, object: Obj<'_>) {
         if let Some((monitor, _)) = blocking {
             lock.set_monitor(monitor);
         }
-        lock.begin_wait(&recording.registry.locks);
-        if actor.is_virtual {
+        if may_end_unannounced(context, actor, &lock) {
+            (recording.prior_waits).add_virtual(actor.id, Wait::Enter(lock.id));
+            recording.class_waiters.add(jni, thread, Stage::Entering);
+        } else if actor.is_virtual {
+            lock.begin_wait(&recording.registry.locks);
             recording.registry.threads.swap_reentering(actor.id, false);
             recording.registry.locks.virtual_waits.add(&lock);
-        } else if recording.vm.jvm.capabilities.notes_spinning
-            && let Some(me) = context.vm_thread(jni)
-        {
-            recording.registry.locks.contenders.add(actor.id, me);
+        } else {
+            lock.begin_wait(&recording.registry.locks);
+            if recording.vm.jvm.capabilities.notes_spinning
+                && let Some(me) = context.vm_thread(jni)
+            {
+                recording.registry.locks.contenders.add(actor.id, me);
+            }
         }
+        let me = context.vm_thread(jni);
+        let monitor = me.and_then(|me| me.pending_monitor());
+        // A thread comes here from `wait` after a timeout, and from JDK 27 on also after `notify`.
+        let is_reentry = monitor.is_some() && monitor == me.and_then(|me| me.waiting_monitor());
         context.record(
             time,
             actor.id,
@@ -99,10 +118,9 @@ pub fn enter(jni: Jni<'_>, thread: JavaThread<'_>, object: Obj<'_>) {
                 lock: lock.id,
                 stack,
                 owner,
-                flags: pinned(context, actor),
+                flags: pinned(context, actor).with(WaitFlags::REENTRY, is_reentry),
             },
         );
-        let monitor = context.vm_thread(jni).and_then(|me| me.pending_monitor());
         context.local.blocking = Blocking::Entering {
             thread: actor.id,
             lock,
@@ -131,6 +149,8 @@ pub fn entered(jni: Jni<'_>, thread: JavaThread<'_>, object: Obj<'_>) {
             // The wait began before the recording.
             _ => return None,
         };
+        // Finding the actor has ended such a wait.
+        (!may_end_unannounced(context, actor, &lock)).then_some(())?;
         // JDK 25 also posts this when a virtual thread has the monitor back after `Object.wait`.
         if !(actor.is_virtual
             && context
@@ -222,26 +242,6 @@ pub fn waited(jni: Jni<'_>, thread: JavaThread<'_>, object: Obj<'_>, timed_out: 
             monitor,
             stack,
         };
-        Some(())
-    });
-}
-
-/// Records a notification that has succeeded, unless nobody has waited since the last `notifyAll`.
-pub fn notified(jni: Jni<'_>, object: Obj<'_>, all: bool) {
-    with_context(Site::Monitor, |context| {
-        let lock = known_monitor(context, jni, object)?;
-        (!lock.is_all_notified.load(Relaxed)).then_some(())?;
-        lock.is_all_notified.store(all, Relaxed);
-        let lock = lock.id;
-        let actor = context.actor(jni, None)?;
-        let stack = context.stack(jni, actor);
-        let time = context.now();
-        context.note_handoff(actor);
-        context.record(
-            time,
-            actor.id,
-            EventKind::MonitorNotify { lock, stack, all },
-        );
         Some(())
     });
 }

@@ -4,14 +4,14 @@
 
 use std::ffi::{CStr, c_void};
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicBool, Ordering, fence};
+use std::sync::atomic::{Ordering, fence};
 
 use evtrace_format::Nanos;
 use jni_bridge::{Error, Jni, Native, Obj, Result};
 use once_cell::sync::OnceCell;
 
 use super::park::Timeout;
-use super::{hook_class, monitor, park, ping, thread};
+use super::{hook_class, notification, park, ping, thread};
 
 use crate::gate;
 use crate::jvm::{JavaThread, Jvm, boot_caller};
@@ -59,7 +59,6 @@ static NOTIFY: Original<Plain> = Original::new();
 static NOTIFY_ALL: Original<Plain> = Original::new();
 /// `Unsafe.getLong`, which reads an object safely under any collector and ignores its receiver.
 static GET_LONG: Original<GetLong> = Original::new();
-static READS_HEADERS: AtomicBool = AtomicBool::new(false);
 
 extern "system" fn park(jni: Jni<'_>, this: Receiver<'_>, is_absolute: u8, time: i64) {
     if ping::answer(jni) {
@@ -131,40 +130,18 @@ extern "system" fn notify<const ALL: bool>(jni: Jni<'_>, this: Receiver<'_>) {
         return;
     }
     // SAFETY: as in `park`.
-    unsafe { if ALL { &NOTIFY_ALL } else { &NOTIFY }.get()(jni, this) };
-    if let Some(this) = this.filter(|&this| gate::is_open() && may_have_woken(jni, this)) {
-        monitor::notified(jni, this, ALL);
-    }
-}
-
-/// Whether the notification that has just been sent succeeded, and a thread may be waiting for it.
-/// Some libraries send fifty for each wait, with a lock held, so this comes before any probe. From
-/// JDK 21 on, a probe's look at the object's tag also gives it a hash, and may inflate its monitor.
-#[inline]
-fn may_have_woken(jni: Jni<'_>, object: Obj<'_>) -> bool {
-    let by_header = || {
-        let internals = Jvm::get()?.known_internals();
-        let internals = internals.filter(|_| READS_HEADERS.load(Ordering::Relaxed))?;
-        let (threads, monitors) = (
-            internals.threads.as_ref().ok()?,
-            internals.monitors.as_ref().ok()?,
-        );
-        // SAFETY: `jni` is this thread's.
-        if unsafe { threads.current(jni.as_raw().cast()) }.has_exception()? {
-            return Some(false);
+    let send = || unsafe { if ALL { &NOTIFY_ALL } else { &NOTIFY }.get()(jni, this) };
+    match this.zip(Jvm::get()).filter(|_| gate::is_open()) {
+        Some((this, jvm)) => {
+            // SAFETY: every object begins with a word of header.
+            let read = |get_long: &GetLong| unsafe { get_long(jni, None, this, 0) } as usize;
+            // JDK 25 gives 0 while an asynchronous exception is pending.
+            let header = || GET_LONG.0.get().map(read).filter(|&header| header != 0);
+            // SAFETY: both are of `this`.
+            unsafe { notification::send(jni, jvm, this, ALL, header, send) }
         }
-        // SAFETY: every object begins with a word of header.
-        let header = unsafe { GET_LONG.0.get()?(jni, None, object, 0) } as usize;
-        // SAFETY: the JVM has not thrown, so this thread holds the monitor. JDK 25 gives no header
-        // while an asynchronous exception is pending.
-        (header != 0).then(|| unsafe { monitors.may_have_waiting(header) })
-    };
-    by_header().unwrap_or_else(|| !jni.has_exception())
-}
-
-/// Says whether the recording that begins lets the hooks on `notify` read the VM's monitors.
-pub fn allow_reading_headers(is_allowed: bool) {
-    READS_HEADERS.store(is_allowed, Ordering::Relaxed);
+        None => send(),
+    }
 }
 
 /// The sets of natives that are bound together.

@@ -4,6 +4,7 @@ use evtrace_control::options::Group;
 use evtrace_format::{Event, EventKind, Nanos, ThreadId, WaitFlags};
 use jni_bridge::Jni;
 
+use crate::context::class_waiters::Stage;
 use crate::context::{Context, with_context};
 use crate::fault::Site;
 use crate::jvm::JavaThread;
@@ -113,7 +114,10 @@ pub fn awaits_class(
     let recording = context.recording;
     if recording.hears_waits()
         && recording.records(Group::Monitor)
-        && recording.class_waiters.add(jni, thread, flags).is_none()
+        && recording
+            .class_waiters
+            .add(jni, thread, Stage::Waiting(flags))
+            .is_none()
     {
         let (time, thread) = (context.now(), recording.vm.java.id(jni, thread));
         let kind = EventKind::Lost {

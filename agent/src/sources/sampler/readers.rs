@@ -40,7 +40,10 @@ pub fn find(
     // A thread that was never met has no name, and may have ended.
     let latest = latest
         .and_then(|id| ThreadId::new(id as u64))
-        .filter(|&id| registry.catalog.thread_of(id).is_some());
+        .filter(|&id| {
+            registry.catalog.thread_of(id).is_some()
+                || registry.threads.virtual_thread(jni, id).is_some()
+        });
     let hash = variable.number("threadLocalHashCode")? as usize;
     let has_count = |&id: &ThreadId| {
         let holds = jni.scope_with(variable.object, |jni, variable| {

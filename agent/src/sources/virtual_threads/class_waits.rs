@@ -10,7 +10,7 @@ use evtrace_format::{EventKind, Nanos, ThreadId};
 use jni_bridge::{Jni, Obj, Weak};
 use rustc_hash::FxHashMap;
 
-use crate::context::class_waiters::Waiter;
+use crate::context::class_waiters::{Stage, Waiter};
 use crate::context::prior_waits::Wait;
 use crate::context::{Context, Recording, with_context};
 use crate::fault::Site;
@@ -26,7 +26,7 @@ const PARTS: u32 = 32;
 
 #[derive(Default)]
 pub struct ClassWaits {
-    open: FxHashMap<ThreadId, Weak>,
+    open: FxHashMap<ThreadId, Waiter>,
     newest: Option<Instant>,
     next_look: Option<Instant>,
 }
@@ -42,6 +42,10 @@ impl ClassWaits {
             let (recording, registry) = (context.recording, &context.recording.registry);
             let thread = upgrade(jni, &waiter.thread)?;
             let id = context.mention(jni, thread)?;
+            let Stage::Waiting(flags) = waiter.stage else {
+                self.watch(id, waiter);
+                return Some(());
+            };
             let lock = lock_of(jni, recording, inspector, thread.object())?;
             let stack = registry.walk(jni, thread).map(|stack| stack.id);
             if !inspector.awaits_class(jni, thread) {
@@ -52,7 +56,7 @@ impl ClassWaits {
                 lock: lock.id,
                 stack,
                 timeout: Nanos(0),
-                flags: waiter.flags,
+                flags,
             };
             // A thread that went straight from one such wait to the next has not said so.
             let is_next = recording.prior_waits.has_virtual(id);
@@ -63,12 +67,16 @@ impl ClassWaits {
             recording
                 .prior_waits
                 .add_virtual(id, Wait::Initialization(lock));
-            self.open.insert(id, waiter.thread);
-            self.newest = Some(Instant::now());
-            let soon = Instant::now() + SHORTEST_INTERVAL;
-            self.next_look = Some(self.next_look.map_or(soon, |due| due.min(soon)));
+            self.watch(id, waiter);
             Some(())
         })
+    }
+
+    fn watch(&mut self, id: ThreadId, waiter: Waiter) {
+        self.open.insert(id, waiter);
+        self.newest = Some(Instant::now());
+        let soon = Instant::now() + SHORTEST_INTERVAL;
+        self.next_look = Some(self.next_look.map_or(soon, |due| due.min(soon)));
     }
 
     /// Ends the waits that are over.
@@ -76,9 +84,14 @@ impl ClassWaits {
         let began = Instant::now();
         let end = |context: &mut Context<'_>, id| context.recording.prior_waits.end(context, id);
         with_context(Site::Session, |context| {
-            self.open.retain(|&id, thread| {
+            let java = context.recording.vm.java;
+            self.open.retain(|&id, waiter| {
                 let goes_on = |jni: Jni<'_>| {
-                    upgrade(jni, thread).is_some_and(|it| inspector.awaits_class(jni, it))
+                    upgrade(jni, &waiter.thread).is_some_and(|it| match waiter.stage {
+                        Stage::Waiting(_) => inspector.awaits_class(jni, it),
+                        Stage::Entering => (inspector.waiting(jni, java, it))
+                            .is_some_and(|wait| wait.blocker.is_none()),
+                    })
                 };
                 jni.scope(goes_on) || {
                     end(context, id);

@@ -143,7 +143,8 @@ impl Wanted {
                 announce(jni, thread);
             }
             let has_lock_stack = || {
-                recording.vm.inside.is_some() && inspector.has_lock_stack(jni, thread) == Some(true)
+                recording.vm.inside.is_some()
+                    && inspector.has_lock_stack(jni, java, thread) == Some(true)
             };
             let is_blocked = || {
                 let waiting = inspector.waiting(jni, java, thread);

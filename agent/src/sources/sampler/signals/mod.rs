@@ -13,7 +13,7 @@ use std::sync::{Arc, Mutex};
 use std::{mem, ptr};
 
 use evtrace_format::{Event, EventKind, Nanos, Owner, SampleSource};
-use evtrace_hotspot::{CallFrame, HeapField};
+use evtrace_hotspot::CallFrame;
 use jni_bridge::Jni;
 
 use crate::clock;
@@ -103,12 +103,11 @@ pub struct Signals {
 impl Signals {
     pub fn new(vm: VmAccess, depth: usize) -> Option<Self> {
         let java = vm.java;
-        let field = |field: jni_bridge::Field| HeapField::from_id(field.bits());
         let owner_fields = java
             .synchronizers
             .as_ref()
             .ok()
-            .map(|synchronizers| (field(synchronizers.owner), field(java.thread_id)));
+            .and_then(|it| java.place_of(it.owner).zip(java.place_of(java.thread_id)));
         let means = Means {
             vm,
             inside: vm.inside?,
