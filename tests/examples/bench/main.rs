@@ -107,7 +107,7 @@ fn measure(row: Row, chosen: &[&Jdk], arguments: &Arguments) {
     match row {
         // A switched-off agent leaves its hooks behind, and these two rows would show their cost.
         Row::SelfUnpark => plan(Method::Launch, 150).added_time(chosen),
-        Row::Uncontended => plan(Method::Launch, 150).kept(chosen, "Uncontended", ""),
+        Row::Uncontended => plan(Method::Launch, 1500).kept(chosen, "Uncontended", ""),
         Row::FairLock => plan(Method::Rotate, 500).kept(chosen, "FairLock", ""),
         Row::HotMonitor => plan(Method::Rotate, 500).kept(chosen, "HotMonitor", ""),
         Row::HandOff => plan(Method::Rotate, 500).kept(chosen, "HandOff", ""),
