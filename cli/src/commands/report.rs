@@ -2,9 +2,8 @@
 
 use std::io::{self, BufWriter, Write};
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
 
-use evtrace_analysis::{Aspect, Filter, Grouping, Overview, Worst};
+use evtrace_analysis::{Aspect, Grouping, Overview, Worst};
 use evtrace_report::summary::{Text, write_csv, write_json, write_worst_csv};
 use evtrace_report::terminal::Style;
 
@@ -93,9 +92,14 @@ impl Report {
 }
 
 /// Prints what `evtrace report` without options would.
-pub fn print_default(paths: &[PathBuf]) -> anyhow::Result<()> {
+#[cfg(target_os = "linux")]
+pub fn print_default(paths: &[std::path::PathBuf]) -> anyhow::Result<()> {
     let (out, style) = (&mut io::stdout().lock(), Style::of(&io::stdout()));
-    let (analysis, overview) = read_traces(paths, Filter::default(), Overview::default())?;
+    let (analysis, overview) = read_traces(
+        paths,
+        evtrace_analysis::Filter::default(),
+        Overview::default(),
+    )?;
     Ok(Text {
         analysis: &analysis,
         style,

@@ -16,6 +16,7 @@ pub enum Format {
     Json,
 }
 
+#[cfg(target_os = "linux")]
 pub fn print_json(value: &impl serde::Serialize) -> anyhow::Result<()> {
     let json = serde_json::to_string_pretty(value)?;
     Ok(writeln!(io::stdout(), "{json}")?)
@@ -27,6 +28,7 @@ pub fn say(line: &str) {
 }
 
 /// Writes a sentence that may hold a file's name to stderr.
+#[cfg(target_os = "linux")]
 pub fn note(text: impl Display) {
     say(&terminal::escape(&text.to_string()));
 }

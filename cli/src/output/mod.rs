@@ -8,7 +8,9 @@ pub mod recording;
 #[cfg(target_os = "linux")]
 pub mod stacks;
 
-pub use console::{Format, is_closed_pipe, note, print_json, progress_bar, say, warn};
+pub use console::{Format, is_closed_pipe, progress_bar, say, warn};
+#[cfg(target_os = "linux")]
+pub use console::{note, print_json};
 
 #[cfg(target_os = "linux")]
 pub use draft::Draft;
