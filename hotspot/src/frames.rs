@@ -23,6 +23,8 @@ pub struct Frames {
     call_stub_return: usize,
     wrapper_anchor: usize,
     bytecode_pointer: isize,
+    /// Whether Java code signs its return addresses, as it can on arm64.
+    signs_returns: bool,
 }
 
 /// A frame as `AsyncGetCallTrace` writes it.
@@ -61,6 +63,8 @@ impl Frames {
             code: CodeCache::new(tables)?,
             call_stub_return: tables.value(&["StubRoutines::_call_stub_return_address"])?,
             wrapper_anchor: tables.get(&["JavaCallWrapper::_anchor"])?,
+            signs_returns: (tables.value::<u8>(&["VM_Version::_rop_protection"]))
+                .is_ok_and(|on| on != 0),
             bytecode_pointer: if has_mirror {
                 cpu::BYTECODE_POINTER
             } else {
@@ -193,7 +197,14 @@ impl Frames {
                 return None;
             }
             floor = pc_at.saturating_add(8);
-            let pc = cpu::plain(word(pc_at, 0)?);
+            // Otherwise a signed address is what native code has left behind. It proves a wrong start,
+            // and `AsyncGetCallTrace` would crash on it.
+            let pc = word(pc_at, 0)?;
+            let pc = if self.signs_returns {
+                cpu::plain(pc)
+            } else {
+                pc
+            };
             at = Registers {
                 pc,
                 sp,

@@ -121,6 +121,7 @@ impl Tables {
             "MonitorList",
             "_thread_in_",
             "mark",
+            "VM_Version",
         ];
         Unsupported::unless(
             crate::cpu::IS_KNOWN,
