@@ -12,6 +12,9 @@ public final class Threads {
         void run() throws Exception;
     }
 
+    /** A constant, so that its class is loaded before any thread starts. */
+    private static final Thread.State BLOCKED = Thread.State.BLOCKED;
+
     private Threads() {}
 
     /** Starts a daemon thread. */
@@ -53,15 +56,22 @@ public final class Threads {
     }
 
     public static void untilState(Thread thread, Thread.State state) {
-        until(() -> thread.getState() == state);
+        untilEither(thread, state, state);
     }
 
     /** Polls until the thread is blocked or parked without a timeout. */
     public static void untilStuck(Thread thread) {
-        until(() -> {
-            Thread.State state = thread.getState();
-            return state == Thread.State.BLOCKED || state == Thread.State.WAITING;
-        });
+        untilEither(thread, BLOCKED, Thread.State.WAITING);
+    }
+
+    /**
+     * Links no lambda and loads no class. A new thread that needs the same class would block on us,
+     * and seem to have arrived where it should wait.
+     */
+    private static void untilEither(Thread thread, Thread.State one, Thread.State other) {
+        for (Thread.State state = thread.getState(); state != one && state != other; state = thread.getState()) {
+            sleep(1);
+        }
     }
 
     public static void sleep(long millis) {

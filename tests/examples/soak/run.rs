@@ -17,6 +17,10 @@ const HEAP: [&str; 3] = ["-Xms96m", "-Xmx96m", "-XX:+AlwaysPreTouch"];
 const SMALL_STACKS: &str = "-Xss256k";
 /// JDK 25 cannot tell the agent these threads' monitors. An attach meets some by chance, and says so.
 const LIMIT_OF_ATTACH: &str = "virtual threads were blocked on a monitor when tracing began";
+/// The overflowing threads make megabytes of new stacks a second at this depth, more than the plans'
+/// small `memory` is meant for. Like lost events, those without room must be counted and shown.
+const DEEP_STACKS: &str = "depth=2048";
+const LIMIT_OF_MEMORY: &str = "stacks or names found no room";
 /// `-javaagent` adds this module, and an archive must be made with the modules that it is used with.
 const INSTRUMENT: &str = "--add-modules=java.instrument";
 const STEP: Duration = Duration::from_millis(400);
@@ -59,11 +63,12 @@ pub fn run(plan: &Plan, length: Duration) -> String {
     run.jvm.send("end");
     run.await_word("intact");
     let finished = run.jvm.finish();
+    let is_expected = |message: &str| {
+        message.contains(LIMIT_OF_ATTACH)
+            || (plan.options.contains(DEEP_STACKS) && message.contains(LIMIT_OF_MEMORY))
+    };
     assert!(
-        finished
-            .agent_messages()
-            .iter()
-            .all(|message| message.contains(LIMIT_OF_ATTACH)),
+        (finished.agent_messages().iter()).all(|message| is_expected(message)),
         "the agent complained: {finished}"
     );
 

@@ -29,6 +29,8 @@ public final class Barging implements Scenario {
                 queue();
             }
         });
+        // Until it polls, it may block for a class that this thread is loading.
+        Threads.untilState(waiter, Thread.State.TIMED_WAITING);
         int barges = 0;
         while (finished.get() < waits) {
             barges += barge(waiter);

@@ -37,6 +37,8 @@ public final class ScriptedWaits implements Scenario {
                 finished.incrementAndGet();
             }
         });
+        // Until it polls, it may block for a class that this thread is loading.
+        Threads.untilState(waiter, Thread.State.TIMED_WAITING);
         Turn holding = journal.turnFor("main");
         holding.onAcquired(() -> {
             allowed.incrementAndGet();
