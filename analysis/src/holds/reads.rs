@@ -205,6 +205,8 @@ impl Stratum {
 /// What a read found, unless that is the verdict.
 fn objection(stretch: &Stretch, verdict: Blame, reading: Reading) -> Option<Blame> {
     let found = match reading {
+        // Readers have it, though no release by them was seen: the next one was on its way already.
+        Reading::Unnamed if verdict == Blame::HandOff => Blame::Holder(stretch.reader()?),
         Reading::Unnamed => return None,
         Reading::Free => Blame::HandOff,
         // It has the lock, and has yet to say so.

@@ -125,7 +125,9 @@ impl Placer<'_> {
     fn unplaced(&self, (hold, index): &Piece) -> Option<(Thread, &Stretch)> {
         let (holder, stretch) = (hold.blame.holder()?, &self.batch.stretches[*index as usize]);
         let is_placed = self.is_whole(stretch) && holder.stack.is_some() && !holder.inferred;
-        (!is_placed).then_some((holder.thread, stretch))
+        let is_reader =
+            hold.evidence.is_sampled() && holder.stack.is_some() && stretch.reader().is_some();
+        (!is_placed && !is_reader).then_some((holder.thread, stretch))
     }
 
     /// The indexes of the thread's samples in the stretch, from the last one before `hold` on.

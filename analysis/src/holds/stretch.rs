@@ -243,6 +243,17 @@ impl Stretch {
         matches!(self.closing, Closing::Took(taking) if taking.queued && taking.thread.id == thread.id)
     }
 
+    /// The reader that took the lock at the stretch's beginning. Others may have come since.
+    pub fn reader(&self) -> Option<Holder> {
+        match self.opening {
+            State::Taken(taking) if !taking.exclusive => Some(Holder {
+                inferred: true,
+                ..Holder::at(taking.thread, taking.stack)
+            }),
+            _ => None,
+        }
+    }
+
     /// Where `thread` took the lock at the stretch's beginning, if it did.
     pub fn taken_at(&self, thread: Thread) -> Option<Stack> {
         match self.opening {

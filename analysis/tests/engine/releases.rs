@@ -1,7 +1,7 @@
 //! Blame from releases and wake-ups.
 
 use evtrace_analysis::{Aspect, Filter, Grouping};
-use evtrace_format::{EventKind, LockKind, WaitFlags};
+use evtrace_format::{EventKind, LockId, LockKind, Owner, WaitFlags};
 
 use crate::script::{Script, monitor, reentrant};
 
@@ -80,8 +80,8 @@ fn losing_to_a_barger_goes_on_with_the_same_wait() {
     assert_eq!(s.summary().waits, 1);
 }
 
-#[test]
-fn a_reader_that_passes_the_wake_up_on_is_no_culprit() {
+/// A writer lets go at 1000 µs, and the first of two readers wakes the second at 1030.
+fn two_readers() -> (Script, LockId) {
     let mut s = Script::default();
     let lock = s.lock(
         "java.util.concurrent.locks.ReentrantReadWriteLock$NonfairSync",
@@ -99,6 +99,28 @@ fn a_reader_that_passes_the_wake_up_on_is_no_culprit() {
         lock,
         "A.read;AQS.acquireShared;AQS.setHeadAndPropagate;AQS.doReleaseShared",
     );
+    (s, lock)
+}
+
+#[test]
+fn a_reader_has_the_lock_while_the_next_wakes_if_a_sample_says_so() {
+    let (mut s, lock) = two_readers();
+    s.at(1100).read_as(lock, Owner::Unnamed);
+    s.at(1500).read_as(lock, Owner::Free);
+    s.at(1520).woke("r2");
+    assert_eq!(
+        s.rows("holder-thread,holder-method"),
+        [
+            "writer | A.write = 2000",
+            "r1 | A.read = 280",
+            "[hand-off] | [hand-off] = 260"
+        ]
+    );
+}
+
+#[test]
+fn a_reader_that_passes_the_wake_up_on_is_no_culprit() {
+    let (mut s, _) = two_readers();
     s.at(1050).woke("r2");
     assert_eq!(
         s.rows("kind,holder-method"),
