@@ -22,12 +22,10 @@ pub(super) struct ParkRules {
 
 impl ParkRules {
     pub fn new(header: &Header) -> Self {
-        // JDK 8 calls its VM `25.472-b08`.
-        let is_old = header.vm_version.starts_with("11.") || header.vm_version.contains("-b");
         Self {
             start: header.start_ns,
             start_unix: header.start_unix_ns,
-            tells_interrupts: !is_old,
+            tells_interrupts: header.java_release().is_none_or(|release| release >= 14),
         }
     }
 

@@ -210,6 +210,8 @@ fn an_earlier_interrupt_counts_only_where_the_jvm_does_not_tell() {
         ("25.472-b08", ParkReason::Interrupted),
         ("11.0.30+7", ParkReason::Interrupted),
         ("25.0.3+9", ParkReason::Immediate),
+        ("25-beta+30", ParkReason::Immediate),
+        ("21.0.4+13-b509.17", ParkReason::Immediate),
     ] {
         assert_eq!(
             park_ends(vm_version, &steps),

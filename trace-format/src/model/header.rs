@@ -44,6 +44,16 @@ pub struct Header {
 const MOST_MECHANISMS: usize = 64;
 
 impl Header {
+    /// The Java release, such as 21, unless the header does not say.
+    pub fn java_release(&self) -> Option<u32> {
+        let number = self.vm_version.split(['-', '+']).next()?;
+        match number.split('.').collect::<Vec<_>>()[..] {
+            // JDK 8 calls its VM 25.472. JDK 25 has one number or at least three (JEP 322).
+            ["25", _] => Some(8),
+            ref parts => parts.first()?.parse().ok(),
+        }
+    }
+
     /// Notes that a mechanism has failed since the recording began. The first reason stands.
     pub fn switch_off(&mut self, name: &str, why: &str) {
         let has_room = self.mechanisms.len() < MOST_MECHANISMS;
