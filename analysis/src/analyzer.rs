@@ -65,6 +65,16 @@ pub fn analyze<S: Sink>(
     Ok(analyzer.finish()?)
 }
 
+/// The state of a recording at its latest event.
+pub struct Standing {
+    /// The open waits that are contention, the oldest first. The filter does not apply.
+    pub waits: Vec<OpenWait>,
+    /// The deadlocks among them that formed before the filter's range ends.
+    pub deadlocks: Vec<Deadlock>,
+    /// Those deadlocks, the stuck waits, and carriers that are all pinned.
+    pub hangs: Vec<Finding>,
+}
+
 /// Analyses recordings one after the other, event by event.
 ///
 /// For each, call [`Self::read`]; or [`Self::begin`], [`Self::feed`] for every event, and [`Self::end`].
@@ -175,7 +185,7 @@ impl<S: Sink> Analyzer<S> {
         self.tracker.advance(outcome.end.0);
         let deadlocks = self.deadlocks();
         self.hangs
-            .extend(hangs(&deadlocks, &mut self.stalls, &mut self.tracker));
+            .extend(hangs(&deadlocks, &mut self.stalls, &mut self.tracker).0);
         self.outlet.summary.deadlocks.extend(deadlocks);
         self.tracker.abandon(None, Outcome::Open);
         self.settle(Urgency::FINAL);
@@ -206,29 +216,24 @@ impl<S: Sink> Analyzer<S> {
         Ok((Analysis { tables, summary }, outlet.sink))
     }
 
-    /// The waits that are open now and are contention, the oldest first. The filter does not apply.
-    pub fn open_waits(&mut self) -> Vec<OpenWait> {
-        let mut waits = self.tracker.open_waits();
-        waits.extend(
-            self.stalls
-                .queues(&mut self.tracker)
-                .into_iter()
-                .flat_map(|queue| queue.waits),
-        );
-        waits.sort_by_key(|wait| wait.since);
-        waits
-    }
-
-    /// The deadlocks and the stuck waits that stand now, and carriers that are all pinned.
-    pub fn hangs(&mut self) -> Vec<Finding> {
+    /// What stands at this moment.
+    pub fn standing(&mut self) -> Standing {
         let deadlocks = self.deadlocks();
-        let hangs = hangs(&deadlocks, &mut self.stalls, &mut self.tracker).into_iter();
+        let (hangs, mut waits) = hangs(&deadlocks, &mut self.stalls, &mut self.tracker);
+        waits.sort_by_key(|wait| wait.since);
         let pinned = all_pinned(&deadlocks, &self.tracker);
-        hangs.map(Hang::into_finding).chain(pinned).collect()
+        Standing {
+            waits,
+            hangs: hangs
+                .into_iter()
+                .map(Hang::into_finding)
+                .chain(pinned)
+                .collect(),
+            deadlocks,
+        }
     }
 
-    /// The deadlocks among the waits that are open now, if they formed before the filter's range ends.
-    pub fn deadlocks(&mut self) -> Vec<Deadlock> {
+    fn deadlocks(&mut self) -> Vec<Deadlock> {
         let mut deadlocks = self.tracker.deadlocks();
         let in_range = |wait: &OpenWait| {
             self.outlet

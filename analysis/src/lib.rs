@@ -25,7 +25,7 @@ mod wait;
 mod waits;
 
 pub use activity::Activity;
-pub use analyzer::{Analyzer, Error, FilterError, analyze};
+pub use analyzer::{Analyzer, Error, FilterError, Standing, analyze};
 pub use disturbances::Slowdowns;
 pub use filter::{Filter, Kinds, Moment, NoMatch, Search, Undecided, Window};
 pub use findings::{Finding, FindingKind};

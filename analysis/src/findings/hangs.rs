@@ -50,12 +50,12 @@ impl Hang {
     }
 }
 
-/// The hangs that stand now. Threads that only queue behind one are counted with it.
+/// The hangs that stand now, and all open waits. Threads that only queue behind a hang count with it.
 pub(crate) fn hangs(
     deadlocks: &[Deadlock],
     stalls: &mut Stalls,
     tracker: &mut Tracker,
-) -> Vec<Hang> {
+) -> (Vec<Hang>, Vec<OpenWait>) {
     let (now, mut pools) = (tracker.now, tracker.stalled_pools());
     pools.retain(|pool| {
         !pool.is_deadlock && pool.waits.iter().all(|wait| now - wait.since >= STUCK_NS)
@@ -72,12 +72,10 @@ pub(crate) fn hangs(
         }
     }
     let queues = stalls.queues(tracker);
+    let mut open = tracker.open_waits();
+    open.extend(queues.iter().flat_map(|queue| &queue.waits));
     let mut by_lock: BTreeMap<Lock, Vec<OpenWait>> = BTreeMap::new();
-    for wait in tracker
-        .open_waits()
-        .into_iter()
-        .chain(queues.iter().flat_map(|queue| queue.waits.clone()))
-    {
+    for &wait in &open {
         by_lock.entry(wait.waiter.lock).or_default().push(wait);
     }
     let mut hangs: Vec<(Hang, Vec<OpenWait>)> = Vec::new();
@@ -175,7 +173,7 @@ pub(crate) fn hangs(
     for (hang, parties) in &mut hangs {
         gather(hang, parties, &mut by_lock, tracker);
     }
-    hangs.into_iter().map(|(hang, _)| hang).collect()
+    (hangs.into_iter().map(|(hang, _)| hang).collect(), open)
 }
 
 /// Says so if every carrier is pinned at this moment, and that is no deadlock.

@@ -7,7 +7,7 @@ use std::path::Path;
 use std::sync::Mutex;
 use std::time::Duration;
 
-use evtrace_analysis::{Analyzer, Filter, FindingKind, Moment, Summary};
+use evtrace_analysis::{Analyzer, Filter, FindingKind, Moment, Standing, Summary};
 use evtrace_format::{
     EndReason, Event, EventKind, Header, Nanos, Next, Outcome, Problem, Recording, Shortfall,
     ThreadId, WaitFlags,
@@ -224,11 +224,10 @@ impl Follower {
         if *self.caught_up_ns.get_or_insert(watermark) == watermark {
             return;
         }
-        let (open, now) = (self.analyzer.open_waits(), self.analyzer.now());
+        let (Standing { waits, hangs, .. }, now) = (self.analyzer.standing(), self.analyzer.now());
         let (batch, tables) = self.analyzer.sink_and_tables();
-        batch.watch(&open, now, tables);
+        batch.watch(&waits, now, tables);
 
-        let hangs = self.analyzer.hangs();
         let count = |kind| hangs.iter().filter(|hang| hang.kind == kind).count() as u64;
         let summary = Summary {
             recordings: vec![self.analyzer.recording().clone()],

@@ -3,7 +3,9 @@
 use std::collections::{HashMap, HashSet};
 
 use anyhow::{Context, Result};
-use evtrace_analysis::{Analysis, Analyzer, Deadlock, Filter, Finding, FindingKind, OpenWait};
+use evtrace_analysis::{
+    Analysis, Analyzer, Deadlock, Filter, Finding, FindingKind, OpenWait, Standing,
+};
 use evtrace_control::messages::Command;
 
 use crate::client::agent::Agent;
@@ -33,11 +35,11 @@ impl Look {
         while let Some(event) = recording.next_event() {
             analyzer.feed(&event, recording.definitions());
         }
-        let (waits, deadlocks, hangs) = (
-            analyzer.open_waits(),
-            analyzer.deadlocks(),
-            analyzer.hangs(),
-        );
+        let Standing {
+            waits,
+            deadlocks,
+            hangs,
+        } = analyzer.standing();
         analyzer.end(&recording.outcome());
         let (analysis, ()) = analyzer.finish()?;
         Ok(Self {

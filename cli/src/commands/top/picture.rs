@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use evtrace_analysis::{Analyzer, Blame, Lock, RecordingSummary, Summary, Tables};
+use evtrace_analysis::{Analyzer, Blame, Lock, RecordingSummary, Standing, Summary, Tables};
 use evtrace_format::Header;
 use evtrace_report::terminal::{escape, name};
 use evtrace_report::units::{count, counted, duration, percent};
@@ -58,8 +58,12 @@ pub const HEADING: &str = " BLOCKED SHARE     WAITS   NOW  LOCK, AND WHERE IT WA
 
 impl Picture {
     pub fn take(analyzer: &mut Analyzer<Recent>, header: &Header, state: State) -> Self {
-        let (open, cycles, now) = (analyzer.open_waits(), analyzer.deadlocks(), analyzer.now());
-        let hangs = analyzer.hangs();
+        let Standing {
+            waits: open,
+            deadlocks: cycles,
+            hangs,
+        } = analyzer.standing();
+        let now = analyzer.now();
         let (recent, tables) = (analyzer.sink(), analyzer.tables());
         let sum = recent.sum(now, &open, tables);
         let total: u64 = sum.by_site.values().map(|tally| tally.blocked_ns).sum();
