@@ -72,6 +72,8 @@ pub struct Java {
     pub thread_id: Field,
     /// Absent if a `jfieldID` does not give its field's offset.
     flags_in_id: Option<u32>,
+    /// Only on HotSpot.
+    pub memory: Option<RawMemory>,
     pub thread_name: Option<Field>,
     eetop: Option<Field>,
     park_blocker: Option<Field>,
@@ -91,15 +93,16 @@ impl Java {
             .hotspot
             .and_then(|library| library.symbol(c"JVM_CurrentThread").ok());
         let thread_id = thread.field(jni, c"tid", c"J")?;
-        let flags_in_id = jvm.hotspot.and_then(|_| {
-            let memory = RawMemory::new(jni, jvm.capabilities.unsafe_class).ok()?;
-            memory.flags_in_id(jni, &thread, "tid", thread_id)
-        });
+        let memory =
+            (jvm.hotspot).and_then(|_| RawMemory::new(jni, jvm.capabilities.unsafe_class).ok());
+        let flags_in_id =
+            (memory.as_ref()).and_then(|it| it.flags_in_id(jni, &thread, "tid", thread_id));
         Ok(Self {
             jvmti: jvm.jvmti,
             class: Class::find(jni, c"java/lang/Class")?,
             thread_id,
             flags_in_id,
+            memory,
             thread_name: thread.field(jni, c"name", c"Ljava/lang/String;").ok(),
             eetop: thread.field(jni, c"eetop", c"J").ok(),
             park_blocker: thread

@@ -8,7 +8,6 @@ use evtrace_hotspot::{
 };
 use jni_bridge::{Error, Event, Jni, Weak};
 
-use super::raw_memory::RawMemory;
 use super::{Java, Jvm, boot_caller};
 
 /// A collection or a deoptimization can spoil an attempt. No number of them passes a wrong layout.
@@ -45,7 +44,7 @@ pub fn monitors(
     passes("monitors are not laid out as expected", || {
         let java = jvm.java(jni).ok()?;
         let id = java.id(jni, java.current_thread(jni)?)?.get();
-        let memory = RawMemory::new(jni, jvm.capabilities.unsafe_class).ok()?;
+        let memory = java.memory.as_ref()?;
         let object = jni.new_string("evtrace").ok()?;
         // SAFETY: `jni` is this thread's.
         let me = unsafe { threads.current(jni.as_raw().cast()) };

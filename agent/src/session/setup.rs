@@ -191,8 +191,6 @@ fn meet_the_jvm(jni: Jni<'_>, recording: &Recording) -> jni_bridge::Result<()> {
 fn hook_java(jni: Jni<'_>, recording: &Recording, mechanisms: &mut Mechanisms) -> bool {
     let jvm = recording.vm.jvm;
     let mut bind = |name, blind_to, natives| {
-        // Another tool may have taken them since the last recording, and then they are bound again.
-        rebind::is_displaced(jni, natives);
         mechanisms.start(name, blind_to, || rebind::install(jni, jvm, natives))
     };
     let has_parks = recording.records(Group::Park) || recording.records(Group::Idle);

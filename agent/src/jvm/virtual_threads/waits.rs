@@ -8,7 +8,6 @@ use once_cell::sync::OnceCell;
 
 use super::Scheduler;
 use super::member::Member;
-use crate::jvm::raw_memory::RawMemory;
 use crate::jvm::{Class, Java, JavaThread};
 
 const THREAD: &str = "java.lang.VirtualThread";
@@ -58,7 +57,6 @@ pub struct Inspector {
     dormant: Option<i32>,
     /// On its way into an untimed `wait`, and in it.
     on_monitor: [Option<i32>; 2],
-    pub memory: RawMemory,
 }
 
 impl Inspector {
@@ -82,7 +80,6 @@ impl Inspector {
             timed: [c"TIMED_PARKED", c"TIMED_PINNED"].map(state),
             on_monitor: [c"WAITING", c"WAIT"].map(state),
             dormant: state(c"TIMED_PARKED").and(state(c"PARKED")),
-            memory: RawMemory::new(jni, c"jdk/internal/misc/Unsafe")?,
         })
     }
 
@@ -145,7 +142,7 @@ impl Inspector {
         let bottom = java.place_of(CHUNK_BOTTOM.field_of(jni, chunk)?)?.0;
         let offset = bottom + SIZE_AFTER_BOTTOM;
         // SAFETY: a chunk's frames follow its fields.
-        let word = unsafe { self.memory.word(jni, chunk, offset / 8 * 8) }?;
+        let word = unsafe { java.memory.as_ref()?.word(jni, chunk, offset / 8 * 8) }?;
         Some(word.to_ne_bytes()[offset % 8] != 0)
     }
 }

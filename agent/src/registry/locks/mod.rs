@@ -19,7 +19,7 @@ use jni_bridge::{Jni, Obj, Weak};
 
 pub use cache::{Blocker, LockCache};
 
-use crate::jvm::Queue;
+use crate::jvm::{Java, JavaThread, Queue};
 use crate::registry::Registry;
 use crate::sync::{Map, locked};
 
@@ -78,6 +78,15 @@ impl Lock {
     #[inline]
     pub fn can_name_owner(&self) -> bool {
         !matches!(self.kind, LockKind::Stamped | LockKind::Semaphore)
+    }
+
+    /// The thread that has a `java.util.concurrent` lock to itself.
+    #[inline]
+    pub fn owner<'j>(&self, jni: Jni<'j>, java: &Java) -> Option<JavaThread<'j>> {
+        (self.queue.is_some() && self.can_name_owner()).then_some(())?;
+        let object = self.object.as_ref()?.upgrade(jni)?;
+        // SAFETY: every lock with a queue is ownable, except a `StampedLock`, which names no owner.
+        unsafe { java.synchronizers.as_ref().ok()?.owner_of(jni, object) }
     }
 
     /// Counts a waiter, and has the sampler watch the lock.

@@ -121,7 +121,7 @@ fn calls_a_hook(jvmti: Jvmti, class: &Class) -> bool {
     answer() == Some(true)
 }
 
-/// Whether `VirtualThread` is patched, and has the place for the hook on its waits for classes.
+/// Whether `VirtualThread` has the place for the hook on its waits for classes.
 pub fn hears_class_waits(jni: Jni<'_>) -> bool {
     let has_place = |jni: Jni<'_>| {
         let class = load_uninitialized(jni, &hooks::VIRTUAL_THREAD.replace('/', "."))?;
@@ -130,7 +130,7 @@ pub fn hears_class_waits(jni: Jni<'_>) -> bool {
             unsafe { jni.resource(class.get(), &format!("/{}.class", hooks::VIRTUAL_THREAD)) };
         hooks::shows_class_waits(&bytes.ok()?).ok()
     };
-    VIRTUAL_SLEEPS.is_applied() && jni.scope(has_place) == Some(true)
+    jni.scope(has_place) == Some(true)
 }
 
 /// Turns the hooks on or off, if the class exists.

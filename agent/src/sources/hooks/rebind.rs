@@ -158,9 +158,10 @@ pub enum Natives {
 
 static BOUND: Mutex<Vec<Natives>> = Mutex::new(Vec::new());
 
-/// Binds the hooks, unless that has been done.
+/// Binds the hooks, unless that has been done and no other tool has displaced them since.
 pub fn install(jni: Jni<'_>, jvm: &'static Jvm, natives: Natives) -> Result<()> {
-    if locked(&BOUND).contains(&natives) {
+    let is_bound = locked(&BOUND).contains(&natives);
+    if is_bound && !is_displaced(jni, natives) {
         return Ok(());
     }
     let bind = move |jni: Jni<'_>| match natives {
@@ -170,7 +171,7 @@ pub fn install(jni: Jni<'_>, jvm: &'static Jvm, natives: Natives) -> Result<()> 
         Natives::HookClass => hook_class::bind(jni),
     };
     jni.scope(|jni| boot_caller::run(jni, jvm, bind))?;
-    locked(&BOUND).push(natives);
+    locked(&BOUND).extend((!is_bound).then_some(natives));
     Ok(())
 }
 
@@ -310,7 +311,6 @@ fn bind_idling(jni: Jni<'_>, jvm: &Jvm) -> Result<()> {
 }
 
 /// Whether another tool has since bound one of `natives` to a function that does not lead to ours.
-/// If so, the next `install` binds them again.
 pub fn is_displaced(jni: Jni<'_>, natives: Natives) -> bool {
     let reaches_us = match natives {
         Natives::Parks => ping::parks,
@@ -318,9 +318,5 @@ pub fn is_displaced(jni: Jni<'_>, natives: Natives) -> bool {
         Natives::Threads | Natives::HookClass => return false,
     };
     let is_bound = locked(&BOUND).contains(&natives);
-    let is_displaced = is_bound && matches!(reaches_us(jni), Ok(false));
-    if is_displaced {
-        locked(&BOUND).retain(|&bound| bound != natives);
-    }
-    is_displaced
+    is_bound && matches!(reaches_us(jni), Ok(false))
 }

@@ -66,12 +66,19 @@ pub fn before_interrupt(jni: Jni<'_>, target: JavaThread<'_>) {
 pub fn before_sleep(jni: Jni<'_>, timeout: Nanos) -> Option<(u64, ThreadId)> {
     with_context(Site::Thread, |context| {
         context.recording.records(Group::Idle).then_some(())?;
-        let actor = context.actor(jni, None)?;
-        let time = context.now();
-        let stack = context.stack(jni, actor);
-        context.record(time, actor.id, EventKind::SleepBegin { stack, timeout });
-        Some((context.recording.serial(), actor.id))
+        Some((
+            context.recording.serial(),
+            begin_sleep(context, jni, timeout)?,
+        ))
     })
+}
+
+fn begin_sleep(context: &mut Context<'_>, jni: Jni<'_>, timeout: Nanos) -> Option<ThreadId> {
+    let actor = context.actor(jni, None)?;
+    let time = context.now();
+    let stack = context.stack(jni, actor);
+    context.record(time, actor.id, EventKind::SleepBegin { stack, timeout });
+    Some(actor.id)
 }
 
 /// Calls no JNI, since an `InterruptedException` may be pending.
@@ -85,12 +92,10 @@ pub fn after_sleep((serial, thread): (u64, ThreadId)) {
 
 /// Before a virtual thread parks to sleep.
 pub fn before_virtual_sleep(jni: Jni<'_>, timeout: Nanos) {
-    if with_context(Site::Thread, |context| {
-        Some(context.recording.hears_virtual_rests())
-    }) == Some(true)
-    {
-        before_sleep(jni, timeout);
-    }
+    with_context(Site::Thread, |context| {
+        context.recording.hears_virtual_rests().then_some(())?;
+        begin_sleep(context, jni, timeout)
+    });
 }
 
 /// The thread may be on another carrier by now.

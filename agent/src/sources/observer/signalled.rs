@@ -18,7 +18,6 @@ use super::{Roster, phase_of};
 use crate::clock::{self, OwnTime};
 use crate::context::{Context, Recording, with_context};
 use crate::fault::Site;
-use crate::jvm::JavaThread;
 use crate::registry::locks::Lock;
 use crate::registry::threads::{Phase, PlatformThread};
 use crate::sources::background::Order;
@@ -131,7 +130,7 @@ impl Watcher<'_> {
     /// Marks the idle threads that are in the queue of `lock`. None if there is none, or no holder.
     fn search(&mut self, jni: Jni<'_>, lock: &Lock) -> Option<()> {
         let java = self.recording.vm.java;
-        let holder = java.id(jni, holder_of(jni, self.recording, lock)?)?;
+        let holder = java.id(jni, lock.owner(jni, java)?)?;
         let (queue, object) = (lock.queue?, lock.object.as_ref()?.upgrade(jni)?);
         jni.expect_references(2 * MOST_QUEUED);
         let mut found = None;
@@ -159,8 +158,9 @@ impl Watcher<'_> {
             };
             let mut record = |jni: Jni<'_>, context: &mut Context<'_>| {
                 let still_held = |context: &mut Context<'_>| {
-                    let now =
-                        holder_of(jni, recording, lock).filter(|_| park.goes_on(recording))?;
+                    let now = lock
+                        .owner(jni, recording.vm.java)
+                        .filter(|_| park.goes_on(recording))?;
                     (context.mention(jni, now)? == holder).then_some(now)
                 };
                 let thread = still_held(context)?;
@@ -197,18 +197,4 @@ fn lock_of_condition(
         .local
         .locks
         .behind_condition(jni, &recording.registry, blocker)
-}
-
-fn holder_of<'j>(jni: Jni<'j>, recording: &Recording, lock: &Lock) -> Option<JavaThread<'j>> {
-    let object = lock.object.as_ref()?.upgrade(jni)?;
-    // SAFETY: a synchronizer that has conditions is ownable.
-    unsafe {
-        recording
-            .vm
-            .java
-            .synchronizers
-            .as_ref()
-            .ok()?
-            .owner_of(jni, object)
-    }
 }

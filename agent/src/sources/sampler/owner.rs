@@ -256,19 +256,10 @@ fn monitor_owner(
 
 fn synchronizer_owner(jni: Jni<'_>, context: &mut Context<'_>, watched: &Watched) -> Option<Held> {
     let (recording, lock) = (context.recording, &watched.lock);
-    let (queue, object) = (lock.queue?, lock.object.as_ref()?.upgrade(jni)?);
-    // SAFETY: a lock with a queue that can name an owner is ownable, and no other is watched.
-    if let Some(owner) = unsafe {
-        recording
-            .vm
-            .java
-            .synchronizers
-            .as_ref()
-            .ok()?
-            .owner_of(jni, object)
-    } {
+    if let Some(owner) = lock.owner(jni, recording.vm.java) {
         return Held::by_owner(jni, context, owner, watched.hold.is_long(clock::now()));
     }
+    let (queue, object) = (lock.queue?, lock.object.as_ref()?.upgrade(jni)?);
     match lock.kind {
         // SAFETY: the queue is that of the object's class.
         LockKind::ReadWrite if !unsafe { queue.is_state_zero(jni, object) } => Some(Held::Unnamed),

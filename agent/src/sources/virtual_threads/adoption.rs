@@ -180,11 +180,8 @@ impl Adoption<'_> {
             recording.records(Group::Park).then_some(())?;
             self.has_room(id, self.locks.waits, true)?;
             let blocker = context.local.locks.blocker(jni, registry, object)?;
-            let owner = match (&blocker, &recording.vm.java.synchronizers) {
-                (Blocker::Lock(lock), Ok(all)) if lock.queue.is_some() && lock.can_name_owner() => {
-                    // SAFETY: a lock with a queue that can name an owner is ownable.
-                    unsafe { all.owner_of(jni, object) }
-                }
+            let owner = match &blocker {
+                Blocker::Lock(lock) => lock.owner(jni, recording.vm.java),
                 _ => None,
             };
             let stack = self.count(jni, thread, blocker.id(), true).1;
@@ -232,9 +229,7 @@ impl Adoption<'_> {
         let (recording, inspector) = (self.recording, self.inspector);
         recording.records(Group::Monitor).then_some(())?;
         self.has_room(id, self.locks.waits, true)?;
-        let lock = self
-            .monitors
-            .find(jni, recording, inspector, thread, waiting);
+        let lock = self.monitors.find(jni, recording, thread, waiting);
         let still = inspector.waiting(jni, recording.vm.java, thread);
         still.filter(|still| still.blocker.is_none())?;
         self.has_room(id, 0, lock.is_some())?;

@@ -46,7 +46,7 @@ impl ClassWaits {
                 self.watch(id, waiter);
                 return Some(());
             };
-            let lock = lock_of(jni, recording, inspector, thread.object())?;
+            let lock = lock_of(jni, recording, thread.object())?;
             let stack = registry.walk(jni, thread).map(|stack| stack.id);
             if !inspector.awaits_class(jni, thread) {
                 recording.deferred.notice("Some waits of virtual threads for a class were over before they could be looked at, and are not shown.");
@@ -113,19 +113,13 @@ fn upgrade<'j>(jni: Jni<'j>, thread: &Weak) -> Option<JavaThread<'j>> {
 }
 
 /// It has no name if the class is not found.
-fn lock_of(
-    jni: Jni<'_>,
-    recording: &Recording,
-    inspector: &Inspector,
-    thread: Obj<'_>,
-) -> Option<Arc<Lock>> {
+fn lock_of(jni: Jni<'_>, recording: &Recording, thread: Obj<'_>) -> Option<Arc<Lock>> {
     let (vm, registry) = (&recording.vm, &recording.registry);
     let named = || {
-        let initializations = vm.initializations?;
+        let (initializations, memory) = vm.initializations.zip(vm.java.memory.as_ref())?;
         let offsets = (0..vm.jvmti.object_size(thread).ok()? / 8).map(|word| word * 8);
         // SAFETY: each word is within the object.
-        let words =
-            offsets.filter_map(|offset| unsafe { inspector.memory.word(jni, thread, offset) });
+        let words = offsets.filter_map(|offset| unsafe { memory.word(jni, thread, offset) });
         let monitors = initializations.monitors_behind(words);
         let known = monitors
             .iter()
@@ -136,11 +130,8 @@ fn lock_of(
                 let mut unfinished = classes.iter().filter(|&&it| !vm.jvmti.is_initialized(it));
                 unfinished.find_map(|&class| {
                     // SAFETY: every `Class` object has that word.
-                    let class = unsafe {
-                        inspector
-                            .memory
-                            .word(jni, class, initializations.class_in_mirror)
-                    }?;
+                    let class =
+                        unsafe { memory.word(jni, class, initializations.class_in_mirror) }?;
                     initializations.guard_among(class, &monitors)
                 })
             })?;

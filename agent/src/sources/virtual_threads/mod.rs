@@ -64,8 +64,8 @@ impl VirtualThreads {
 
     /// Records the platform threads that were blocked behind unmounted virtual ones.
     pub fn adopt_blocked_platform(&mut self, jni: Jni<'_>, recording: &Recording) {
-        if let Some(inspector) = self.inspector.filter(|_| recording.records(Group::Monitor)) {
-            self.prior_waits.adopt_platform(jni, recording, inspector);
+        if self.inspector.is_some() && recording.records(Group::Monitor) {
+            self.prior_waits.adopt_platform(jni, recording);
         }
     }
 

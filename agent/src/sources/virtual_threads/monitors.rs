@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use crate::context::Recording;
 use crate::jvm::JavaThread;
-use crate::jvm::virtual_threads::{Inspector, Waiting, monitors_of};
+use crate::jvm::virtual_threads::{Waiting, monitors_of};
 use crate::registry::locks::Lock;
 
 /// The locks that have been found by the VM's monitor alone.
@@ -21,12 +21,11 @@ impl AwaitedMonitors {
         &mut self,
         jni: Jni<'_>,
         recording: &Recording,
-        inspector: &Inspector,
         thread: JavaThread<'_>,
         waiting: Waiting<'_>,
     ) -> Option<Arc<Lock>> {
         let vm = &recording.vm;
-        if let Some(lock) = by_object(jni, recording, inspector, thread) {
+        if let Some(lock) = by_object(jni, recording, thread) {
             return Some(lock);
         }
         // On JDK 21 it is on its carrier, which has the VM's monitor but no reference to the object.
@@ -42,18 +41,13 @@ impl AwaitedMonitors {
 }
 
 /// The monitor that any thread is blocked on, from JDK 25 on.
-pub fn by_object(
-    jni: Jni<'_>,
-    recording: &Recording,
-    inspector: &Inspector,
-    thread: JavaThread<'_>,
-) -> Option<Arc<Lock>> {
+pub fn by_object(jni: Jni<'_>, recording: &Recording, thread: JavaThread<'_>) -> Option<Arc<Lock>> {
     let object = monitors_of(jni, thread)?.awaited(jni)?;
     let lock = recording.registry.monitor_lock(jni, object, || false)?;
     let monitor = recording
         .vm
         .monitors
-        .zip(inspector.memory.header(jni, object));
+        .zip((recording.vm.java.memory.as_ref()).and_then(|memory| memory.header(jni, object)));
     let monitor = monitor.and_then(|(monitors, header)| monitors.of_header(header));
     monitor.inspect(|&monitor| lock.set_monitor(monitor));
     Some(lock)

@@ -81,7 +81,7 @@ impl PriorWaits {
 
     /// Finds the platform threads that are blocked behind an unmounted virtual thread, of which
     /// `ThreadMXBean` says nothing. Their waits count from the recording's start, like the others'.
-    pub fn adopt_platform(&mut self, jni: Jni<'_>, recording: &Recording, inspector: &Inspector) {
+    pub fn adopt_platform(&mut self, jni: Jni<'_>, recording: &Recording) {
         for known in recording.registry.threads.all_platform() {
             let is_unseen = || {
                 let state = recording.vm.jvmti.thread_state(known.thread().object());
@@ -91,7 +91,7 @@ impl PriorWaits {
                 continue;
             }
             let found = jni.scope(|jni| {
-                let lock = monitors::by_object(jni, recording, inspector, known.thread())?;
+                let lock = monitors::by_object(jni, recording, known.thread())?;
                 let stack = recording.registry.walk(jni, known.thread());
                 is_unseen().then_some((lock, stack))
             });
