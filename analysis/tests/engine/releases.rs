@@ -112,7 +112,7 @@ fn a_reader_has_the_lock_while_the_next_wakes_if_a_sample_says_so() {
         s.rows("holder-thread,holder-method"),
         [
             "writer | A.write = 2000",
-            "r1 | A.read = 280",
+            "r1 | A.read = 280 inferred",
             "[hand-off] | [hand-off] = 260"
         ]
     );
