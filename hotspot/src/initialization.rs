@@ -31,6 +31,8 @@ pub struct Initializations {
     state: usize,
     being_initialized: u8,
     initializer: usize,
+    pool: usize,
+    pool_holder: usize,
     name: usize,
     name_length: usize,
     name_text: usize,
@@ -60,6 +62,8 @@ impl Initializations {
             state: tables.get(&["InstanceKlass::_init_state"])?,
             being_initialized: tables.get(&["InstanceKlass::being_initialized"])? as u8,
             initializer: tables.get(&["InstanceKlass::_init_thread"])?,
+            pool: tables.get(&["InstanceKlass::_constants"])?,
+            pool_holder: tables.get(&["ConstantPool::_pool_holder"])?,
             name: tables.get(&["Klass::_name"])?,
             name_length: tables.get(&["Symbol::_length"])?,
             name_text: tables.get(&["Symbol::_body"])?,
@@ -104,25 +108,41 @@ impl Initializations {
                 && self
                     .initializer(ClassAddress(*word))
                     .is_some_and(|thread| thread != waiter && is_thread(thread))
+                && self.is_class(*word) == Some(true)
         };
         // From JDK 17 on the thread notes the class, for thread dumps.
-        let noted = self
-            .peek
-            .words(waiter.0, self.thread_size)?
-            .into_iter()
-            .find(is_candidate);
+        let mut noted = self.peek.words(waiter.0, self.thread_size)?;
+        noted.retain(is_candidate);
+        noted.dedup();
+        let is_awaited = |&class: &usize| {
+            (self.heap).is_some_and(|heap| self.is_guarded_by(heap, class, monitor) == Some(true))
+        };
         let on_stack = || {
-            let (heap, end) = (self.heap?, self.threads.last_java_sp(self.peek, waiter)?);
+            let end = self
+                .heap
+                .and(self.threads.last_java_sp(self.peek, waiter))?;
             // If the caller is the waiter, nothing below its own frame is in use.
             let here = Some(&raw const end as usize).filter(|here| stack.contains(here));
             let start = here
                 .unwrap_or(stack.start)
                 .max(end.saturating_sub(STACK_SEARCHED));
             let words = self.peek.words(start, end.checked_sub(start)?)?;
-            let mut candidates = words.into_iter().rev().filter(is_candidate);
-            candidates.find(|&class| self.is_guarded_by(heap, class, monitor) == Some(true))
+            words
+                .into_iter()
+                .rev()
+                .filter(is_candidate)
+                .find(is_awaited)
         };
-        noted.or_else(on_stack).map(ClassAddress)
+        // Where the heap cannot be read or is being moved, there is only the thread's own note.
+        let only = noted.first().copied().filter(|_| noted.len() == 1);
+        let proven = noted.into_iter().find(is_awaited).or_else(on_stack);
+        proven.or(only).map(ClassAddress)
+    }
+
+    /// A class and its constant pool point to each other. A list of threads can pass the other tests.
+    fn is_class(&self, address: usize) -> Option<bool> {
+        let pool = self.peek.word(address.checked_add(self.pool)?)?;
+        Some(self.peek.word(pool.checked_add(self.pool_holder)?)? == address)
     }
 
     /// What may be the monitor on which an unmounted thread waits. One of the `words` of its object

@@ -1,5 +1,7 @@
 //! Which class a thread waits for, and which thread initializes it.
 
+use std::collections::HashSet;
+
 use evtrace_tests::{Dump, Scenario, evtrace, jdk, jdks, jdks_from, matrix};
 use serde_json::Value;
 
@@ -102,6 +104,22 @@ fn a_wait_for_a_class_is_its_initializers_and_fails_a_budget() {
             "{report:#?}\n{run}"
         );
         trace.command("check", &["--max-blocked", "50ms"]).code(1);
+    }
+}
+
+/// Among this many threads, other words look like a class too. Before JDK 17 a collection can spoil the search.
+#[test]
+fn threads_that_need_a_class_at_the_same_moment_all_wait_for_it_by_name() {
+    for jdk in jdks_from(17) {
+        let mut jvm = Scenario::new(jdk, "ClassRush").traced().start();
+        jvm.expect("rushed");
+        once(&jvm.trace(), "all rushers wait", |dump| {
+            let class = ("class", "harness.scenarios.ClassRush$Wanted");
+            let waits = dump.having("monitor_wait", &[("thread", "rusher"), class]);
+            let threads = waits.iter().map(|wait| wait["thread_id"].as_u64());
+            threads.collect::<HashSet<_>>().len() == 200
+        });
+        jvm.finish();
     }
 }
 

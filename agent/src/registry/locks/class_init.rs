@@ -1,5 +1,6 @@
 //! The initialization of a class as a lock, known by the monitor that its waiters share.
-//! Nothing here calls JNI or waits, so a hook within the VM may use it.
+//! Nothing here calls JNI, so a hook within the VM may use it. It waits its turn at the tables: threads
+//! come for a class together, and one that gave up would lose its wait or the class's name.
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
@@ -48,7 +49,7 @@ impl Registry {
             .filter(|lock| self.goes_on(lock))
             .or_else(|| {
                 let fresh = self.new_class_init(monitor, class())?;
-                let entry = self.locks.class_inits.try_entry(monitor.get())?;
+                let entry = self.locks.class_inits.entry(monitor.get());
                 let mut known = entry.or_insert_with(|| fresh.clone());
                 if !self.goes_on(&known) {
                     *known = fresh;
@@ -64,7 +65,7 @@ impl Registry {
     }
 
     fn known_class_init(&self, monitor: MonitorAddress) -> Option<Arc<Lock>> {
-        let known = self.locks.class_inits.try_get(&monitor.get()).try_unwrap();
+        let known = self.locks.class_inits.get(&monitor.get());
         known.map(|lock| lock.clone())
     }
 
@@ -82,7 +83,7 @@ impl Registry {
         let named = || {
             let name = self.vm.initializations?.name(class?)?;
             let class = jni_bridge::java_name(&format!("L{name};"));
-            types::try_lock_id(
+            types::lock_id(
                 LockDef {
                     class,
                     kind: LockKind::ClassInit,

@@ -79,12 +79,7 @@ pub fn lock_id(definition: LockDef, serial: u64) -> Option<LockId> {
     )
 }
 
-/// As [`lock_id`], unless another thread is using the table. A hook within the VM may call it.
-pub fn try_lock_id(definition: LockDef, serial: u64) -> Option<LockId> {
-    compose(TYPES.try_write().ok()?.index_of(definition), serial)
-}
-
-/// The id of the initialization of a class that is not named. It takes no lock.
+/// The id of the initialization of a class that is not named.
 pub fn class_init_id(serial: u64) -> Option<LockId> {
     compose(CLASS_INIT, serial)
 }
@@ -171,22 +166,6 @@ mod tests {
             "CountDownLatch$Sync",
         ];
         assert_eq!(fleeting.map(reusable), [false; 4]);
-    }
-
-    #[test]
-    fn a_class_initialization_gets_its_lock_while_the_table_of_types_is_held() {
-        let (sender, answer) = crossbeam_channel::bounded(1);
-        let held = TYPES.write().unwrap();
-        std::thread::spawn(move || {
-            let named = LockDef {
-                class: "shop.Cart".to_owned(),
-                kind: LockKind::ClassInit,
-            };
-            sender.send(try_lock_id(named, 1).or_else(|| class_init_id(1)).unwrap())
-        });
-        let id = answer.recv_timeout(std::time::Duration::from_secs(60));
-        drop(held);
-        assert_eq!(definition(id.unwrap()).unwrap().kind, LockKind::ClassInit);
     }
 
     #[test]

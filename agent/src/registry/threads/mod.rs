@@ -123,10 +123,9 @@ impl ThreadTable {
         Some(thread)
     }
 
-    /// It does not wait for the table, since hooks call it where no safepoint can begin.
+    /// Hooks within the VM call it, so no guard of `seats` may be held across a call into the JVM.
     pub fn seat_at(&self, address: ThreadAddress) -> Option<Seat> {
-        let seat = self.seats.try_get(&address).try_unwrap()?;
-        Some(seat.clone())
+        self.seats.get(&address).map(|seat| seat.clone())
     }
 
     /// The first of at most `most` seats that passes the test.
