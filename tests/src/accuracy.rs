@@ -81,7 +81,12 @@ impl Accuracy {
     pub fn is_on_target(&self, points: f64) -> bool {
         self.is_within(points, 5.0)
             && (self.handoff.0 - self.handoff.1).abs() <= 5.0
-            && (self.seen - 100.0).abs() <= 15.0
+            && self.has_total()
+    }
+
+    /// Whether the waiting, with the estimate of spinning, is within 15% of the truth.
+    pub fn has_total(&self) -> bool {
+        (self.seen - 100.0).abs() <= 15.0
     }
 
     /// Whether no share is more than `points` off, with at most `unknown` percent unknown.
