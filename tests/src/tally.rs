@@ -33,9 +33,7 @@ impl Tally {
             .push((accuracy.worst_error() - stalled).max(0.0) / points);
         let line = format!("{title}, target {points}: {accuracy}");
         println!("{line}");
-        if !accuracy.is_within(2.0 * points + stalled, contention.unknown() + stalled)
-            || !accuracy.has_total()
-        {
+        if !accuracy.is_within(2.0 * points + stalled, contention.unknown() + stalled) {
             self.outliers.push(line);
         }
     }

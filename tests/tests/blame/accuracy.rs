@@ -9,7 +9,9 @@ fn assert_on_target(runs: impl Iterator<Item = (Contention, &'static Jdk, Scenar
     let mut tally = Tally::default();
     for (contention, jdk, scenario) in runs {
         let _machine = exclusive();
-        tally.add(&scenario, contention, jdk, &Accuracy::of(&scenario.run()));
+        let accuracy = Accuracy::of(&scenario.run());
+        assert!(accuracy.has_total(), "{scenario}: {accuracy}");
+        tally.add(&scenario, contention, jdk, &accuracy);
     }
     tally.assert_on_target();
 }

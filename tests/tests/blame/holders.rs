@@ -74,19 +74,14 @@ fn a_wait_that_never_ends_is_open_and_has_its_holder() {
 }
 
 #[test]
-fn readers_that_only_pass_a_wake_up_on_are_not_charged() {
+fn readers_that_pass_a_wake_up_on_are_charged_only_for_their_holds() {
     for jdk in matrix(8) {
         let _machine = exclusive();
         let scenario = Scenario::new(jdk, "QuietHolder")
             .args("lock=write-read waiters=6 rounds=20 warm=0 work=sleep");
         let run = scenario.traced().run();
         let accuracy = Accuracy::of(&run);
-        let reported = |site: &str| accuracy.shares[&format!("harness.sites.LockSites.{site}")].1;
-        let is_the_writers = reported("first") > 98.0 && reported("second") < 1.0;
-        assert!(
-            is_the_writers && accuracy.unknown <= 5.0,
-            "{accuracy}\n{run}"
-        );
+        assert!(accuracy.is_within(1.0, 5.0), "{accuracy}\n{run}");
     }
 }
 
