@@ -8,7 +8,7 @@ use std::sync::{Arc, Once};
 use std::time::{Duration, Instant};
 use std::{fmt, thread};
 
-use signal_hook::consts::{SIGINT, SIGQUIT};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT};
 use signal_hook::flag::register_conditional_default;
 
 use crate::{evtrace_binary, machine};
@@ -105,12 +105,12 @@ pub(crate) fn spawn(command: &mut Command) -> Child {
     }
 }
 
-/// A shell starts its background jobs with these signals ignored. Our children would inherit that,
+/// `nohup` and a shell's background jobs ignore these signals. Our children would inherit that,
 /// and `-Xcheck:jni` would remark on it on stdout. A handler, unlike that, ends with `exec`.
 fn stop_ignoring_signals() {
     static ONCE: Once = Once::new();
     ONCE.call_once(|| {
-        for signal in [SIGINT, SIGQUIT] {
+        for signal in [SIGHUP, SIGINT, SIGQUIT] {
             register_conditional_default(signal, Arc::new(true.into()))
                 .expect("a signal that can be handled");
         }
