@@ -69,15 +69,19 @@ impl Partner {
             });
         };
         // A sample stands until the next spell. The first after a rest also stands for the time before it.
-        let (mut time, mut standing) = (0, None);
+        // A running thread moves on at any time, so two samples share the time between them.
+        let (mut time, mut standing): (u64, Option<Spell>) = (0, None);
         for spell in tracker.spells_of(self.thread.id) {
-            add(
-                time,
-                spell.start,
-                standing.or(Some(spell).filter(Spell::is_sample)),
-            );
+            let next = Some(spell).filter(Spell::is_sample);
+            let border = match (standing, next) {
+                (None, _) => time,
+                (Some(last), Some(_)) if last.state == State::Running => time.midpoint(spell.start),
+                _ => spell.start,
+            };
+            add(time, border, standing);
+            add(border, spell.start, next);
             add(spell.start, spell.end, Some(spell));
-            (time, standing) = (spell.end, Some(spell).filter(Spell::is_sample));
+            (time, standing) = (spell.end, next);
         }
         add(time, to, standing);
     }

@@ -77,6 +77,35 @@ fn waiting_for_ones_own_task_is_no_contention_but_for_anothers_it_is() {
     );
 }
 
+/// A busy machine leaves the agent little time for samples.
+#[test]
+fn a_running_workers_sample_does_not_claim_all_of_a_long_gap() {
+    let mut s = Script::default();
+    let future = s.lock(FUTURE, LockKind::Idle);
+    for waiter in ["a", "b"] {
+        rest(s.at(0), waiter, future, &format!("A.serve;{FUTURE}.get"));
+    }
+    for (time, method) in [(0, "compute"), (200_000, "log"), (800_000, "compute")] {
+        let stack = s.stack(&format!("{WORKER};{FUTURE}.run;A.{method}"));
+        s.at(time).event(
+            "worker",
+            EventKind::ThreadSample {
+                stack,
+                running: true,
+            },
+        );
+    }
+    for waiter in ["a", "b"] {
+        let stack = format!("{WORKER};{FUTURE}.run;{FUTURE}.set");
+        s.at(900_000).unpark("worker", waiter, future, &stack);
+        s.woke(waiter);
+    }
+    assert_eq!(
+        s.rows("holder-method"),
+        ["A.compute = 1000000", "A.log = 800000"]
+    );
+}
+
 #[test]
 fn a_semaphore_is_a_signal_unless_the_code_that_waits_gives_back() {
     let mut s = Script::default();

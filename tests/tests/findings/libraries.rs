@@ -9,7 +9,8 @@ const STALLS: [Planted; 12] = [
     planted("libraries.Connections", "pool=hikari", "resource", "plantedExport"),
     planted("libraries.Connections", "pool=dbcp", "resource", "plantedExport"),
     planted("libraries.Connections", "pool=tomcat", "resource", "plantedExport"),
-    planted("libraries.Connections", "pool=c3p0", "resource", "plantedExport"),
+    // Its own threads give connections back, so only a wait shows that a method takes any.
+    planted("libraries.Connections", "pool=c3p0 exporters=3", "resource", "plantedExport"),
     planted("libraries.Responses", "version=4", "resource", "plantedDownload"),
     planted("libraries.Responses", "version=5", "resource", "plantedDownload"),
     planted("libraries.Responses", "version=4 leak=true millis=1500", "stuck", ""),

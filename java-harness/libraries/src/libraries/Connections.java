@@ -9,7 +9,10 @@ import java.sql.SQLException;
 import javax.sql.DataSource;
 import org.apache.commons.dbcp2.BasicDataSource;
 
-/** Exports keep both connections of {@code pool=hikari}, {@code dbcp}, {@code tomcat} or {@code c3p0}. */
+/**
+ * Exports keep both connections of {@code pool=hikari}, {@code dbcp}, {@code tomcat} or {@code c3p0}.
+ * With more than two {@code exporters}, they are sure to wait too.
+ */
 public final class Connections extends Stall {
     private static final String URL = "jdbc:h2:mem:orders;DB_CLOSE_DELAY=-1";
 
@@ -53,7 +56,7 @@ public final class Connections extends Stall {
 
     @Override
     public void start() {
-        clients("exporter", 2, 5, this::plantedExport);
+        clients("exporter", args.number("exporters", 2), 5, this::plantedExport);
         clients("client", 4, 5, this::query);
     }
 
