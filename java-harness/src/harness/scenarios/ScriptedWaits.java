@@ -27,21 +27,25 @@ public final class ScriptedWaits implements Scenario {
         boolean collect = args.flag("gc");
         Journal journal = new Journal(args);
         AtomicInteger allowed = new AtomicInteger();
+        AtomicInteger asking = new AtomicInteger();
         AtomicInteger finished = new AtomicInteger();
 
         Turn waiting = journal.turnFor("waiter");
         Thread waiter = Threads.start("waiter", args.flag("virtual"), () -> {
             while (finished.get() < waits) {
                 Threads.until(() -> allowed.get() > finished.get());
+                asking.incrementAndGet();
                 sites.visit(0, 1, waiting, 0);
                 finished.incrementAndGet();
             }
         });
-        // Until it polls, it may block for a class that this thread is loading.
-        Threads.untilState(waiter, Thread.State.TIMED_WAITING);
         Turn holding = journal.turnFor("main");
         holding.onAcquired(() -> {
-            allowed.incrementAndGet();
+            int round = allowed.incrementAndGet();
+            // Before that, it can seem stuck while it loads a class or, if virtual, begins a sleep.
+            while (asking.get() < round) {
+                Threads.sleep(1);
+            }
             Threads.untilStuck(waiter);
             if (collect) {
                 System.gc();
