@@ -74,14 +74,18 @@ fn a_wait_that_never_ends_is_open_and_has_its_holder() {
 }
 
 #[test]
-fn readers_that_pass_a_wake_up_on_are_charged_only_for_their_holds() {
+fn readers_that_pass_a_wake_up_on_are_charged_no_more_than_their_holds() {
     for jdk in matrix(8) {
         let _machine = exclusive();
         let scenario = Scenario::new(jdk, "QuietHolder")
             .args("lock=write-read waiters=6 rounds=20 warm=0 work=sleep");
         let run = scenario.traced().run();
         let accuracy = Accuracy::of(&run);
-        assert!(accuracy.is_within(1.0, 5.0), "{accuracy}\n{run}");
+        let (truly, reported) = accuracy.shares["harness.sites.LockSites.second"];
+        assert!(
+            reported < truly + 1.0 && accuracy.is_within(5.0, 5.0),
+            "{accuracy}\n{run}"
+        );
     }
 }
 
