@@ -51,6 +51,8 @@ struct Watched {
     hold: Hold,
     /// Whether it has ever named an owner, which a custom lock need not do.
     names_owner: bool,
+    /// Whether its last read found it free, while a thread that spins for it had no processor.
+    awaits_spinner: bool,
 }
 
 /// What seems to be one hold: the same owner, and no waiter has got through.
@@ -144,6 +146,7 @@ impl Sampler<'_> {
                 last_waited: clock::now(),
                 hold: Hold::default(),
                 names_owner: false,
+                awaits_spinner: false,
             });
         } else {
             lock.is_watched.store(false, SeqCst);
@@ -204,6 +207,13 @@ impl Sampler<'_> {
             .filter(|_| look.is_placed(watched));
         watched.note(held.as_ref().and_then(Held::id), time);
         let held = held?;
+        // Most likely we took that processor ourselves, and the spinner would have the monitor by
+        // now. So only a second such read in a row counts.
+        let awaited_spinner = watched.awaits_spinner;
+        watched.awaits_spinner = matches!(held, Held::Free)
+            && watched.is_monitor()
+            && spinners::is_one_displaced(self.recording, &watched.lock, self.ticks);
+        (awaited_spinner || !watched.awaits_spinner).then_some(())?;
         if long_holds::is_due(watched, &held, time, &self.walker.budget) {
             let mut events = Vec::new();
             self.describe_hold(jni, context, index, SampleSource::Walk, &mut events);
