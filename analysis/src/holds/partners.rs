@@ -6,7 +6,7 @@ use super::Hold;
 use super::role::release_of;
 use crate::tables::{Code, Stack, Tables, Thread};
 use crate::wait::{Blame, Evidence, Holder};
-use crate::waits::{Attempt, Shortage, Spell, State, Tracker};
+use crate::waits::{Attempt, Shortage, State, Tracker, cover};
 
 /// A thread that others wait for.
 #[derive(Clone, Copy)]
@@ -19,71 +19,58 @@ pub(crate) struct Partner {
 }
 
 impl Partner {
-    /// Appends what it was doing from `from` to `to`, other than waiting at the stacks in `queued`.
+    /// Appends what it was doing within `range`, other than waiting at the stacks in `queued`.
     pub fn add_holds(
         &self,
-        (from, to): (u64, u64),
+        range: (u64, u64),
         queued: &FxHashSet<Stack>,
         tracker: &Tracker,
         holds: &mut Vec<Hold>,
     ) {
         let tables = &tracker.tables;
         let mut sites: FxHashMap<Stack, Stack> = FxHashMap::default();
-        let mut add = |start: u64, end: u64, spell: Option<Spell>| {
-            let doing = spell.and_then(|spell| spell.stack);
-            let (start, end) = (start.max(from), end.min(to));
-            if start >= end || doing.is_some_and(|doing| queued.contains(&doing)) {
-                return;
-            }
-            let site = doing.or(self.anchor).map(|stack| {
-                *sites.entry(stack).or_insert_with(|| {
-                    let entered = self
-                        .anchor
-                        .and_then(|anchor| tables.entered_after(anchor, stack));
-                    entered.unwrap_or_else(|| tables.own_frame(stack))
-                })
-            });
-            let holder = Holder {
-                inferred: self.inferred || doing.is_none() && site.is_some(),
-                doing,
-                // The JDK's own frames say nothing about whose work it was.
-                ..Holder::at(
-                    self.thread,
-                    site.filter(|&site| tables.past_jdk(site).is_some()),
-                )
-            };
-            let state = spell.map(|spell| spell.state);
-            holds.push(Hold {
-                start,
-                end,
-                blame: match state {
-                    Some(State::Unemployed) => Blame::Unknown,
-                    _ => Blame::Holder(holder),
-                },
-                evidence: match state {
-                    Some(State::Running | State::InCall) => Evidence::Sample,
-                    _ => Evidence::Release,
-                },
-                running: state == Some(State::Running),
-                held: true,
-            });
-        };
-        // A sample stands until the next spell. The first after a rest also stands for the time before it.
-        // A running thread moves on at any time, so two samples share the time between them.
-        let (mut time, mut standing): (u64, Option<Spell>) = (0, None);
-        for spell in tracker.spells_of(self.thread.id) {
-            let next = Some(spell).filter(Spell::is_sample);
-            let border = match (standing, next) {
-                (None, _) => time,
-                (Some(last), Some(_)) if last.state == State::Running => time.midpoint(spell.start),
-                _ => spell.start,
-            };
-            add(time, border, standing);
-            add(border, spell.start, next);
-            add(spell.start, spell.end, Some(spell));
-            (time, standing) = (spell.end, next);
-        }
-        add(time, to, standing);
+        cover(
+            tracker.spells_of(self.thread.id),
+            range,
+            |start, end, spell| {
+                let doing = spell.and_then(|spell| spell.stack);
+                if doing.is_some_and(|doing| queued.contains(&doing)) {
+                    return;
+                }
+                let site = doing.or(self.anchor).map(|stack| {
+                    *sites.entry(stack).or_insert_with(|| {
+                        let entered = self
+                            .anchor
+                            .and_then(|anchor| tables.entered_after(anchor, stack));
+                        entered.unwrap_or_else(|| tables.own_frame(stack))
+                    })
+                });
+                let holder = Holder {
+                    inferred: self.inferred || doing.is_none() && site.is_some(),
+                    doing,
+                    // The JDK's own frames say nothing about whose work it was.
+                    ..Holder::at(
+                        self.thread,
+                        site.filter(|&site| tables.past_jdk(site).is_some()),
+                    )
+                };
+                let state = spell.map(|spell| spell.state);
+                holds.push(Hold {
+                    start,
+                    end,
+                    blame: match state {
+                        Some(State::Unemployed) => Blame::Unknown,
+                        _ => Blame::Holder(holder),
+                    },
+                    evidence: match state {
+                        Some(State::Running | State::InCall) => Evidence::Sample,
+                        _ => Evidence::Release,
+                    },
+                    running: state == Some(State::Running),
+                    held: true,
+                });
+            },
+        );
     }
 }
 

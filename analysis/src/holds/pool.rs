@@ -11,7 +11,7 @@ use super::role::release_of;
 use crate::tables::words::{is_among, words};
 use crate::tables::{Method, Stack, Tables, Thread};
 use crate::wait::{Blame, Evidence, Holder, Outcome};
-use crate::waits::{Attempt, Spell, State, Tracker, Want};
+use crate::waits::{Attempt, Spell, State, Tracker, Want, cover};
 
 /// A method named by one of these verbs, alone or with one of these nouns, only wraps the pool.
 const VERBS: &str = "acquire borrow lease take get obtain open lock enter release close give return \
@@ -32,7 +32,7 @@ struct Fact {
 enum Kind {
     Got,
     GaveBack,
-    Seen { doing: Stack, running: bool },
+    Seen(Spell),
     Away,
 }
 
@@ -230,27 +230,20 @@ impl Pool {
         let mut found: FxHashMap<Stack, Option<Stack>> = FxHashMap::default();
         for thread in tracker.threads_with_spells() {
             let mut own = Vec::new();
-            for Spell {
-                start,
-                end,
-                stack,
-                state,
-            } in tracker.spells_of(thread.id)
-            {
-                let site = stack.and_then(|stack| {
+            for spell in tracker.spells_of(thread.id) {
+                let site = spell.stack.and_then(|stack| {
                     *found
                         .entry(stack)
                         .or_insert_with(|| self.site_within(stack, tables))
                 });
-                let running = state == State::Running;
-                let kind = match stack.filter(|_| site.is_some()) {
-                    Some(doing) => Kind::Seen { doing, running },
-                    None if state == State::Unemployed || stack.is_some() => Kind::Away,
+                let kind = match site {
+                    Some(_) => Kind::Seen(spell),
+                    None if spell.state == State::Unemployed || spell.stack.is_some() => Kind::Away,
                     None => continue,
                 };
                 own.push(Fact {
-                    start,
-                    end,
+                    start: spell.start,
+                    end: spell.end,
                     kind,
                     site,
                 });
@@ -366,7 +359,7 @@ impl Run<'_> {
         let (has_start, has_end) = (first.kind == Kind::Got, last.kind == Kind::GaveBack);
         let missing = usual_ns.map(|usual| usual.saturating_sub(last.end - first.start));
         let each_way = missing.map(|ns| if has_start || has_end { ns } else { ns / 2 });
-        let mut start = match each_way {
+        let start = match each_way {
             _ if has_start => first.start,
             Some(ns) => first.start.saturating_sub(ns).max(self.earliest),
             None => self.earliest,
@@ -376,9 +369,7 @@ impl Run<'_> {
             _ if has_end => last.end,
             _ if is_kept => now,
             // A thread that rests in a call is not sampled again until it moves.
-            (_, Kind::Seen { running: false, .. }) if last.start == last.end => {
-                self.latest.min(now)
-            }
+            (_, Kind::Seen(spell)) if spell.state == State::InCall => self.latest.min(now),
             (Some(ns), _) => (last.end + ns).min(self.latest).min(now),
             (None, Kind::Got) => last.end,
             (None, _) => self.latest.min(now),
@@ -391,23 +382,20 @@ impl Run<'_> {
         } else {
             Evidence::Sample
         };
-        let mut seen = self.facts.iter().filter_map(|fact| match fact.kind {
-            Kind::Seen { doing, running } => Some((fact.start, Some(doing), running)),
+        let seen = self.facts.iter().filter_map(|fact| match fact.kind {
+            Kind::Seen(spell) => Some(spell),
             _ => None,
         });
-        let (_, mut doing, mut running) = seen.next().unwrap_or((start, None, false));
-        for (until, next, next_running) in seen.chain([(end, None, false)]) {
-            if start < until {
-                holds.push(Hold {
-                    start,
-                    end: until,
-                    blame: Blame::Holder(Holder { doing, ..holder }),
-                    evidence,
-                    running,
-                    held: true,
-                });
-            }
-            (start, doing, running) = (start.max(until), next, next_running);
-        }
+        cover(seen, (start, end), |start, end, spell| {
+            let doing = spell.and_then(|spell| spell.stack);
+            holds.push(Hold {
+                start,
+                end,
+                blame: Blame::Holder(Holder { doing, ..holder }),
+                evidence,
+                running: spell.is_some_and(|spell| spell.state == State::Running),
+                held: true,
+            });
+        });
     }
 }

@@ -43,7 +43,7 @@ pub(crate) use owners::Fate;
 pub(crate) use phase::Phase;
 pub(crate) use purpose::{Purpose, Want};
 use spells::Spells;
-pub(crate) use spells::{Spell, State};
+pub(crate) use spells::{Spell, State, cover};
 use threads::ThreadState;
 pub(crate) use wakings::Waking;
 

@@ -8,7 +8,7 @@ use crate::tables::{Stack, Thread};
 const SHORTEST_SPELL_NS: u64 = 200_000;
 
 /// A time in which a thread was at one place. A sample has no length.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Spell {
     pub start: u64,
     pub end: u64,
@@ -32,6 +32,37 @@ impl Spell {
     pub fn is_sample(&self) -> bool {
         matches!(self.state, State::Running | State::InCall)
     }
+}
+
+/// Cuts the time from `from` to `to` by where a thread was, as far as its `spells` tell.
+///
+/// A sample stands until the next spell. The first after a rest also stands for the time before it.
+/// A running thread moves on at any time, so two samples share the time between them.
+pub(crate) fn cover(
+    spells: impl Iterator<Item = Spell>,
+    (from, to): (u64, u64),
+    mut each: impl FnMut(u64, u64, Option<Spell>),
+) {
+    let mut add = |start: u64, end: u64, spell| {
+        let (start, end) = (start.max(from), end.min(to));
+        if start < end {
+            each(start, end, spell);
+        }
+    };
+    let (mut time, mut standing): (u64, Option<Spell>) = (0, None);
+    for spell in spells {
+        let next = Some(spell).filter(Spell::is_sample);
+        let border = match (standing, next) {
+            (None, _) => time,
+            (Some(last), Some(_)) if last.state == State::Running => time.midpoint(spell.start),
+            _ => spell.start,
+        };
+        add(time, border, standing);
+        add(border, spell.start, next);
+        add(spell.start, spell.end, Some(spell));
+        (time, standing) = (spell.end, next);
+    }
+    add(time, to, standing);
 }
 
 #[derive(Default)]

@@ -8,6 +8,7 @@ use crate::script::{Script, monitor, reentrant};
 const WORKER: &str = "java.lang.Thread.run;java.util.concurrent.ThreadPoolExecutor.runWorker";
 const GET_TASK: &str =
     "java.util.concurrent.ThreadPoolExecutor.getTask;java.util.concurrent.LinkedBlockingQueue.take";
+const ASKING: &str = "A.serve;java.util.concurrent.Semaphore.acquire;AQS.acquireShared";
 const FUTURE: &str = "java.util.concurrent.FutureTask";
 
 /// Each finding's kind and cause.
@@ -30,6 +31,15 @@ fn only(kind: FindingKind, cause: &str) -> Vec<(FindingKind, Option<String>)> {
 
 fn rest(s: &mut Script, thread: &str, on: LockId, stack: &str) {
     s.park_with(thread, on, stack, 0, WaitFlags::NONE);
+}
+
+fn ask_for_permit(s: &mut Script) -> LockId {
+    let permits = s.lock(
+        "java.util.concurrent.Semaphore$NonfairSync",
+        LockKind::Semaphore,
+    );
+    rest(s.at(0), "a", permits, ASKING);
+    permits
 }
 
 /// `asker` gives a worker a task of 200 ms, for which the `waiters` wait.
@@ -77,7 +87,15 @@ fn waiting_for_ones_own_task_is_no_contention_but_for_anothers_it_is() {
     );
 }
 
-/// A busy machine leaves the agent little time for samples.
+/// Three samples in 900 ms, as when a busy machine leaves the agent little time.
+fn compute_and_log(s: &mut Script, thread: &str, within: &str) {
+    for (time, method) in [(0, "compute"), (200_000, "log"), (800_000, "compute")] {
+        let (stack, running) = (s.stack(&format!("{within};A.{method}")), true);
+        s.at(time)
+            .event(thread, EventKind::ThreadSample { stack, running });
+    }
+}
+
 #[test]
 fn a_running_workers_sample_does_not_claim_all_of_a_long_gap() {
     let mut s = Script::default();
@@ -85,16 +103,7 @@ fn a_running_workers_sample_does_not_claim_all_of_a_long_gap() {
     for waiter in ["a", "b"] {
         rest(s.at(0), waiter, future, &format!("A.serve;{FUTURE}.get"));
     }
-    for (time, method) in [(0, "compute"), (200_000, "log"), (800_000, "compute")] {
-        let stack = s.stack(&format!("{WORKER};{FUTURE}.run;A.{method}"));
-        s.at(time).event(
-            "worker",
-            EventKind::ThreadSample {
-                stack,
-                running: true,
-            },
-        );
-    }
+    compute_and_log(&mut s, "worker", &format!("{WORKER};{FUTURE}.run"));
     for waiter in ["a", "b"] {
         let stack = format!("{WORKER};{FUTURE}.run;{FUTURE}.set");
         s.at(900_000).unpark("worker", waiter, future, &stack);
@@ -107,14 +116,23 @@ fn a_running_workers_sample_does_not_claim_all_of_a_long_gap() {
 }
 
 #[test]
+fn a_pool_holders_sample_does_not_claim_all_of_a_long_gap() {
+    let mut s = Script::default();
+    let permits = ask_for_permit(&mut s);
+    s.return_site(&Script::parking(ASKING), Some(4));
+    compute_and_log(&mut s, "b", "A.export@5");
+    let releasing = "A.export@9;java.util.concurrent.Semaphore.release;AQS.releaseShared";
+    s.at(900_000).unpark("b", "a", permits, releasing);
+    s.woke("a");
+    let (analysis, ()) = s.analyze(Filter::default(), ()).unwrap();
+    let doing = analysis.findings()[0].doing.unwrap();
+    assert_eq!(analysis.tables.top_method(doing).to_string(), "A.compute");
+}
+
+#[test]
 fn a_semaphore_is_a_signal_unless_the_code_that_waits_gives_back() {
     let mut s = Script::default();
-    let permits = s.lock(
-        "java.util.concurrent.Semaphore$NonfairSync",
-        LockKind::Semaphore,
-    );
-    let asking = "A.serve;java.util.concurrent.Semaphore.acquire;AQS.acquireShared";
-    rest(s.at(0), "a", permits, asking);
+    let permits = ask_for_permit(&mut s);
     s.at(300_000).unpark(
         "b",
         "a",
@@ -133,10 +151,10 @@ fn a_semaphore_is_a_signal_unless_the_code_that_waits_gives_back() {
     );
 
     // That it unlocks a lock which it holds meanwhile says nothing of what it waits for.
-    s.at(100).release_site(&Script::parking(asking), Some(4));
+    s.at(100).release_site(&Script::parking(ASKING), Some(4));
     assert!(s.at(300_000).rows("kind,holder-method").is_empty());
 
-    s.at(100).return_site(&Script::parking(asking), Some(4));
+    s.at(100).return_site(&Script::parking(ASKING), Some(4));
     assert_eq!(
         s.at(300_000).rows("kind,holder-method"),
         ["semaphore | A.export = 300000"]
