@@ -83,8 +83,23 @@ impl Lock {
     /// The thread that has a `java.util.concurrent` lock to itself.
     #[inline]
     pub fn owner<'j>(&self, jni: Jni<'j>, java: &Java) -> Option<JavaThread<'j>> {
-        (self.queue.is_some() && self.can_name_owner()).then_some(())?;
         let object = self.object.as_ref()?.upgrade(jni)?;
+        // SAFETY: it is this lock's.
+        unsafe { self.owner_in(jni, java, object) }
+    }
+
+    /// As [`Self::owner`], for a caller that has the lock's object at hand.
+    ///
+    /// # Safety
+    /// `object` is this lock's.
+    #[inline]
+    pub unsafe fn owner_in<'j>(
+        &self,
+        jni: Jni<'j>,
+        java: &Java,
+        object: Obj<'_>,
+    ) -> Option<JavaThread<'j>> {
+        (self.queue.is_some() && self.can_name_owner()).then_some(())?;
         // SAFETY: every lock with a queue is ownable, except a `StampedLock`, which names no owner.
         unsafe { java.synchronizers.as_ref().ok()?.owner_of(jni, object) }
     }

@@ -59,7 +59,7 @@ fn look_at_queue(
     object: Obj<'_>,
 ) -> (Option<ThreadId>, bool) {
     let recording = context.recording;
-    let (Some(queue), Ok(synchronizers)) = (lock.queue, &recording.vm.java.synchronizers) else {
+    let Some(queue) = lock.queue else {
         return (None, false);
     };
     // SAFETY: the queue is that of the object's class.
@@ -72,10 +72,8 @@ fn look_at_queue(
         true => recording.registry.threads.swap_last_park(actor.id, park),
         false => std::mem::replace(&mut context.local.parking.last, park),
     };
-    // SAFETY: every lock with a queue is ownable, except a `StampedLock`, which names no owner.
-    let owner = (node.is_some() && lock.can_name_owner())
-        .then(|| unsafe { synchronizers.owner_of(jni, object) })
-        .flatten();
+    // SAFETY: it is the lock's object.
+    let owner = node.and_then(|_| unsafe { lock.owner_in(jni, recording.vm.java, object) });
     (
         owner.and_then(|owner| context.mention(jni, owner)),
         park.node.is_some() && park == last,

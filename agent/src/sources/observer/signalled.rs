@@ -130,8 +130,9 @@ impl Watcher<'_> {
     /// Marks the idle threads that are in the queue of `lock`. None if there is none, or no holder.
     fn search(&mut self, jni: Jni<'_>, lock: &Lock) -> Option<()> {
         let java = self.recording.vm.java;
-        let holder = java.id(jni, lock.owner(jni, java)?)?;
         let (queue, object) = (lock.queue?, lock.object.as_ref()?.upgrade(jni)?);
+        // SAFETY: it is the lock's object.
+        let holder = java.id(jni, unsafe { lock.owner_in(jni, java, object) }?)?;
         jni.expect_references(2 * MOST_QUEUED);
         let mut found = None;
         // SAFETY: the queue is that of the object's class.

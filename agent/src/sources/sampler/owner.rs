@@ -256,10 +256,11 @@ fn monitor_owner(
 
 fn synchronizer_owner(jni: Jni<'_>, context: &mut Context<'_>, watched: &Watched) -> Option<Held> {
     let (recording, lock) = (context.recording, &watched.lock);
-    if let Some(owner) = lock.owner(jni, recording.vm.java) {
+    let (queue, object) = (lock.queue?, lock.object.as_ref()?.upgrade(jni)?);
+    // SAFETY: it is the lock's object.
+    if let Some(owner) = unsafe { lock.owner_in(jni, recording.vm.java, object) } {
         return Held::by_owner(jni, context, owner, watched.hold.is_long(clock::now()));
     }
-    let (queue, object) = (lock.queue?, lock.object.as_ref()?.upgrade(jni)?);
     match lock.kind {
         // SAFETY: the queue is that of the object's class.
         LockKind::ReadWrite if !unsafe { queue.is_state_zero(jni, object) } => Some(Held::Unnamed),
