@@ -2,9 +2,9 @@ package harness.scenarios;
 
 import harness.Args;
 import harness.Console;
+import harness.Rounds;
 import harness.Scenario;
 import harness.Threads;
-import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.ReentrantLock;
 
 /**
@@ -17,24 +17,21 @@ public final class Barging implements Scenario {
     private static final int MOST_BARGES_PER_WAIT = 4;
 
     private final ReentrantLock lock = new ReentrantLock(false);
-    private final AtomicInteger allowed = new AtomicInteger();
-    private final AtomicInteger finished = new AtomicInteger();
+    private final Rounds rounds = new Rounds();
 
     @Override
     public void run(Args args) throws Exception {
         int waits = args.number("waits", 20);
         Thread waiter = Threads.start("waiter", () -> {
-            while (finished.get() < waits) {
-                Threads.until(() -> allowed.get() > finished.get());
+            while (rounds.finished() < waits) {
+                rounds.awaitBeginning();
                 queue();
             }
         });
-        // Until it polls, it may block for a class that this thread is loading.
-        Threads.untilState(waiter, Thread.State.TIMED_WAITING);
         int barges = 0;
-        while (finished.get() < waits) {
+        while (rounds.finished() < waits) {
             barges += barge(waiter);
-            Threads.until(() -> finished.get() == allowed.get() && !lock.isLocked());
+            Threads.until(() -> rounds.isOver() && !lock.isLocked());
         }
         waiter.join();
         Console.fact("barges", barges);
@@ -42,20 +39,19 @@ public final class Barging implements Scenario {
 
     private void queue() {
         lock.lock();
-        finished.incrementAndGet();
+        rounds.finish();
         lock.unlock();
     }
 
     private int barge(Thread waiter) {
         lock.lock();
-        int round = allowed.incrementAndGet();
-        Threads.untilStuck(waiter);
+        rounds.begin(waiter);
         for (int barges = 0; ; barges++) {
             lock.unlock();
             if (barges == MOST_BARGES_PER_WAIT || !lock.tryLock()) {
                 return barges;
             }
-            if (finished.get() == round) {
+            if (rounds.isOver()) {
                 lock.unlock();
                 return barges;
             }

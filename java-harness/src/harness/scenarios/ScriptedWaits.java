@@ -3,11 +3,11 @@ package harness.scenarios;
 import harness.Args;
 import harness.Console;
 import harness.Journal;
+import harness.Rounds;
 import harness.Scenario;
 import harness.Threads;
 import harness.Turn;
 import harness.sites.Sites;
-import java.util.concurrent.atomic.AtomicInteger;
 
 /**
  * The thread {@code waiter} waits exactly {@code waits} times at the second site of one lock, which
@@ -26,41 +26,33 @@ public final class ScriptedWaits implements Scenario {
         int waits = args.number("waits", 20);
         boolean collect = args.flag("gc");
         Journal journal = new Journal(args);
-        AtomicInteger allowed = new AtomicInteger();
-        AtomicInteger asking = new AtomicInteger();
-        AtomicInteger finished = new AtomicInteger();
+        Rounds rounds = new Rounds();
 
         Turn waiting = journal.turnFor("waiter");
         Thread waiter = Threads.start("waiter", args.flag("virtual"), () -> {
-            while (finished.get() < waits) {
-                Threads.until(() -> allowed.get() > finished.get());
-                asking.incrementAndGet();
+            while (rounds.finished() < waits) {
+                rounds.awaitBeginning();
                 sites.visit(0, 1, waiting, 0);
-                finished.incrementAndGet();
+                rounds.finish();
             }
         });
         Turn holding = journal.turnFor("main");
         holding.onAcquired(() -> {
-            int round = allowed.incrementAndGet();
-            // Before that, it can seem stuck while it loads a class or, if virtual, begins a sleep.
-            while (asking.get() < round) {
-                Threads.sleep(1);
-            }
-            Threads.untilStuck(waiter);
+            rounds.begin(waiter);
             if (collect) {
                 System.gc();
             }
         });
-        while (finished.get() < waits) {
+        while (rounds.finished() < waits) {
             sites.visit(0, 0, holding, 1_000_000L * args.number("hold", 2));
-            Threads.until(() -> finished.get() == allowed.get());
+            Threads.until(rounds::isOver);
             if (collect) {
                 System.gc();
             }
         }
         waiter.join();
         journal.write(sites.names());
-        Console.fact("waits", finished.get());
+        Console.fact("waits", rounds.finished());
         if (args.number("status", 0) != 0) {
             System.exit(args.number("status", 0));
         }
