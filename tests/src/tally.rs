@@ -11,11 +11,17 @@ use std::fmt::Display;
 
 use crate::{Accuracy, Contention, Jdk};
 
+/// By how many points the hand-off may be off on average. On a busy machine a thread that has got a
+/// lock is often displaced before it can log that, and the log then takes the lock for free.
+const HAND_OFF_POINTS: f64 = 8.0;
+
 /// The measurements of one test.
 #[derive(Default)]
 pub struct Tally {
     /// Each run's error as a share of its target.
     errors: Vec<f64>,
+    /// The same for the hand-off.
+    hand_off_errors: Vec<f64>,
     outliers: Vec<String>,
 }
 
@@ -31,6 +37,9 @@ impl Tally {
         let (points, stalled) = (contention.points(jdk), accuracy.stalled);
         self.errors
             .push((accuracy.worst_error() - stalled).max(0.0) / points);
+        let hand_off = (accuracy.handoff.0 - accuracy.handoff.1).abs();
+        self.hand_off_errors
+            .push((hand_off - stalled).max(0.0) / HAND_OFF_POINTS);
         let line = format!("{title}, target {points}: {accuracy}");
         println!("{line}");
         if !accuracy.is_within(2.0 * points + stalled, contention.unknown() + stalled) {
@@ -40,12 +49,11 @@ impl Tally {
 
     /// Panics, showing the outliers, unless the runs are on target.
     pub fn assert_on_target(&self) {
-        let sum: f64 = self.errors.iter().sum();
-        let runs = self.errors.len() as f64;
+        let mean = |errors: &[f64]| errors.iter().sum::<f64>() / errors.len().max(1) as f64;
+        let (sites, hand_off) = (mean(&self.errors), mean(&self.hand_off_errors));
         assert!(
-            sum <= runs && self.outliers.is_empty(),
-            "the mean error is {:.2} times the target, with {} outliers\n{}",
-            sum / runs,
+            sites <= 1.0 && hand_off <= 1.0 && self.outliers.is_empty(),
+            "the mean error is {sites:.2} times the target, {hand_off:.2} in hand-off, with {} outliers\n{}",
             self.outliers.len(),
             self.outliers.join("\n")
         );

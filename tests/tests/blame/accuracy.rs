@@ -22,10 +22,11 @@ fn cases(contention: Contention) -> impl Iterator<Item = &'static Case> {
         .filter(move |case| case.contention == contention)
 }
 
-/// Runs each case on one JDK, taking them in turn. `scripts/accuracy` runs each on all.
+/// Runs each case on one JDK, newer and older ones in turn. `scripts/accuracy` runs each on all.
 fn assert_cases(contention: Contention) {
-    let jdks = jdks_from(contention.since()).iter().rev().cycle();
-    let runs = cases(contention).zip(jdks);
+    let jdks = jdks_from(contention.since());
+    let pairs = jdks.iter().rev().zip(jdks);
+    let runs = cases(contention).zip(pairs.flat_map(|(newer, older)| [newer, older]).cycle());
     assert_on_target(runs.map(|(case, jdk)| (contention, jdk, case.scenario(jdk).traced())));
 }
 
