@@ -66,9 +66,6 @@ fn build_agent(workspace: &Path, out: &Path) -> Result<PathBuf> {
         .env("CARGO_TARGET_DIR", &folder)
         // The outer Cargo holds the lock of any build folder that the user has configured.
         .env("CARGO_BUILD_BUILD_DIR", &folder)
-        // Settings that hurry the command's build must not slow what runs inside a JVM.
-        .env_remove("CARGO_PROFILE_RELEASE_OPT_LEVEL")
-        .env_remove("CARGO_PROFILE_RELEASE_LTO")
         .status()?;
     if !status.success() {
         return Err(format!("building the agent failed ({status})").into());
