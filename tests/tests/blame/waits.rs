@@ -83,7 +83,8 @@ fn two_locks_of_one_class_stay_apart() {
             .traced()
             .run()
             .trace()
-            .report("waiter-method,lock");
+            // Threads that first block together may also wait for a class of the lock's.
+            .report_with("waiter-method,lock", &["--except-kind", "class-init"]);
         assert_eq!(
             report.rows_under(&[&format!("{sites}.first")]).len(),
             3,
