@@ -1,6 +1,6 @@
 //! Who is charged, in the situations in which a simpler rule would charge somebody else.
 
-use evtrace_tests::{Accuracy, Scenario, exclusive, jdk, matrix};
+use evtrace_tests::{Scenario, exclusive, jdk, matrix};
 
 use crate::{MILLISECOND, MONITOR_AND_LOCK, assert_share};
 
@@ -75,17 +75,21 @@ fn a_wait_that_never_ends_is_open_and_has_its_holder() {
 
 #[test]
 fn readers_that_pass_a_wake_up_on_are_charged_no_more_than_their_holds() {
+    const WRITER: &str = "harness.sites.LockSites.first";
+    const READER: &str = "harness.sites.LockSites.second";
     for jdk in matrix(8) {
         let _machine = exclusive();
         let scenario = Scenario::new(jdk, "QuietHolder")
             .args("lock=write-read waiters=6 rounds=20 warm=0 work=sleep");
         let run = scenario.traced().run();
-        let accuracy = Accuracy::of(&run);
-        let (truly, reported) = accuracy.shares["harness.sites.LockSites.second"];
-        assert!(
-            reported < truly + 1.0 && accuracy.is_within(5.0, 5.0),
-            "{accuracy}\n{run}"
-        );
+        let truth = run.truth();
+        let report = run.trace().report("waiter-method,holder-method");
+        let charged = |holder| report.blocked_under(&[READER, holder]);
+        // A reader has the lock already while it wakes the next. It can log that only afterwards, so
+        // the log takes this time for hand-off.
+        let at_most = truth.by_site[READER] + truth.handoff_ns;
+        assert!(charged(READER) <= at_most, "{at_most} ns: {report:#?}");
+        assert_share(charged(WRITER), truth.by_site[WRITER], 85, &report);
     }
 }
 
