@@ -1,8 +1,8 @@
 //! Rebuilds the holds of a pool's things, whose taking and giving back is mostly unseen.
 //!
-//! A thread holds one from the end of its wait, up to its release, and wherever its stack is between
-//! the two calls. It holds none while it waits there, has no work, or is elsewhere. A hold whose
-//! beginning or end nothing shows is as long as its site's usual hold, as far as there is room.
+//! A thread holds one from when it runs after its wait, up to its release, and wherever its stack is
+//! between the two calls. It holds none while it waits there, has no work, or is elsewhere. A hold
+//! whose beginning or end nothing shows is as long as its site's usual hold, as far as there is room.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -167,6 +167,7 @@ impl Pool {
             full,
             retried,
             waking,
+            resumed,
             ..
         } in attempts
         {
@@ -178,19 +179,19 @@ impl Pool {
             let (takes_at, bci) = (&mut self.site(site, tables).takes_at, tables.top(site).bci);
             *takes_at = Some(takes_at.map_or(bci, |first| first.min(bci)));
             takers.insert(method(site));
-            add(wait.waiter.thread, wait.start, wait.end, Kind::Away, None);
+            add(wait.waiter.thread, wait.start, *resumed, Kind::Away, None);
             if wait.outcome == Outcome::Acquired && !retried {
                 add(
                     wait.waiter.thread,
-                    wait.end,
-                    wait.end,
+                    *resumed,
+                    *resumed,
                     Kind::Got,
                     Some(site),
                 );
             }
             hand_offs.extend(waking.map(|waking| Hold {
                 start: waking.time.min(wait.end),
-                end: wait.end,
+                end: *resumed,
                 blame: Blame::HandOff,
                 evidence: Evidence::Release,
                 running: true,

@@ -43,6 +43,8 @@ pub(crate) struct Attempt {
     /// Whether a later attempt goes on with this one.
     pub retried: bool,
     pub waking: Option<Waking>,
+    /// When the thread ran again. A signal ends its attempt before that.
+    pub resumed: u64,
     /// Whether the thread had given another work since it last waited.
     pub handed_out: bool,
     /// The thread that gave it the work that it is at.
@@ -73,6 +75,14 @@ pub(crate) struct Channels {
     pub by_key: FxHashMap<Key, Channel>,
     /// How many attempts have ended in all.
     pub count: usize,
+}
+
+impl Channels {
+    fn ended(&mut self, latest: &Latest) -> Option<&mut Attempt> {
+        let channel = self.by_key.get_mut(&latest.key)?;
+        let index = latest.number?.checked_sub(channel.forgotten)?;
+        channel.attempts.get_mut(index as usize)
+    }
 }
 
 impl Channel {
@@ -116,12 +126,7 @@ impl Tracker {
         let earlier = last
             .as_deref()
             .filter(|last| goes_on(last))
-            .and_then(|last| {
-                let channel = self.channels.by_key.get_mut(&key)?;
-                channel
-                    .attempts
-                    .get_mut(last.number?.checked_sub(channel.forgotten)? as usize)
-            });
+            .and_then(|last| self.channels.ended(last));
         let earlier = earlier.map(|earlier| {
             earlier.retried = true;
             *earlier
@@ -139,6 +144,7 @@ impl Tracker {
             since: earlier.map_or(self.now, |earlier| earlier.since),
             retried: false,
             waking: None,
+            resumed: self.now,
             handed_out: state.handed_out || earlier.is_some_and(|earlier| earlier.handed_out),
             asker: state.job.map(|job| job.asker),
             hung_on: None,
@@ -160,6 +166,7 @@ impl Tracker {
             return false;
         };
         (latest.attempt.wait, latest.attempt.waking) = (wait, waking);
+        latest.attempt.resumed = wait.end;
         let key = latest.key;
         // Where each thread has a queue of its own, most channels never see a second attempt.
         let channel = self.channels.by_key.entry(key).or_insert_with(|| Channel {
@@ -178,6 +185,15 @@ impl Tracker {
             });
         }
         true
+    }
+
+    /// Notes that a thread runs again after a signal.
+    pub(super) fn resume_attempt(&mut self, thread: u64) {
+        let state = self.threads.get(thread);
+        let latest = state.and_then(|state| state.latest.as_deref());
+        if let Some(attempt) = latest.and_then(|latest| self.channels.ended(latest)) {
+            attempt.resumed = self.now;
+        }
     }
 
     /// The threads that have an attempt open now, by channel.
@@ -201,7 +217,7 @@ impl Tracker {
         attempts.extend_from_slice(ended);
         attempts.extend(attempting.iter().filter_map(|&thread| {
             let mut attempt = self.threads.get(thread)?.latest.as_ref()?.attempt;
-            attempt.wait.end = self.now;
+            (attempt.wait.end, attempt.resumed) = (self.now, self.now);
             Some(attempt)
         }));
         attempts[ended.len()..].sort_by_key(|each| (each.since, each.wait.waiter.thread.id));

@@ -156,7 +156,10 @@ impl Tracker {
     pub(super) fn monitor_waited(&mut self, thread: Thread, lock: Lock, timed_out: bool) {
         let interrupt = self.take_interrupt(thread.id);
         match self.activity(thread.id) {
-            Activity::Blocked(ticket, _) => self.wake(thread.id, ticket, Outcome::Acquired, None),
+            Activity::Blocked(ticket, _) => {
+                self.resume_attempt(thread.id);
+                self.wake(thread.id, ticket, Outcome::Acquired, None);
+            }
             Activity::Idle(waiter, rest) if timed_out || interrupt.is_some() => {
                 self.end_idle(waiter, rest, Outcome::GaveUp, interrupt);
             }

@@ -112,6 +112,7 @@ impl Tracker {
         match self.activity(thread) {
             // `await` returns only with the lock, however its park ended.
             Activity::Blocked(ticket, _) if self.logs.waiter(ticket).reentry => {
+                self.resume_attempt(thread);
                 self.wake(thread, ticket, Outcome::Acquired, waking);
             }
             Activity::Blocked(ticket, rest) => self.wake(thread, ticket, outcome(rest), waking),
@@ -125,6 +126,7 @@ impl Tracker {
                 }
             }
             Activity::Running | Activity::Woken(_) => {
+                self.resume_attempt(thread);
                 self.threads
                     .get_mut(thread)
                     .into_iter()

@@ -130,6 +130,59 @@ fn a_pool_holders_sample_does_not_claim_all_of_a_long_gap() {
 }
 
 #[test]
+fn a_thread_that_is_slow_to_run_after_its_signal_does_not_have_the_pools_thing_yet() {
+    const QUEUE: &str = "java.util.concurrent.ArrayBlockingQueue";
+    const CONDITION: &str = "java.util.concurrent.locks.AbstractQueuedSynchronizer$ConditionObject";
+    let conditions = [
+        (format!("{QUEUE}.take"), format!("{QUEUE}.offer")),
+        ("A.borrow".to_owned(), "A.release".to_owned()),
+    ];
+    // Without a condition, the pool uses `wait` and `notify`.
+    for calls in conditions.iter().map(Some).chain([None]) {
+        let (mut s, lock) = calls.map_or_else(monitor, |_| reentrant());
+        let ask = |s: &mut Script, thread: &str| match calls {
+            Some((take, _)) => {
+                let stack = format!("A.{thread}@1;{take};{CONDITION}.await");
+                s.park_with(thread, lock, &stack, 0, WaitFlags::CONDITION);
+            }
+            None => s.wait(thread, lock, &format!("A.{thread}@1;A.borrow")),
+        };
+        let give = |s: &mut Script, thread: &str, target: &str| match calls {
+            Some((_, give)) => {
+                let stack = s.stack(&format!("A.{thread}@9;{give};{CONDITION}.signal"));
+                let target = s.thread(target);
+                let signal = EventKind::ConditionSignal {
+                    lock,
+                    target,
+                    stack,
+                };
+                s.event(thread, signal);
+            }
+            None => s.notify(thread, lock, &format!("A.{thread}@9;A.release")),
+        };
+        let resume = |s: &mut Script, thread: &str| match calls {
+            Some(_) => s.woke(thread),
+            None => s.waited(thread, lock),
+        };
+        ask(s.at(0), "quick");
+        ask(s.at(1), "last");
+        give(s.at(10_000), "first", "quick");
+        resume(s.at(200_000), "quick");
+        give(s.at(201_000), "quick", "last");
+        resume(s.at(201_010), "last");
+        let rows = s.rows("kind,waiter-thread,holder-method");
+        let rows: Vec<_> = (rows.iter())
+            .filter_map(|row| row.strip_prefix("resource | last | "))
+            .collect();
+        assert_eq!(
+            rows,
+            ["[hand-off] = 190000", "A.first = 9999", "A.quick = 1000"],
+            "{calls:?}"
+        );
+    }
+}
+
+#[test]
 fn a_semaphore_is_a_signal_unless_the_code_that_waits_gives_back() {
     let mut s = Script::default();
     let permits = ask_for_permit(&mut s);
