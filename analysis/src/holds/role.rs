@@ -98,11 +98,12 @@ pub(crate) fn classify(
     all(Role::Resource).filter(|_| is_resource)
 }
 
-/// The wake-up of an attempt, unless it was an interrupt or only passed on.
+/// The wake-up of an attempt, unless it was an interrupt or only passed on. One that came before
+/// the attempt may be left over from any other wait.
 pub(super) fn release_of(attempt: &Attempt) -> Option<Waking> {
-    attempt
-        .waking
+    (attempt.waking)
         .filter(|waking| !waking.interrupt && !waking.passed_on)
+        .filter(|waking| waking.time >= attempt.wait.start)
 }
 
 /// Whether those who wake also wait, if anybody wakes.

@@ -23,6 +23,8 @@ pub(super) struct ThreadState {
     /// What its latest idle wait was for, and what ended it.
     pub purpose: Purpose,
     pub woken_by: Option<Waking>,
+    /// Whether that wait was within a synchronizer.
+    pub in_synchronizer: bool,
     /// When it last came back from a wait.
     pub woke: u64,
     pub job: Option<Job>,
@@ -77,6 +79,7 @@ impl ThreadState {
             waking: None,
             purpose: Purpose::default(),
             woken_by: None,
+            in_synchronizer: false,
             woke: 0,
             job: None,
             handed_out: false,
@@ -211,6 +214,7 @@ impl Tracker {
         if let Some(state) = self.threads.get_mut(id) {
             (state.activity, state.purpose, state.awaited) =
                 (Activity::Idle(waiter, rest), stack.purpose, None);
+            state.in_synchronizer = stack.in_synchronizer;
         }
     }
 

@@ -51,14 +51,17 @@ impl Tracker {
             .threads
             .get(target)
             .and_then(|state| match &state.activity {
-                Activity::Idle(_, rest) => Some((state.purpose, rest.since)),
+                Activity::Idle(_, rest) => Some((state.purpose, state.in_synchronizer, rest.since)),
                 _ => None,
             });
-        let Some(((wanted, since), waker)) = idle.zip(self.threads.get_mut(by.id)) else {
+        let Some(((wanted, is_queued, since), waker)) = idle.zip(self.threads.get_mut(by.id))
+        else {
             return waking;
         };
         let is_same_end = stack.purpose.end.is_some() && stack.purpose.end == wanted.end;
-        if is_same_end || !is_signal && stack.in_synchronizer && !stack.unpark_is_release() {
+        // A synchronizer may also wake a thread that has left its queue, and is parked elsewhere by now.
+        let gives_turn = is_queued && stack.unpark_is_release();
+        if is_same_end || !is_signal && stack.in_synchronizer && !gives_turn {
             let first = waker.woken_by.filter(|first| first.time >= since);
             return Waking {
                 passed_on: true,

@@ -216,6 +216,31 @@ fn a_semaphore_is_a_signal_unless_the_code_that_waits_gives_back() {
 }
 
 #[test]
+fn a_wake_up_that_was_meant_for_another_wait_does_not_make_a_pool_of_naps() {
+    let waits = |waker: &str, is_early: bool| {
+        let mut s = Script::default();
+        let nap = s.lock("A", LockKind::Idle);
+        s.at(0)
+            .park_with("b", nap, "A.nap", 90_000, WaitFlags::NONE);
+        s.at(90_000).woke("b");
+        let wake = |s: &mut Script| s.unpark("b", "a", nap, &format!("A.work;{waker}"));
+        if is_early {
+            wake(s.at(90_010));
+        }
+        (s.at(90_020)).park_with("a", nap, "A.nap", 90_000, WaitFlags::NONE);
+        if !is_early {
+            wake(s.at(90_030));
+        }
+        s.at(90_040).woke("a");
+        s.summary().waits
+    };
+    assert_eq!(waits("AQS.release", true), 0);
+    assert_eq!(waits("AQS.release", false), 0);
+    assert_eq!(waits(&format!("{FUTURE}.set"), true), 0);
+    assert_eq!(waits("A.give", false), 2);
+}
+
+#[test]
 fn idle_workers_turns_at_their_queues_lock_are_no_contention() {
     let (mut s, lock) = reentrant();
     s.at(0).park("a", lock, &format!("{WORKER};{GET_TASK}"));
