@@ -19,6 +19,8 @@ pub struct Accuracy {
     pub seen: f64,
     /// The true waiting in the worst stall of the queue, or 0 without one.
     pub stalled: f64,
+    /// The true waiting whose holder the log cannot tell.
+    pub unplaced: f64,
 }
 
 impl Accuracy {
@@ -64,6 +66,7 @@ impl Accuracy {
             ),
             seen: percent(all, truth.blocked_ns),
             stalled: percent(truth.worst_stall_ns, truth.blocked_ns),
+            unplaced: percent(truth.unplaced_ns, truth.blocked_ns),
         }
     }
 

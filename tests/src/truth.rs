@@ -32,6 +32,9 @@ pub struct Truth {
     pub blocked_ns: u64,
     /// The waiting while the lock was free.
     pub handoff_ns: u64,
+    /// The waiting that the log cannot place. A thread logs a hold only after it has got a pool's
+    /// thing and before it gives it back, so each that is missing from the log has its part of this.
+    pub unplaced_ns: u64,
     /// The most waiting in any one stall: 20 ms or more in which no thread of the queue got the lock.
     pub worst_stall_ns: u64,
     /// The waiting that each site caused.
@@ -68,6 +71,7 @@ impl Truth {
 
         let mut truth = Self {
             handoff_ns,
+            unplaced_ns: unplaced(&steps),
             worst_stall_ns: worst_stall(&holds, &steps),
             ..Self::default()
         };
@@ -117,6 +121,24 @@ fn sweep(holds: &[Hold], steps: &[Entry]) -> (Vec<u64>, u64) {
         }
     }
     (caused, handoff)
+}
+
+/// The pool is taken to have as many things as were ever held at once.
+fn unplaced(steps: &[Entry]) -> u64 {
+    let (mut waiters, mut holders, mut size, mut before) = (0, 0, 1, 0);
+    // The waiting, and the same times the number of holders.
+    let (mut waiting, mut placed) = (0, 0);
+    for &(_, time, step, _) in steps {
+        let more = waiters * time.saturating_sub(before);
+        (waiting, placed, before) = (waiting + more, placed + more * holders, time);
+        match step {
+            Step::Request => waiters += 1,
+            Step::Acquire => (waiters, holders) = (waiters - 1, holders + 1),
+            Step::Release => holders -= 1,
+        }
+        size = holders.max(size);
+    }
+    waiting - placed / size
 }
 
 fn worst_stall(holds: &[Hold], steps: &[Entry]) -> u64 {

@@ -30,6 +30,16 @@ fn readers_share_the_blame_and_other_locks_get_none() {
 }
 
 #[test]
+fn a_pools_thing_that_is_in_no_hold_has_its_part_of_the_waiting() {
+    let truth = Truth::parse(
+        "0 a one 0 0 100
+         0 a two 0 0 60
+         0 b three 20 90 110",
+    );
+    assert_eq!(truth.unplaced_ns, (90 - 60) / 2);
+}
+
+#[test]
 fn a_stall_is_twenty_milliseconds_in_which_only_bargers_get_the_lock() {
     let stall = |queued_until: u64| {
         let log = format!(

@@ -17,11 +17,17 @@ fn assert_pools(pools: &[(&str, f64)], since: u32, scenario: impl Fn(Scenario) -
             .arg("pause", pause);
         let run = scenario(borrow).traced().run();
         let accuracy = Accuracy::of(&run);
-        println!("{pool}, pauses of {pause} ms, {jdk}: {accuracy}");
+        let unplaced = accuracy.unplaced;
+        println!("{pool}, pauses of {pause} ms, {jdk}, {unplaced:.1}% unplaced: {accuracy}");
+        // Where a thread was displaced between the pool and its log, the log itself is less exact.
         assert!(
-            accuracy.is_within(points, 5.0) && (accuracy.seen - 100.0).abs() <= 15.0,
+            accuracy.is_within(points.max(unplaced), 5.0) && accuracy.has_total(),
             "{accuracy}\n{run}"
         );
+        let waiters = run
+            .trace()
+            .report_with("waiter-method", &["--kind", "resource"]);
+        assert_eq!(waiters.blocked_under(&["harness.Turn.hold"]), 0, "{run}");
     });
 }
 

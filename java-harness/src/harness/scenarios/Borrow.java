@@ -10,6 +10,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Random;
+import java.util.concurrent.locks.LockSupport;
 
 /**
  * Threads share a pool, whose things three sites keep for very unequal times. The slowest is the rarest.
@@ -31,6 +32,22 @@ public final class Borrow implements Scenario {
         for (int site = 0; site < 3; site++) {
             visit(site, new Turn("warm-up", false), 0);
         }
+        waitOnce();
+    }
+
+    /** The first wait loads classes, which the log would take for waiting at the pool. */
+    private void waitOnce() throws Exception {
+        LockSupport.parkNanos(1);
+        Object[] things = new Object[Lender.SIZE];
+        for (int index = 0; index < things.length; index++) {
+            things[index] = pool.take();
+        }
+        Thread waiter = Threads.start("warm-up", () -> pool.give(pool.take()));
+        Threads.until(() -> waiter.getState() != Thread.State.RUNNABLE);
+        for (Object thing : things) {
+            pool.give(thing);
+        }
+        waiter.join();
     }
 
     @Override
