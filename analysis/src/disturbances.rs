@@ -80,6 +80,12 @@ impl Disturbances {
         self.losses.get(next).is_some_and(|&(from, _)| from <= end)
     }
 
+    /// Whether the process lost a share of any unsettled time.
+    #[inline]
+    pub fn has_slowdown(&self) -> bool {
+        !self.slowdowns.is_empty()
+    }
+
     pub fn stop(&mut self, from: u64, until: u64) {
         let from = self.stops.last().map_or(from, |last| from.max(last.1));
         self.stops.push((from, until.max(from), 1.0));

@@ -5,10 +5,10 @@ use rustc_hash::FxHashMap;
 use super::Output;
 use super::timeline::Timeline;
 use crate::disturbances::Disturbances;
-use crate::holds::{Calibration, LockHolds, Scratch, Sources};
-use crate::tables::Lock;
+use crate::holds::{Calibration, Hold, LockHolds, Scratch, Sources};
+use crate::tables::{Lock, Thread};
 use crate::wait::{Blame, Outcome, Part};
-use crate::waits::{Finished, Tracker};
+use crate::waits::{Finished, Spells, Tracker, cover};
 
 /// The latest marks stay unsettled, since a thread that just woke may yet block again.
 const GRACE_NS: u64 = 20_000_000;
@@ -51,7 +51,14 @@ impl Settler {
                 tables: &mut tracker.tables,
             };
             let marks = tracker.logs.marks(lock);
-            let mut push = |hold| timeline.push(hold, disturbances);
+            let mut push = |hold: Hold| match hold.blame.holder() {
+                Some(holder) if hold.running && disturbances.has_slowdown() => {
+                    cut_at_rests(hold, holder.thread, &tracker.spells, |piece| {
+                        timeline.push(piece, disturbances)
+                    })
+                }
+                _ => timeline.push(hold, disturbances),
+            };
             let used = holds.extend(
                 lock,
                 marks,
@@ -90,6 +97,19 @@ impl Settler {
         });
         settled_until
     }
+}
+
+/// A holder that sleeps or waits loses nothing to a slow machine, even if no read found it so.
+fn cut_at_rests(hold: Hold, holder: Thread, spells: &Spells, mut each: impl FnMut(Hold)) {
+    let span = (hold.start, hold.end);
+    cover(spells.rests(holder.id, span), span, |start, end, rest| {
+        each(Hold {
+            start,
+            end,
+            running: rest.is_none(),
+            ..hold
+        })
+    });
 }
 
 /// Whether taking a lock back after `notify` or `signal` was contention at all.

@@ -42,8 +42,7 @@ pub(crate) use mark::{Entry, Exit, Mark, Reading, Release, Sighting, Source, Tak
 pub(crate) use owners::Fate;
 pub(crate) use phase::Phase;
 pub(crate) use purpose::{Purpose, Want};
-use spells::Spells;
-pub(crate) use spells::{Spell, State, cover};
+pub(crate) use spells::{Spell, Spells, State, cover};
 use threads::ThreadState;
 pub(crate) use wakings::Waking;
 

@@ -93,6 +93,14 @@ impl Spells {
             .map_or(&[], |(_, spells)| spells)
     }
 
+    /// Its sleeps and waits that overlap the time from `from` to `to`, in order.
+    pub fn rests(&self, thread: u64, (from, to): (u64, u64)) -> impl Iterator<Item = Spell> {
+        let spells = self.of(thread);
+        let later = &spells[spells.partition_point(|spell| spell.end <= from)..];
+        let within = later.iter().take_while(move |spell| spell.start < to);
+        within.filter(|spell| !spell.is_sample()).copied()
+    }
+
     pub fn threads(&self) -> impl Iterator<Item = Thread> {
         self.by_thread.values().map(|&(thread, _)| thread)
     }

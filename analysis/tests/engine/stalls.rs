@@ -397,6 +397,26 @@ fn throttling_and_starvation_take_their_share_of_a_running_holder() {
 }
 
 #[test]
+fn starvation_takes_nothing_from_the_time_in_which_a_holder_sleeps() {
+    let (mut s, lock) = monitor();
+    s.at(0).vm(EventKind::ProcessorUse {
+        until: Script::nanos(1_000_000),
+        used: Nanos(100_000_000),
+        ready: Nanos(900_000_000),
+        throttled: Nanos(0),
+    });
+    s.enter("waiter", lock, "A.get*", None);
+    s.at(100_000).sleep("holder", "A.put*");
+    s.at(900_000).event("holder", EventKind::SleepEnd);
+    s.at(1_000_000).exit("holder", lock, "A.put*");
+    s.entered("waiter", lock);
+    assert_eq!(
+        s.rows("holder-method"),
+        ["A.put = 820000", "[cpu] = 180000"]
+    );
+}
+
+#[test]
 fn a_lock_whose_owner_has_left_it_names_no_innocent() {
     let (mut s, lock) = reentrant();
     s.at(0).park("victim", lock, "A.read");
