@@ -98,11 +98,6 @@ impl PriorWaits {
             },
         };
         let time = context.now();
-        // Unless the thread ends its wait itself, recording that does not tell the observer.
-        if let Some(activity) = (context.recording.registry.threads.virtual_activities).get(thread)
-        {
-            activity.note(time, &kind);
-        }
         context.record(time, thread, kind);
     }
 

@@ -110,18 +110,13 @@ impl Context<'_> {
         matches!(self.local.identity, Identity::Carrier)
     }
 
-    /// Tells the observer of an event, if it is the calling thread's own.
+    /// Tells the observer of an event of the calling thread, or of a virtual one. Another thread may
+    /// record the end of a virtual thread's wait.
     #[inline(always)]
     pub fn note_activity(&self, event: &Event) -> Option<()> {
         let activity = match &self.local.identity {
             Identity::Platform(me) if event.thread == Some(me.id) => &me.activity,
-            Identity::Carrier => self
-                .recording
-                .registry
-                .threads
-                .virtual_activities
-                .get(event.thread?)?,
-            _ => return None,
+            _ => (self.recording.registry.threads.virtual_activities).get(event.thread?)?,
         };
         activity.note(event.time, &event.kind);
         Some(())
