@@ -67,11 +67,11 @@ impl Truth {
         let parse = |line| parse_hold(line).unwrap_or_else(|| panic!("not a hold: {line}"));
         let holds: Vec<Hold> = log.lines().map(parse).collect();
         let steps = steps(&holds);
-        let (caused, handoff_ns) = sweep(&holds, &steps);
+        let (caused, handoff_ns, unplaced_ns) = sweep(&holds, &steps);
 
         let mut truth = Self {
             handoff_ns,
-            unplaced_ns: unplaced(&steps),
+            unplaced_ns,
             worst_stall_ns: worst_stall(&holds, &steps),
             ..Self::default()
         };
@@ -96,11 +96,14 @@ fn steps(holds: &[Hold]) -> Vec<Entry> {
     steps
 }
 
-/// The waiting that each hold caused, and the hand-off time.
-fn sweep(holds: &[Hold], steps: &[Entry]) -> (Vec<u64>, u64) {
+/// The waiting that each hold caused, the hand-off time, and the unplaced time. For that, a pool is
+/// taken to have as many things as were ever held at once.
+fn sweep(holds: &[Hold], steps: &[Entry]) -> (Vec<u64>, u64, u64) {
     let mut caused = vec![0; holds.len()];
     let mut holders: Vec<usize> = Vec::new();
     let (mut handoff, mut waiters, mut before) = (0, 0, 0);
+    // All waiting, the same times the number of holders, and the most holders.
+    let (mut all, mut placed, mut size) = (0, 0, 1);
     for &(_, time, step, index) in steps {
         // From one lock to the next the time steps back, but then nobody waits.
         let waiting = waiters * time.saturating_sub(before);
@@ -110,35 +113,20 @@ fn sweep(holds: &[Hold], steps: &[Entry]) -> (Vec<u64>, u64) {
         for &holder in &holders {
             caused[holder] += waiting / holders.len() as u64;
         }
+        all += waiting;
+        placed += waiting * holders.len() as u64;
         before = time;
         match step {
             Step::Request => waiters += 1,
             Step::Acquire => {
                 waiters -= 1;
                 holders.push(index);
+                size = size.max(holders.len() as u64);
             }
             Step::Release => holders.retain(|&holder| holder != index),
         }
     }
-    (caused, handoff)
-}
-
-/// The pool is taken to have as many things as were ever held at once.
-fn unplaced(steps: &[Entry]) -> u64 {
-    let (mut waiters, mut holders, mut size, mut before) = (0, 0, 1, 0);
-    // The waiting, and the same times the number of holders.
-    let (mut waiting, mut placed) = (0, 0);
-    for &(_, time, step, _) in steps {
-        let more = waiters * time.saturating_sub(before);
-        (waiting, placed, before) = (waiting + more, placed + more * holders, time);
-        match step {
-            Step::Request => waiters += 1,
-            Step::Acquire => (waiters, holders) = (waiters - 1, holders + 1),
-            Step::Release => holders -= 1,
-        }
-        size = holders.max(size);
-    }
-    waiting - placed / size
+    (caused, handoff, all - placed / size)
 }
 
 fn worst_stall(holds: &[Hold], steps: &[Entry]) -> u64 {

@@ -13,8 +13,8 @@ pub(crate) struct Waking {
     pub time: u64,
     pub stack: Option<Stack>,
     pub interrupt: bool,
-    /// Whether another waiter passed it on, as at a latch. `by` is then who woke that one, or
-    /// else has no `stack`.
+    /// Whether another waiter passed it on, as at a latch, or it was meant for an earlier wait.
+    /// `by` is then who woke the waker, or else has no `stack`.
     pub passed_on: bool,
     /// What `by` was working on.
     pub job: Option<Job>,

@@ -1,7 +1,7 @@
 //! Idle waiting, and taking the lock back after it.
 
 use evtrace_analysis::Filter;
-use evtrace_format::{EventKind, LockKind, WaitFlags};
+use evtrace_format::{LockKind, WaitFlags};
 
 use crate::script::{Script, monitor, reentrant};
 
@@ -58,10 +58,6 @@ fn a_prompt_release_after_notify_is_no_contention() {
 #[test]
 fn a_signalled_thread_that_loses_the_lock_waits_once() {
     let (mut s, lock) = reentrant();
-    let (target, stack) = (
-        s.thread("consumer"),
-        s.stack("Q.put;AQS$ConditionObject.signal"),
-    );
     s.at(0).park_with(
         "consumer",
         lock,
@@ -69,14 +65,7 @@ fn a_signalled_thread_that_loses_the_lock_waits_once() {
         0,
         WaitFlags::CONDITION,
     );
-    s.at(1000).event(
-        "producer",
-        EventKind::ConditionSignal {
-            lock,
-            target,
-            stack,
-        },
-    );
+    s.at(1000).signal("producer", "consumer", lock, "Q.put");
     s.at(1500).unlock("producer", "consumer", lock, "Q.put");
     s.at(1520).woke("consumer");
     s.at(1530)

@@ -211,6 +211,19 @@ impl Script {
         );
     }
 
+    pub fn signal(&mut self, thread: &str, target: &str, lock: LockId, stack: &str) {
+        let stack = self.stack(&format!("{stack};AQS$ConditionObject.signal"));
+        let target = self.thread(target);
+        self.event(
+            thread,
+            EventKind::ConditionSignal {
+                lock,
+                target,
+                stack,
+            },
+        );
+    }
+
     pub fn sleep(&mut self, thread: &str, stack: &str) {
         let stack = self.stack(&format!("{stack};java.lang.Thread.sleep"));
         self.event(

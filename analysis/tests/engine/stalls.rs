@@ -132,7 +132,6 @@ fn a_pool_holders_sample_does_not_claim_all_of_a_long_gap() {
 #[test]
 fn a_thread_that_is_slow_to_run_after_its_signal_does_not_have_the_pools_thing_yet() {
     const QUEUE: &str = "java.util.concurrent.ArrayBlockingQueue";
-    const CONDITION: &str = "java.util.concurrent.locks.AbstractQueuedSynchronizer$ConditionObject";
     let conditions = [
         (format!("{QUEUE}.take"), format!("{QUEUE}.offer")),
         ("A.borrow".to_owned(), "A.release".to_owned()),
@@ -142,22 +141,13 @@ fn a_thread_that_is_slow_to_run_after_its_signal_does_not_have_the_pools_thing_y
         let (mut s, lock) = calls.map_or_else(monitor, |_| reentrant());
         let ask = |s: &mut Script, thread: &str| match calls {
             Some((take, _)) => {
-                let stack = format!("A.{thread}@1;{take};{CONDITION}.await");
+                let stack = format!("A.{thread}@1;{take};AQS$ConditionObject.await");
                 s.park_with(thread, lock, &stack, 0, WaitFlags::CONDITION);
             }
             None => s.wait(thread, lock, &format!("A.{thread}@1;A.borrow")),
         };
         let give = |s: &mut Script, thread: &str, target: &str| match calls {
-            Some((_, give)) => {
-                let stack = s.stack(&format!("A.{thread}@9;{give};{CONDITION}.signal"));
-                let target = s.thread(target);
-                let signal = EventKind::ConditionSignal {
-                    lock,
-                    target,
-                    stack,
-                };
-                s.event(thread, signal);
-            }
+            Some((_, give)) => s.signal(thread, target, lock, &format!("A.{thread}@9;{give}")),
             None => s.notify(thread, lock, &format!("A.{thread}@9;A.release")),
         };
         let resume = |s: &mut Script, thread: &str| match calls {

@@ -16,7 +16,8 @@ fn assert_pools(pools: &[(&str, f64)], since: u32, scenario: impl Fn(Scenario) -
             .arg("pool", pool)
             .arg("pause", pause);
         let run = scenario(borrow).traced().run();
-        let accuracy = Accuracy::of(&run);
+        let report = run.trace().report("waiter-method,holder-method,kind");
+        let accuracy = Accuracy::compare(&run.truth(), &report);
         let unplaced = accuracy.unplaced;
         println!("{pool}, pauses of {pause} ms, {jdk}, {unplaced:.1}% unplaced: {accuracy}");
         // Where a thread was displaced between the pool and its log, the log itself is less exact.
@@ -24,10 +25,8 @@ fn assert_pools(pools: &[(&str, f64)], since: u32, scenario: impl Fn(Scenario) -
             accuracy.is_within(points.max(unplaced), 5.0) && accuracy.has_total(),
             "{accuracy}\n{run}"
         );
-        let waiters = run
-            .trace()
-            .report_with("waiter-method", &["--kind", "resource"]);
-        assert_eq!(waiters.blocked_under(&["harness.Turn.hold"]), 0, "{run}");
+        let naps = report.rows_under(&["harness.Turn.hold"]);
+        assert!(naps.iter().all(|row| row.key[2] != "resource"), "{run}");
     });
 }
 
