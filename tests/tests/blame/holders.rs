@@ -89,7 +89,7 @@ fn readers_that_pass_a_wake_up_on_are_charged_no_more_than_their_holds() {
         // the log takes this time for hand-off.
         let at_most = truth.by_site[READER] + truth.handoff_ns;
         assert!(charged(READER) <= at_most, "{at_most} ns: {report:#?}");
-        assert_share(charged(WRITER), truth.by_site[WRITER], 85, &report);
+        assert_share(charged(WRITER), truth.by_site[WRITER], 95, &report);
     }
 }
 
