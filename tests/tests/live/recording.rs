@@ -5,7 +5,9 @@ use std::{fs, thread};
 use evtrace_tests::{Jdk, Usage, agent_library, jdk, matrix, run_to_end, until};
 use rustix::process::Signal;
 
-use crate::service::{Background, Service, assert_refused, names, on_request, scripted_waits};
+use crate::service::{
+    Background, Service, assert_refused, names, on_request, scripted_waits, scripted_waits_at,
+};
 
 #[test]
 fn each_recording_holds_exactly_its_own_waits() {
@@ -21,12 +23,7 @@ fn each_recording_holds_exactly_its_own_waits() {
             service.evtrace("stop").success();
             let trace = service.trace(&format!("{waits}.bin"));
             assert_eq!(scripted_waits(&trace), waits, "{jdk}");
-            let waiters = trace.report("waiter-method");
-            assert_eq!(
-                waiters.row(&["harness.sites.LockSites.second"]).waits,
-                waits,
-                "{jdk}"
-            );
+            assert_eq!(scripted_waits_at(&trace, "LockSites"), waits, "{jdk}");
             trace.command("verify", &[]).success();
         }
         service.finish_undisturbed();

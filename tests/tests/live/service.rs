@@ -9,8 +9,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 use tempfile::{NamedTempFile, TempDir};
 
-/// The sites of [`Service::contend`].
-const HOLDER: &str = "harness.sites.BlockSites.first";
+/// Where [`Service::contend`] waits.
 pub const WAITER: &str = "harness.sites.BlockSites.second";
 
 /// A JVM that contends on request.
@@ -113,21 +112,28 @@ impl Service {
     }
 }
 
-/// The waits at [`WAITER`] in a complete trace, which must blame no method but [`HOLDER`] for them.
-/// On a busy machine the hold can be over before the waiter runs again, so some may be all hand-off.
+/// The waits at [`WAITER`].
 #[track_caller]
 pub fn scripted_waits(trace: &Trace) -> u64 {
+    scripted_waits_at(trace, "BlockSites")
+}
+
+/// The waits at the second of the `sites` in a complete trace, which must blame no method but the first.
+/// On a busy machine the hold can be over before the waiter runs again, so some may be all hand-off.
+#[track_caller]
+pub fn scripted_waits_at(trace: &Trace, sites: &str) -> u64 {
+    let [holder, waiter] = ["first", "second"].map(|site| format!("harness.sites.{sites}.{site}"));
     let report = trace.report("waiter-method,holder-method");
     assert!(report.complete, "{report:#?}");
-    for row in report.rows_under(&[WAITER]) {
+    for row in report.rows_under(&[&waiter]) {
         assert!(
-            row.key[1] == HOLDER || row.key[1].starts_with('['),
+            row.key[1] == holder || row.key[1].starts_with('['),
             "{report:#?}"
         );
     }
     let by_waiter = trace.report("waiter-method");
     by_waiter
-        .rows_under(&[WAITER])
+        .rows_under(&[&waiter])
         .iter()
         .map(|row| row.waits)
         .sum()

@@ -14,6 +14,7 @@ use jni_bridge::{Global, Jni, Weak};
 
 pub use activity::{Activity, Phase};
 
+use crate::clock;
 use crate::jvm::JavaThread;
 use crate::sync::Map;
 
@@ -32,6 +33,10 @@ pub struct PlatformThread {
 }
 
 impl PlatformThread {
+    pub fn processor_time(&self) -> Option<u64> {
+        clock::thread_time(self.facts.as_ref()?.os_id)
+    }
+
     pub fn thread(&self) -> JavaThread<'_> {
         // SAFETY: it was one when the reference was made.
         unsafe { JavaThread::new(self.object.get()) }

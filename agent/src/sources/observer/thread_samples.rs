@@ -66,10 +66,6 @@ pub struct ThreadSampler<'a> {
     next_sweep: Nanos,
 }
 
-fn used_by(thread: Option<&PlatformThread>) -> Option<u64> {
-    clock::thread_time(thread?.facts.as_ref()?.os_id)
-}
-
 /// Whether the kernel has the thread on a processor, or in line for one.
 fn is_runnable(os_id: i32) -> Option<bool> {
     let stat = std::fs::read(format!("/proc/self/task/{os_id}/stat")).ok()?;
@@ -228,7 +224,10 @@ impl<'a> ThreadSampler<'a> {
                         .stack
                         .as_ref()
                         .is_none_or(|stack| catalog.is_current(stack.id.get()));
-                    if is_usable && seen.used.is_some() && used_by(platform) == seen.used {
+                    if is_usable
+                        && seen.used.is_some()
+                        && platform.and_then(PlatformThread::processor_time) == seen.used
+                    {
                         seen.back_off(now, count);
                         if wants_all || age(seen.time) > REPEAT_INTERVAL {
                             seen.time = now;
@@ -323,7 +322,7 @@ fn take(jni: Jni<'_>, recording: &Recording, due: &[Due<'_>]) -> Vec<Seen> {
     let before = |due: &Due<'_>| Seen {
         time,
         stack: None,
-        used: used_by(due.platform),
+        used: due.platform.and_then(PlatformThread::processor_time),
         running: is_running(jni, recording, due) == Some(true),
         same_since: time,
         next_look: time,

@@ -2,7 +2,6 @@
 //! and then of a `java.util.concurrent` lock that does not change hands, since that may be a leak.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 
 use evtrace_format::{Event, EventKind, LockKind, Nanos, SampleSource};
 use jni_bridge::Jni;
@@ -45,11 +44,17 @@ impl Sampler<'_> {
         events: &mut Vec<Event>,
     ) -> Option<()> {
         let (watched, reader) = (&self.watched[index], &mut self.reader);
-        let held = reader.read(jni, context, watched, &mut self.walker.budget)?;
+        let look = watched.look(context);
+        let held = reader
+            .read(jni, context, watched, &mut self.walker.budget)
+            .filter(|_| watched.is_as_at(&look))?;
         let owner = reader.describe(self.recording, &held);
         let has_ended = matches!(held, Held::Ended(_));
         let stack = (!has_ended)
-            .then(|| self.walker.walk(jni, context, reader, watched, &held))
+            .then(|| {
+                self.walker
+                    .walk(jni, context, reader, watched, &held, &look)
+            })
             .flatten();
         let source = match source {
             SampleSource::Walk if stack.is_none() => SampleSource::Read,
@@ -59,13 +64,9 @@ impl Sampler<'_> {
             events.extend(site_of(jni, context, &mut self.sites, stack.as_deref()));
         }
         let stack = stack.map(|stack| stack.id);
-        events.push(holder_sample(
-            context.now(),
-            &watched.lock,
-            owner,
-            stack,
-            source,
-        ));
+        // The walk may have failed because the owner has let go since the read.
+        let time = stack.map_or(look.time, |_| context.now());
+        events.push(holder_sample(time, &watched.lock, owner, stack, source));
         events.extend(exit_of(context, &held));
         if matches!(held, Held::Unnamed) && watched.lock.kind == LockKind::ReadWrite {
             self.describe_readers(jni, context, index, events);
@@ -80,14 +81,14 @@ impl Sampler<'_> {
         index: usize,
         events: &mut Vec<Event>,
     ) -> Option<()> {
-        let (registry, lock) = (&self.recording.registry, self.watched[index].lock.clone());
-        let handovers = lock.handovers.load(Relaxed);
+        let (registry, watched) = (&self.recording.registry, &self.watched[index]);
+        let (lock, look) = (&watched.lock, watched.look(context));
         let readers = self.walker.budget.spend(|| {
-            let readers = readers::find(jni, context, &self.inspector, &lock)?;
+            let readers = readers::find(jni, context, &self.inspector, lock)?;
             Some(with_stacks(jni, registry, readers))
         })?;
         // A reader that has let go meanwhile may have been walked elsewhere.
-        (lock.handovers.load(Relaxed) == handovers).then_some(())?;
+        watched.is_as_at(&look).then_some(())?;
         for (held, stack) in readers {
             events.extend(site_of(jni, context, &mut self.sites, stack.as_deref()));
             let stack = stack.map(|stack| stack.id);

@@ -4,6 +4,7 @@
 //! holders. Their stacks come from [`signals`] while they run, and from [`walks`] otherwise.
 
 mod long_holds;
+mod look;
 mod owner;
 mod readers;
 pub mod signals;
@@ -26,7 +27,8 @@ use crate::jvm::Inspector;
 use crate::registry::locks::Lock;
 use crate::sources::background::Order;
 use crate::sources::release_sites::SiteReader;
-use owner::{Held, Look, Reader};
+use look::Look;
+use owner::{Held, Reader};
 use signals::{Coverage, Signals};
 use walks::Walker;
 
@@ -199,12 +201,13 @@ impl Sampler<'_> {
     fn sample(&mut self, jni: Jni<'_>, context: &mut Context<'_>, index: usize) -> Option<()> {
         let watched = &mut self.watched[index];
         self.walker.budget.begin_sample();
-        let time = context.now();
-        let look = Look::begin(self.recording, watched, time, &self.walker.budget)?;
+        let look = watched.look(context);
+        let time = look.time;
+        owner::is_wanted(self.recording, watched, time, &self.walker.budget).then_some(())?;
         let held = self
             .reader
             .read(jni, context, watched, &mut self.walker.budget)
-            .filter(|_| look.is_placed(watched));
+            .filter(|_| watched.is_as_at(&look));
         watched.note(held.as_ref().and_then(Held::id), time);
         let held = held?;
         // Most likely we took that processor ourselves, and the spinner would have the monitor by
@@ -241,8 +244,7 @@ impl Sampler<'_> {
         if self.walker.is_due(watched, coverage, time) {
             let stack = self
                 .walker
-                .walk(jni, context, &mut self.reader, watched, &held)
-                .filter(|_| look.is_placed(watched))?;
+                .walk(jni, context, &mut self.reader, watched, &held, &look)?;
             let time = context.now();
             context.record_event(holder_sample(
                 time,
@@ -327,6 +329,14 @@ impl Watched {
             };
         }
         self.names_owner |= owner.is_some();
+    }
+
+    fn look(&self, context: &mut Context<'_>) -> Look {
+        Look::begin(&self.lock.handovers, || context.now())
+    }
+
+    fn is_as_at(&self, look: &Look) -> bool {
+        look.is_placed(&self.lock.handovers, clock::now())
     }
 
     fn is_monitor(&self) -> bool {

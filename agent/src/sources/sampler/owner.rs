@@ -88,36 +88,19 @@ impl Held {
     }
 }
 
-/// One sample of one lock, from the read of its owner to the walk of that thread's stack.
-pub struct Look {
-    /// The lock's count at the beginning, if only JVMTI can name the owner.
-    handovers: Option<u32>,
-}
-
-impl Look {
-    /// None if the sample is not worth its cost. Asking JVMTI takes a safepoint, so the few that the
-    /// budget allows go first to holds that have outlasted a tick and whose owner is not known yet.
-    pub fn begin(
-        recording: &Recording,
-        watched: &mut Watched,
-        now: Nanos,
-        budget: &Budget,
-    ) -> Option<Self> {
-        if !watched.is_monitor() || recording.vm.monitors.is_some() {
-            return Some(Self { handovers: None });
-        }
-        watched.note(None, now);
-        let is_wanted = watched.hold.since < now && watched.hold.owner.is_none();
-        (is_wanted || budget.is_ample()).then(|| Self {
-            handovers: Some(watched.lock.handovers.load(Relaxed)),
-        })
+/// Whether a read is worth its cost. Asking JVMTI takes a safepoint, so the few that the budget
+/// allows go first to holds that have outlasted a tick and whose owner is not known yet.
+pub fn is_wanted(
+    recording: &Recording,
+    watched: &mut Watched,
+    now: Nanos,
+    budget: &Budget,
+) -> bool {
+    if !watched.is_monitor() || recording.vm.monitors.is_some() {
+        return true;
     }
-
-    /// JVMTI answers for some moment within the call, which must all be of one hold.
-    pub fn is_placed(&self, watched: &Watched) -> bool {
-        self.handovers
-            .is_none_or(|then| then == watched.lock.handovers.load(Relaxed))
-    }
+    watched.note(None, now);
+    watched.hold.since < now && watched.hold.owner.is_none() || budget.is_ample()
 }
 
 #[derive(Default)]

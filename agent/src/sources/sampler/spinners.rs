@@ -6,7 +6,6 @@ use evtrace_format::{EventKind, Nanos};
 use evtrace_hotspot::MonitorAddress;
 
 use super::Watched;
-use crate::clock;
 use crate::context::{Context, Recording};
 use crate::registry::locks::Lock;
 use crate::registry::threads::{Phase, PlatformThread};
@@ -36,10 +35,9 @@ pub fn sample(context: &mut Context<'_>, watched: &[Watched], tick: u64, interva
 
 /// Whether a thread that spins for `lock` has lost its processor.
 pub fn is_one_displaced(recording: &Recording, lock: &Lock, tick: u64) -> bool {
-    let stands_still = |os_id| clock::thread_time(os_id) == clock::thread_time(os_id);
     candidates(recording, tick).0.iter().any(|thread| {
         spins_for(recording, thread).is_some_and(|monitor| lock.had_monitor(monitor))
-            && (thread.facts.as_ref()).is_some_and(|facts| stands_still(facts.os_id))
+            && thread.processor_time() == thread.processor_time()
     })
 }
 

@@ -8,6 +8,7 @@ use evtrace_format::{Nanos, ThreadId};
 use jni_bridge::Jni;
 
 use super::Watched;
+use super::look::Look;
 use super::owner::{Held, Reader};
 use super::signals::Coverage;
 use crate::clock;
@@ -138,7 +139,7 @@ impl Walker {
         is_due
     }
 
-    /// The holder's stack, if it still held the lock when that was taken.
+    /// The holder's stack, if it held the lock when that was taken.
     pub fn walk(
         &mut self,
         jni: Jni<'_>,
@@ -146,6 +147,7 @@ impl Walker {
         reader: &mut Reader,
         watched: &Watched,
         held: &Held,
+        look: &Look,
     ) -> Option<Arc<Stack>> {
         let (recording, id) = (context.recording, held.id()?);
         if matches!(held, Held::Other(_))
@@ -166,7 +168,8 @@ impl Walker {
                 .read(jni, context, watched, &mut self.budget)
                 .and_then(|held| held.id())
                 == Some(id);
-        (still_holds && (!watched.is_monitor() || stack.may_hold_monitor())).then_some(stack)
+        let may_hold = !watched.is_monitor() || stack.may_hold_monitor();
+        (still_holds && may_hold && watched.is_as_at(look)).then_some(stack)
     }
 
     /// Announces a virtual thread that is known only by the id in a monitor.
