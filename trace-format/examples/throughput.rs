@@ -77,7 +77,10 @@ impl FairLock {
             let (lock, next) = (LockId::new(0x7A3C_0001), id(turn + 1));
             let stack = |site: u32| StackId::new(site + (turn % THREADS) as u32 % 3);
             let kinds = [
-                EventKind::ParkEnd { interrupted: false },
+                EventKind::ParkEnd {
+                    interrupted: false,
+                    owned: false,
+                },
                 EventKind::Unpark {
                     target: next.expect("ids start at 1"),
                     lock,

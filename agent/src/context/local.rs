@@ -53,4 +53,5 @@ pub struct Parking {
     pub last: LastPark,
     /// The lock that a platform thread is parked on.
     pub lock: Option<Arc<Lock>>,
+    pub is_timed: bool,
 }

@@ -82,7 +82,10 @@ impl PriorWaits {
         let kind = match wait {
             Wait::Park(lock) => {
                 lock.inspect(|lock| lock.end_wait());
-                EventKind::ParkEnd { interrupted: false }
+                EventKind::ParkEnd {
+                    interrupted: false,
+                    owned: false,
+                }
             }
             Wait::Initialization(lock) => {
                 lock.end_wait();

@@ -150,7 +150,7 @@ impl EventLog {
                     .begin(now, deadline, flags.has(WaitFlags::ONGOING));
                 (Fact::Event(kind), waiting(timeout))
             }
-            EventKind::ParkEnd { interrupted } => return self.end_park(thread, interrupted),
+            EventKind::ParkEnd { interrupted, .. } => return self.end_park(thread, interrupted),
             EventKind::MonitorEnter {
                 lock, stack, owner, ..
             } => {

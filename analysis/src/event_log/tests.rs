@@ -6,7 +6,10 @@ use super::*;
 
 const MS: u64 = 1_000_000;
 const LOCK: LockId = LockId::new(7).unwrap();
-const WOKE: EventKind = EventKind::ParkEnd { interrupted: false };
+const WOKE: EventKind = EventKind::ParkEnd {
+    interrupted: false,
+    owned: false,
+};
 const WAIT: EventKind = EventKind::MonitorWait {
     lock: LOCK,
     stack: None,
@@ -111,7 +114,10 @@ fn a_park_ends_for_the_reason_that_came_first() {
     use ParkReason::*;
     let (plain, timed) = (park(0, WaitFlags::NONE), park(20 * MS, WaitFlags::NONE));
     let interrupt = EventKind::ThreadInterrupt { target: id(1) };
-    let interrupted = EventKind::ParkEnd { interrupted: true };
+    let interrupted = EventKind::ParkEnd {
+        interrupted: true,
+        owned: false,
+    };
     let cases: [(&[Step], _, _); 13] = [
         (
             &[

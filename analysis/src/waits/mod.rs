@@ -135,7 +135,9 @@ impl Tracker {
                 };
                 self.park(park);
             }
-            EventKind::ParkEnd { interrupted } => self.park_end(id.get(), interrupted),
+            EventKind::ParkEnd { interrupted, owned } => {
+                self.park_end(id.get(), interrupted, owned)
+            }
             EventKind::Unpark {
                 target,
                 lock,

@@ -100,7 +100,7 @@ impl Tracker {
     }
 
     #[inline]
-    pub(super) fn park_end(&mut self, thread: u64, interrupted: bool) {
+    pub(super) fn park_end(&mut self, thread: u64, interrupted: bool, owned: bool) {
         let waking = self.take_waking(thread);
         let now = self.now;
         let outcome = |rest: Rest| match waking {
@@ -109,11 +109,16 @@ impl Tracker {
             None if rest.deadline.is_some_and(|deadline| deadline <= now) => Outcome::GaveUp,
             _ => Outcome::Acquired,
         };
+        // One that gives up wakes the next in line, which may then give up too without another park.
+        let is_in_vain = |deadline| deadline <= now || !waking.is_some_and(|it| it.is_release);
         match self.activity(thread) {
             // `await` returns only with the lock, however its park ended.
             Activity::Blocked(ticket, _) if self.logs.waiter(ticket).reentry => {
                 self.resume_attempt(thread);
                 self.wake(thread, ticket, Outcome::Acquired, waking);
+            }
+            Activity::Blocked(ticket, rest) if owned && rest.deadline.is_some_and(is_in_vain) => {
+                self.wake(thread, ticket, Outcome::GaveUp, waking)
             }
             Activity::Blocked(ticket, rest) => self.wake(thread, ticket, outcome(rest), waking),
             Activity::Idle(waiter, rest) => {

@@ -13,6 +13,7 @@ pub(crate) struct Waking {
     pub time: u64,
     pub stack: Option<Stack>,
     pub interrupt: bool,
+    pub is_release: bool,
     /// Whether another waiter passed it on, as at a latch, or it was meant for an earlier wait.
     /// `by` is then who woke the waker, or else has no `stack`.
     pub passed_on: bool,
@@ -44,6 +45,7 @@ impl Tracker {
             time: self.now,
             stack: stack.caller,
             interrupt: false,
+            is_release: stack.unpark_is_release(),
             passed_on: false,
             job: None,
         };
@@ -114,6 +116,7 @@ impl Tracker {
             time: self.now,
             stack: None,
             interrupt: true,
+            is_release: false,
             passed_on: false,
             job: None,
         };

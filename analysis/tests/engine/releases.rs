@@ -153,6 +153,26 @@ fn a_wait_that_times_out_goes_to_the_release_after_it() {
 }
 
 #[test]
+fn a_waiter_that_is_woken_by_one_that_gives_up_does_not_get_an_owned_lock() {
+    let (mut s, lock) = reentrant();
+    let (asking, flags) = ("A.tryGet;AQS.tryAcquireNanos", WaitFlags::NONE);
+    let in_vain = EventKind::ParkEnd {
+        interrupted: false,
+        owned: true,
+    };
+    s.at(0).park("patient", lock, "A.get");
+    s.at(100).park_with("first", lock, asking, 500, flags);
+    s.at(130).park_with("next", lock, asking, 500, flags);
+    s.at(610).event("first", in_vain);
+    s.at(615)
+        .unpark("first", "next", lock, &format!("{asking};AQS.cleanQueue"));
+    s.at(625).event("next", in_vain);
+    s.at(1000).unlock("holder", "patient", lock, "A.put");
+    s.at(1001).woke("patient");
+    assert_eq!(s.rows("holder-method"), ["A.put = 2005", "[hand-off] = 1"]);
+}
+
+#[test]
 fn the_methods_of_a_users_own_lock_are_not_the_locking_frame() {
     let mut s = Script::default();
     let lock = s.lock("a.Mutex$Sync", LockKind::Synchronizer);

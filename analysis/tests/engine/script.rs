@@ -302,7 +302,13 @@ impl Script {
     }
 
     pub fn woke(&mut self, thread: &str) {
-        self.event(thread, EventKind::ParkEnd { interrupted: false });
+        self.event(
+            thread,
+            EventKind::ParkEnd {
+                interrupted: false,
+                owned: false,
+            },
+        );
     }
 
     pub fn unpark(&mut self, thread: &str, target: &str, lock: LockId, stack: &str) {

@@ -174,6 +174,22 @@ fn timed_and_interrupted_attempts_end_their_wait() {
 }
 
 #[test]
+fn a_lock_that_threads_poll_is_blamed_on_its_one_hold() {
+    for jdk in matrix(8) {
+        let scenario = Scenario::new(jdk, "PolledLock").arg("virtual", jdk.version >= 21);
+        let run = scenario.traced().run();
+        let report = run
+            .trace()
+            .report_with("holder-thread,holder-method", &["--kind", "reentrant-lock"]);
+        let named = |name: &str| report.rows_under(&[name]).into_iter();
+        let held_ns: u64 = named("main").map(|row| row.blocked_ns).sum();
+        let keep = report.row(&["main", "harness.scenarios.PolledLock.keep"]);
+        assert!(keep.blocked_ns > held_ns / 10 * 9, "{report:#?}\n{run}");
+        assert_eq!(named("poller").count(), 0, "{report:#?}\n{run}");
+    }
+}
+
+#[test]
 fn a_deadlock_is_found_across_monitors_and_locks() {
     for jdk in matrix(8) {
         for locks in ["monitors", "reentrant", "mixed"] {

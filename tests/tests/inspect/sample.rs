@@ -158,7 +158,13 @@ pub fn bytes() -> Vec<u8> {
                 stack: clear,
             },
         ),
-        (Some(waiter), EventKind::ParkEnd { interrupted: false }),
+        (
+            Some(waiter),
+            EventKind::ParkEnd {
+                interrupted: false,
+                owned: false,
+            },
+        ),
         (None, EventKind::VmEnd),
     ];
     for (millis, (thread, kind)) in (1..).zip(events) {

@@ -49,8 +49,9 @@ pub enum EventKind {
         timeout: u64,
         flags: WaitFlags,
     },
-    /// The park returned. `interrupted` is never set on JDK 8 and 11.
-    ParkEnd { interrupted: bool },
+    /// The park returned. `interrupted` is never set on JDK 8 and 11. `owned` says that a thread had
+    /// the lock to itself at that moment, which is looked into if the park may have timed out.
+    ParkEnd { interrupted: bool, owned: bool },
     /// The thread is about to unpark `target`, whose blocker is `lock` (for a condition, its lock).
     Unpark {
         target: ThreadId,

@@ -84,7 +84,7 @@ event_records! {
     5 SleepBegin { stack, timeout }
     6 SleepEnd {}
     7 ParkBegin { lock, stack, owner, timeout, flags }
-    8 ParkEnd { interrupted }
+    8 ParkEnd { interrupted + owned }
     9 Unpark { target, lock, stack }
     10 ConditionSignal { lock, target, stack }
     11 MonitorEnter { lock, stack, owner, flags }

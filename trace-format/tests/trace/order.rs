@@ -4,7 +4,10 @@ use evtrace_format::*;
 
 use crate::samples::*;
 
-const WOKE: EventKind = EventKind::ParkEnd { interrupted: false };
+const WOKE: EventKind = EventKind::ParkEnd {
+    interrupted: false,
+    owned: false,
+};
 
 fn unpark(target: u64) -> EventKind {
     EventKind::Unpark {

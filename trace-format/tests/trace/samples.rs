@@ -109,7 +109,10 @@ pub fn every_kind([a, b, c, d]: [u64; 4]) -> Vec<EventKind> {
             timeout: d,
             flags,
         },
-        ParkEnd { interrupted: yes },
+        ParkEnd {
+            interrupted: yes,
+            owned: yes,
+        },
         Unpark {
             target,
             lock: some_lock,

@@ -36,7 +36,7 @@ pub struct Lock {
     /// The fields of a `java.util.concurrent` lock.
     pub queue: Option<&'static Queue>,
     waiters: AtomicU32,
-    /// How many waits have ended. While this stands still, one hold goes on.
+    /// How many waiters may have got through. While this stands still, one hold goes on.
     pub handovers: AtomicU32,
     /// Whether the sampler has the lock on its list.
     pub is_watched: AtomicBool,
@@ -116,14 +116,20 @@ impl Lock {
         }
     }
 
-    /// A virtual thread's wait may have begun before the recording, so the count stops at 0.
     #[inline]
     pub fn end_wait(&self) {
+        self.end_wait_in_vain();
+        self.handovers
+            .store(self.handovers.load(Relaxed).wrapping_add(1), Relaxed);
+    }
+
+    /// Ends the wait of a thread that finds the lock still owned.
+    #[inline]
+    pub fn end_wait_in_vain(&self) {
+        // A virtual thread's wait may have begun before the recording, so the count stops at 0.
         let _ = self
             .waiters
             .fetch_update(SeqCst, SeqCst, |waiters| waiters.checked_sub(1));
-        self.handovers
-            .store(self.handovers.load(Relaxed).wrapping_add(1), Relaxed);
     }
 
     pub fn has_waiters(&self) -> bool {

@@ -105,6 +105,7 @@ fn park_begin(
             flags = flags.with(WaitFlags::AGAIN, is_again);
             lock.begin_wait(&context.recording.registry.locks);
             context.local.parking.lock = (!actor.is_virtual).then_some(lock);
+            context.local.parking.is_timed = timeout.time != 0;
         }
         Some((Blocker::Condition(_), _)) => flags = flags.with(WaitFlags::CONDITION, true),
         Some((Blocker::Idle(_), _)) | None => {}
@@ -126,11 +127,25 @@ fn park_begin(
     Some(())
 }
 
+/// Records the end of a park, and of the wait for `lock`. If that `may_time_out`, a look at the lock
+/// keeps threads that poll it from seeming to get it.
 #[inline]
-fn park_end(context: &mut Context<'_>, jni: Jni<'_>, actor: Actor<'_>) {
-    let time = context.now();
-    let interrupted = context.recording.vm.java.is_interrupted(jni, actor.thread);
-    context.record(time, actor.id, EventKind::ParkEnd { interrupted });
+fn park_end(
+    context: &mut Context<'_>,
+    jni: Jni<'_>,
+    actor: Actor<'_>,
+    lock: Option<&Lock>,
+    may_time_out: bool,
+) {
+    let (time, java) = (context.now(), context.recording.vm.java);
+    let interrupted = java.is_interrupted(jni, actor.thread);
+    let owned = may_time_out && lock.is_some_and(|lock| lock.owner(jni, java).is_some());
+    context.record(time, actor.id, EventKind::ParkEnd { interrupted, owned });
+    match lock {
+        Some(lock) if owned => lock.end_wait_in_vain(),
+        Some(lock) => lock.end_wait(),
+        None => {}
+    }
 }
 
 /// Before `Unsafe.park`. Returns the recording's serial if the park was recorded.
@@ -153,13 +168,11 @@ pub fn after_park(jni: Jni<'_>, serial: u64) {
         let actor = context
             .actor(jni, None)
             .filter(|_| context.recording.serial() == serial)?;
-        park_end(context, jni, actor);
-        context
-            .local
-            .parking
-            .lock
-            .take()
-            .inspect(|lock| lock.end_wait());
+        let (lock, is_timed) = (
+            context.local.parking.lock.take(),
+            context.local.parking.is_timed,
+        );
+        park_end(context, jni, actor, lock.as_deref(), is_timed);
         Some(())
     });
 }
@@ -186,11 +199,13 @@ pub fn after_virtual_park(jni: Jni<'_>) {
         let blocker = blocker_of(context, jni, thread).map(|(blocker, _)| blocker);
         cares_for(context, blocker.as_ref(), true).then_some(())?;
         let actor = context.actor(jni, Some(thread))?;
-        park_end(context, jni, actor);
-        match blocker {
-            Some(Blocker::Lock(lock)) => lock.end_wait(),
-            Some(_) => context.note_handoff(actor),
-            None => {}
+        let lock = match &blocker {
+            Some(Blocker::Lock(lock)) => Some(&**lock),
+            _ => None,
+        };
+        park_end(context, jni, actor, lock, true);
+        if blocker.is_some() && lock.is_none() {
+            context.note_handoff(actor);
         }
         Some(())
     });

@@ -22,7 +22,10 @@ const fn park(flags: WaitFlags) -> EventKind {
 
 const BEGIN: EventKind = park(WaitFlags::NONE);
 const ONGOING: EventKind = park(WaitFlags::ONGOING);
-const END: EventKind = EventKind::ParkEnd { interrupted: false };
+const END: EventKind = EventKind::ParkEnd {
+    interrupted: false,
+    owned: false,
+};
 
 fn enter(flags: WaitFlags) -> EventKind {
     EventKind::MonitorEnter {
