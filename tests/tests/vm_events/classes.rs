@@ -61,7 +61,7 @@ fn each_class_is_loaded_and_unloaded_once_with_its_loader() {
 fn classes_from_before_an_attach_are_unloaded_by_name() {
     for jdk in matrix(8) {
         let mut jvm = Scenario::new(jdk, "Unloading").gated().start();
-        record_run(&mut jvm);
+        record_run(&mut jvm, &[]);
         let run = jvm.finish();
         let dump = run.trace().dump();
         assert_eq!(

@@ -23,17 +23,17 @@ fn number(line: &Value, key: &str) -> u64 {
 }
 
 /// Records the run of a gated scenario, but not its warm-up, and leaves the JVM at its last gate.
-fn record_run(jvm: &mut Jvm) {
+fn record_run(jvm: &mut Jvm, flags: &[&str]) {
     jvm.expect("ready");
     let (pid, out) = (jvm.pid().to_string(), jvm.trace());
-    evtrace([
+    let attach = [
         "attach",
         &pid,
         "--detach",
         "-o",
         out.path().to_str().unwrap(),
-    ])
-    .success();
+    ];
+    evtrace([&attach, flags].concat()).success();
     jvm.send("go");
     jvm.expect("done");
     evtrace(["stop", &pid]).success();

@@ -45,7 +45,7 @@ fn markers_work_in_any_loader_at_launch_after_an_attach_and_without_the_agent() 
         );
 
         let mut jvm = scenario.gated().start();
-        record_run(&mut jvm);
+        record_run(&mut jvm, &[]);
         let attached = jvm.finish();
         assert_eq!(names(&attached), OF_THE_RUN, "{attached}");
     }

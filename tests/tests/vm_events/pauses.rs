@@ -136,7 +136,8 @@ fn an_attach_sees_safepoints_and_leaves_the_jvms_logging_as_it_was() {
     for jdk in matrix(8) {
         let mut jvm = logged(jdk).gated().start();
         let pid = jvm.pid().to_string();
-        record_run(&mut jvm);
+        // JDK 8 and 11 may run a dump within the safepoint of a stack walk, which then has the name.
+        record_run(&mut jvm, &["--events", "safepoint"]);
         assert_eq!(
             having(&jvm.trace().dump(), "safepoint_end", "reason", "ThreadDump").len(),
             5,

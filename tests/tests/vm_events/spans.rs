@@ -78,7 +78,7 @@ fn a_request_is_followed_through_a_pool_and_two_holders() {
 fn a_virtual_thread_sleeps_reads_and_runs_as_its_own_clock_says() {
     for jdk in matrix(21) {
         let mut attached = Scenario::new(jdk, "VirtualRequest").gated().start();
-        record_run(&mut attached);
+        record_run(&mut attached, &[]);
         let launched = Scenario::new(jdk, "VirtualRequest").traced().run();
         for run in [launched, attached.finish()] {
             let span = &explained(&run.trace(), &["--id", "measured"])[0];
@@ -103,7 +103,7 @@ fn a_virtual_thread_sleeps_reads_and_runs_as_its_own_clock_says() {
 #[test]
 fn spans_after_an_attach_are_found_grouped_and_budgeted() {
     let mut jvm = Scenario::new(jdk(), "Requests").gated().start();
-    record_run(&mut jvm);
+    record_run(&mut jvm, &[]);
     let run = jvm.finish();
     let trace = run.trace();
     assert_checkouts(&run, &PARTS);
