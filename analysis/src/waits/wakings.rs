@@ -25,6 +25,7 @@ pub(crate) struct Waking {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Job {
     pub asker: u64,
+    /// When it was asked for. The thread may run much later.
     pub since: u64,
     /// Whether the thread has completed nothing since. After that it may be at a queued task.
     pub is_fresh: bool,
@@ -91,7 +92,7 @@ impl Tracker {
         if let Some(waking) = waking.filter(|_| is_for_work(state.purpose.want)) {
             state.job = Some(Job {
                 asker: waking.by.id,
-                since: self.now,
+                since: waking.time,
                 is_fresh: !waking.passed_on,
             });
         }

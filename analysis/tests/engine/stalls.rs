@@ -87,6 +87,23 @@ fn waiting_for_ones_own_task_is_no_contention_but_for_anothers_it_is() {
     );
 }
 
+#[test]
+fn anothers_task_counts_though_the_wait_begins_before_its_worker_runs() {
+    let mut s = Script::default();
+    let queue = s.lock("Queue", LockKind::Idle);
+    let future = s.lock(FUTURE, LockKind::Idle);
+    let task = format!("{WORKER};{FUTURE}.run");
+    rest(s.at(0), "worker", queue, &format!("{WORKER};{GET_TASK}"));
+    s.at(100).unpark("a", "worker", queue, "A.ask");
+    rest(s.at(120), "b", future, &format!("A.serve;{FUTURE}.get"));
+    s.at(150).woke("worker");
+    s.sleep("worker", &format!("{task};A.fetch;A.nap"));
+    s.at(200_000).event("worker", EventKind::SleepEnd);
+    s.unpark("worker", "b", future, &format!("{task};{FUTURE}.set"));
+    s.at(200_050).woke("b");
+    assert_eq!(findings(&s), only(FindingKind::Result, "A.fetch"));
+}
+
 /// Three samples in 900 ms, as when a busy machine leaves the agent little time.
 fn compute_and_log(s: &mut Script, thread: &str, within: &str) {
     for (time, method) in [(0, "compute"), (200_000, "log"), (800_000, "compute")] {
