@@ -2,8 +2,10 @@ package harness.scenarios;
 
 import harness.Args;
 import harness.Guard;
+import harness.KernelThread;
 import harness.Scenario;
 import harness.Threads;
+import java.io.IOException;
 
 /**
  * A thread that is born as {@code larva}, renames itself {@code pupa}, is renamed {@code imago} by
@@ -13,6 +15,7 @@ import harness.Threads;
 public final class ThreadLife implements Scenario {
     private final Guard guard = new Guard();
     private volatile int stage;
+    private volatile KernelThread inKernel;
 
     @Override
     public void run(Args args) throws Exception {
@@ -30,6 +33,7 @@ public final class ThreadLife implements Scenario {
         synchronized (guard) {
             stage = 4;
             Threads.untilState(subject, Thread.State.BLOCKED);
+            inKernel.untilAsleep();
         }
         Threads.untilState(subject, Thread.State.WAITING);
         synchronized (guard) {
@@ -39,7 +43,8 @@ public final class ThreadLife implements Scenario {
         subject.join();
     }
 
-    private void live() throws InterruptedException {
+    private void live() throws InterruptedException, IOException {
+        inKernel = KernelThread.current();
         Thread.currentThread().setName("pupa");
         stage = 1;
         try {
