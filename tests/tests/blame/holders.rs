@@ -148,3 +148,32 @@ fn waiting_within_a_collection_is_shown_as_such() {
     );
     assert!(run.trace().text().contains("GC"), "{}", run.trace().text());
 }
+
+#[test]
+fn a_holder_that_exits_the_jvm_has_not_ended_without_letting_go() {
+    for jdk in matrix(8) {
+        let kinds = [false, true].into_iter();
+        for is_virtual in kinds.filter(|&is_virtual| !is_virtual || jdk.version >= 21) {
+            for (lock, sites) in MONITOR_AND_LOCK {
+                let scenario = Scenario::new(jdk, "ExitUnderLock").arg("lock", lock);
+                let run = scenario.arg("virtual", is_virtual).traced().run();
+                let text = run.trace().text();
+                assert!(!text.contains("ended"), "{text}\n{run}");
+                let report = run
+                    .trace()
+                    .report("waiter-thread,holder-thread,holder-stack");
+                let (rows, site) = (
+                    report.rows_under(&["waiter", "holder"]),
+                    format!("{sites}.first"),
+                );
+                assert!(
+                    rows.iter().any(|row| row.key[2].contains(&site)),
+                    "{report:#?}\n{run}"
+                );
+                let dump = run.trace().dump();
+                let exits = dump.having("thread_exit", &[("name", "holder")]);
+                assert!(exits.is_empty(), "{exits:#?}\n{run}");
+            }
+        }
+    }
+}

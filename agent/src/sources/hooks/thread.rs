@@ -20,6 +20,9 @@ pub fn start(jni: Jni<'_>, thread: JavaThread<'_>) {
 
 pub fn end(jni: Jni<'_>, thread: JavaThread<'_>) {
     with_context(Site::Thread, |context| {
+        // The JVM also announces the end of a thread within `System.exit`, which keeps its locks.
+        let frames = context.recording.vm.jvmti.stack_trace(None, 1);
+        frames.unwrap_or_default().is_empty().then_some(())?;
         // A thread that the recording has not met yet gets its start first.
         let me = context.announce_platform(jni, thread, None);
         context.end_life();
