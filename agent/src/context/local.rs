@@ -51,7 +51,11 @@ pub enum Blocking {
 #[derive(Default)]
 pub struct Parking {
     pub last: LastPark,
-    /// The lock that a platform thread is parked on.
-    pub lock: Option<Arc<Lock>>,
+    /// Set while a platform thread is parked on a lock.
+    pub on: Option<ParkedOn>,
+}
+
+pub struct ParkedOn {
+    pub lock: Arc<Lock>,
     pub is_timed: bool,
 }

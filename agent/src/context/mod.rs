@@ -17,7 +17,7 @@ use evtrace_format::{Event, EventKind, Nanos, ThreadId, WaitFlags};
 use evtrace_hotspot::CurrentThread;
 use jni_bridge::Jni;
 
-pub use local::{Blocking, Local};
+pub use local::{Blocking, Local, ParkedOn};
 pub use recording::Recording;
 pub use slot::{close, open, with_recording};
 pub use threads::Actor;

@@ -6,7 +6,7 @@ use evtrace_control::options::Group;
 use evtrace_format::{Event, EventKind, ThreadId, WaitFlags};
 use jni_bridge::{Jni, Obj};
 
-use crate::context::{Actor, Context, with_context};
+use crate::context::{Actor, Context, ParkedOn, with_context};
 use crate::fault::Site;
 use crate::jvm::JavaThread;
 use crate::registry::locks::{Blocker, Lock};
@@ -104,8 +104,8 @@ fn park_begin(
             (owner, is_again) = look_at_queue(context, jni, actor, &lock, object);
             flags = flags.with(WaitFlags::AGAIN, is_again);
             lock.begin_wait(&context.recording.registry.locks);
-            context.local.parking.lock = (!actor.is_virtual).then_some(lock);
-            context.local.parking.is_timed = timeout.time != 0;
+            let is_timed = timeout.time != 0;
+            context.local.parking.on = (!actor.is_virtual).then_some(ParkedOn { lock, is_timed });
         }
         Some((Blocker::Condition(_), _)) => flags = flags.with(WaitFlags::CONDITION, true),
         Some((Blocker::Idle(_), _)) | None => {}
@@ -127,19 +127,18 @@ fn park_begin(
     Some(())
 }
 
-/// Records the end of a park, and of the wait for `lock`. If that `may_time_out`, a look at the lock
-/// keeps threads that poll it from seeming to get it.
+/// Records the end of a park, and of the wait for `lock`. Where a park may time out, a look whether
+/// the lock is `owned` keeps threads that poll it from seeming to get it.
 #[inline]
 fn park_end(
     context: &mut Context<'_>,
     jni: Jni<'_>,
     actor: Actor<'_>,
     lock: Option<&Lock>,
-    may_time_out: bool,
+    owned: bool,
 ) {
     let (time, java) = (context.now(), context.recording.vm.java);
     let interrupted = java.is_interrupted(jni, actor.thread);
-    let owned = may_time_out && lock.is_some_and(|lock| lock.owner(jni, java).is_some());
     context.record(time, actor.id, EventKind::ParkEnd { interrupted, owned });
     match lock {
         Some(lock) if owned => lock.end_wait_in_vain(),
@@ -168,11 +167,10 @@ pub fn after_park(jni: Jni<'_>, serial: u64) {
         let actor = context
             .actor(jni, None)
             .filter(|_| context.recording.serial() == serial)?;
-        let (lock, is_timed) = (
-            context.local.parking.lock.take(),
-            context.local.parking.is_timed,
-        );
-        park_end(context, jni, actor, lock.as_deref(), is_timed);
+        let (java, on) = (context.recording.vm.java, context.local.parking.on.take());
+        let owned =
+            (on.as_ref()).is_some_and(|on| on.is_timed && on.lock.owner(jni, java).is_some());
+        park_end(context, jni, actor, on.as_ref().map(|on| &*on.lock), owned);
         Some(())
     });
 }
@@ -195,15 +193,19 @@ pub fn before_virtual_park(jni: Jni<'_>, nanos: i64) {
 /// The thread may be on another carrier by now, but its blocker is still set.
 pub fn after_virtual_park(jni: Jni<'_>) {
     with_context(Site::Park, |context| {
-        let thread = context.recording.vm.java.current_thread(jni)?;
-        let blocker = blocker_of(context, jni, thread).map(|(blocker, _)| blocker);
+        let java = context.recording.vm.java;
+        let thread = java.current_thread(jni)?;
+        let (blocker, object) = blocker_of(context, jni, thread).unzip();
         cares_for(context, blocker.as_ref(), true).then_some(())?;
         let actor = context.actor(jni, Some(thread))?;
         let lock = match &blocker {
             Some(Blocker::Lock(lock)) => Some(&**lock),
             _ => None,
         };
-        park_end(context, jni, actor, lock, true);
+        // SAFETY: it is the lock's object.
+        let owner_of = |(lock, object): (&Lock, _)| unsafe { lock.owner_in(jni, java, object) };
+        let owned = lock.zip(object).and_then(owner_of).is_some();
+        park_end(context, jni, actor, lock, owned);
         if blocker.is_some() && lock.is_none() {
             context.note_handoff(actor);
         }

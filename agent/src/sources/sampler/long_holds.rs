@@ -45,9 +45,7 @@ impl Sampler<'_> {
     ) -> Option<()> {
         let (watched, reader) = (&self.watched[index], &mut self.reader);
         let look = watched.look(context);
-        let held = reader
-            .read(jni, context, watched, &mut self.walker.budget)
-            .filter(|_| watched.is_as_at(&look))?;
+        let held = reader.read(jni, context, watched, &look, &mut self.walker.budget)?;
         let owner = reader.describe(self.recording, &held);
         let has_ended = matches!(held, Held::Ended(_));
         let stack = (!has_ended)

@@ -206,8 +206,7 @@ impl Sampler<'_> {
         owner::is_wanted(self.recording, watched, time, &self.walker.budget).then_some(())?;
         let held = self
             .reader
-            .read(jni, context, watched, &mut self.walker.budget)
-            .filter(|_| watched.is_as_at(&look));
+            .read(jni, context, watched, &look, &mut self.walker.budget);
         watched.note(held.as_ref().and_then(Held::id), time);
         let held = held?;
         // Most likely we took that processor ourselves, and the spinner would have the monitor by

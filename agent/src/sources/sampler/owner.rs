@@ -9,6 +9,7 @@ use jni_bridge::{Jni, ThreadState};
 use rustc_hash::FxHashMap;
 
 use super::Watched;
+use super::look::Look;
 use super::walks::Budget;
 use crate::clock;
 use crate::context::{Context, Recording};
@@ -110,15 +111,16 @@ pub struct Reader {
 }
 
 impl Reader {
-    /// None if the owner cannot be told now.
+    /// None if the owner cannot be told now, or if what was read may not be of the time of `look`.
     pub fn read(
         &mut self,
         jni: Jni<'_>,
         context: &mut Context<'_>,
         watched: &Watched,
+        look: &Look,
         budget: &mut Budget,
     ) -> Option<Held> {
-        match watched.lock.kind {
+        let held = match watched.lock.kind {
             LockKind::ClassInit if watched.lock.object.is_none() => {
                 initializer(jni, context, &watched.lock, budget)
             }
@@ -126,7 +128,8 @@ impl Reader {
             LockKind::ClassInit => monitor_owner(jni, context, watched, budget),
             _ if watched.is_monitor() => monitor_owner(jni, context, watched, budget),
             _ => synchronizer_owner(jni, context, watched),
-        }
+        };
+        held.filter(|_| watched.is_as_at(look))
     }
 
     pub fn describe(&mut self, recording: &Recording, held: &Held) -> Owner {
@@ -149,7 +152,7 @@ impl Reader {
             Activity::Blocked => false,
             // It computes there, or sleeps in a system call: its processor time tells which.
             Activity::Native => {
-                let (now, used) = (clock::now(), clock::thread_time(facts.os_id)?);
+                let (now, used) = (clock::now(), thread.processor_time()?);
                 if self.native_times.len() > 64 {
                     self.native_times
                         .retain(|_, (then, _)| now.0 - then.0 < STALE_NS);

@@ -37,8 +37,14 @@ pub fn sample(context: &mut Context<'_>, watched: &[Watched], tick: u64, interva
 pub fn is_one_displaced(recording: &Recording, lock: &Lock, tick: u64) -> bool {
     candidates(recording, tick).0.iter().any(|thread| {
         spins_for(recording, thread).is_some_and(|monitor| lock.had_monitor(monitor))
-            && thread.processor_time() == thread.processor_time()
+            && stands_still(thread)
     })
+}
+
+/// The clock of a thread that has a processor advances between any two reads.
+fn stands_still(thread: &PlatformThread) -> bool {
+    let before = thread.processor_time();
+    thread.processor_time() == before
 }
 
 /// The threads whose turn it is, and the number of those that may be spinning.

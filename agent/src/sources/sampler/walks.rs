@@ -165,7 +165,7 @@ impl Walker {
         let can_reread = !is_monitor || recording.vm.monitors.is_some();
         let still_holds = !can_reread
             || reader
-                .read(jni, context, watched, &mut self.budget)
+                .read(jni, context, watched, look, &mut self.budget)
                 .and_then(|held| held.id())
                 == Some(id);
         let may_hold = !watched.is_monitor() || stack.may_hold_monitor();
