@@ -13,7 +13,7 @@ mod slot;
 mod stack;
 mod threads;
 
-use evtrace_format::{Event, EventKind, Nanos, ThreadId, WaitFlags};
+use evtrace_format::{Event, EventKind, Nanos, ThreadId};
 use evtrace_hotspot::CurrentThread;
 use jni_bridge::Jni;
 
@@ -89,22 +89,6 @@ impl<'a> Context<'a> {
         match &mut self.buffer {
             Some(buffer) => buffer.push(event),
             None => self.slot.losses.add(&event),
-        }
-    }
-
-    /// Marks the wait that this carrier has just begun for a virtual thread. If the writer took the
-    /// buffer in the microsecond between, the mark is missed.
-    pub fn mark_pinned(&mut self, thread: ThreadId) {
-        let last = self
-            .buffer
-            .as_mut()
-            .and_then(|buffer| buffer.events.last_mut());
-        if let Some(Event {
-            kind: EventKind::ParkBegin { flags, .. } | EventKind::MonitorEnter { flags, .. },
-            ..
-        }) = last.filter(|event| event.thread == Some(thread))
-        {
-            *flags = flags.with(WaitFlags::PINNED, true);
         }
     }
 

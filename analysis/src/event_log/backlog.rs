@@ -1,69 +1,63 @@
-//! Holds lines back, so that a line which is known only later can still stand at its own time.
+//! Holds the latest lines back, so that what is known only later can still stand at its own time.
 //!
-//! A park is the last of its acquisition only if the thread's next event is not another such park.
+//! A park is the last of its acquisition only if the thread's next event is not another such park,
+//! and a wait turns out to be pinned only after it has begun.
 
 use std::collections::VecDeque;
 
 use super::Line;
 
-/// With this many lines behind it, an open place is given up, to keep memory bounded.
+/// A line with this many behind it goes out as it is, to keep memory bounded.
 const MAX_HELD: usize = 1 << 16;
 
-/// A place among the lines that is kept open.
+/// A place among the lines, which stays empty unless it is filled in time.
 #[derive(Clone, Copy)]
 pub(super) struct Place(u64);
 
-enum Slot {
-    Line(Line),
-    Open,
-    Unused,
-}
-
 #[derive(Default)]
 pub(super) struct Backlog {
-    slots: VecDeque<Slot>,
+    slots: VecDeque<Option<Line>>,
     popped: u64,
+    is_finished: bool,
 }
 
 impl Backlog {
     pub fn push(&mut self, line: Line) {
-        self.slots.push_back(Slot::Line(line));
+        self.slots.push_back(Some(line));
     }
 
     pub fn keep_place(&mut self) -> Place {
-        self.slots.push_back(Slot::Open);
+        self.slots.push_back(None);
         Place(self.popped + self.slots.len() as u64 - 1)
     }
 
-    /// Puts `line` in `place`, or gives it back if the place has been given up.
+    /// Puts `line` in `place`, or gives it back if that has gone out.
     pub fn fill(&mut self, place: Place, line: Line) -> Result<(), Line> {
-        match self.slot(place) {
-            Some(slot) => *slot = Slot::Line(line),
+        match place.0.checked_sub(self.popped) {
+            Some(index) => self.slots[index as usize] = Some(line),
             None => return Err(line),
         }
         Ok(())
     }
 
-    pub fn cancel(&mut self, place: Place) {
-        if let Some(slot) = self.slot(place) {
-            *slot = Slot::Unused;
-        }
+    /// The lines that can still be changed, the latest first.
+    pub fn held(&mut self) -> impl Iterator<Item = &mut Line> {
+        self.slots.iter_mut().rev().flatten()
     }
 
-    fn slot(&mut self, place: Place) -> Option<&mut Slot> {
-        self.slots
-            .get_mut(place.0.checked_sub(self.popped)? as usize)
+    /// Lets all lines go.
+    pub fn finish(&mut self) {
+        self.is_finished = true;
     }
 
     pub fn pop(&mut self) -> Option<Line> {
-        loop {
-            if matches!(self.slots.front()?, Slot::Open) && self.slots.len() <= MAX_HELD {
-                return None;
-            }
+        while self.is_finished || self.slots.len() > MAX_HELD {
+            let slot = self.slots.pop_front()?;
             self.popped += 1;
-            if let Slot::Line(line) = self.slots.pop_front()? {
-                return Some(line);
+            if slot.is_some() {
+                return slot;
             }
         }
+        None
     }
 }

@@ -96,6 +96,7 @@ impl EventLog {
     pub fn finish(&mut self, end: Nanos) {
         self.now = self.now.max(end);
         self.forget_all();
+        self.backlog.finish();
     }
 
     /// The next line that is ready.
@@ -269,11 +270,26 @@ impl EventLog {
                 };
                 self.owners.insert(lock, (thread, stack));
             }
+            EventKind::Pinned { lock } => self.pin(event.thread, lock),
             EventKind::Lost { .. } => match event.thread {
                 Some(thread) => self.forget(thread),
                 None => self.forget_all(),
             },
             _ => {}
+        }
+    }
+
+    /// Marks the line with which the wait began. A sleep has none, and follows the last park's end.
+    fn pin(&mut self, thread: Option<ThreadId>, lock: Option<LockId>) {
+        let flags = (self.backlog.held())
+            .filter(|line| line.thread == thread)
+            .take_while(|line| !matches!(line.fact, Fact::ParkEnd(_)))
+            .find_map(|line| match &mut line.fact {
+                Fact::Event(kind) => kind.flags_of_wait_for(lock),
+                _ => None,
+            });
+        if let Some(flags) = flags {
+            *flags = flags.with(WaitFlags::PINNED, true);
         }
     }
 
@@ -364,9 +380,7 @@ impl EventLog {
         {
             group.parks += 1;
             group.end = None;
-            if let Some(place) = activity.group_place.take() {
-                self.backlog.cancel(place);
-            }
+            activity.group_place = None;
             return;
         }
         self.end_group(thread);

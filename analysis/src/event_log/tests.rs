@@ -412,3 +412,23 @@ fn a_dump_has_the_open_waits_but_none_that_a_loss_may_have_ended() {
     };
     assert_eq!(dumps, [(6, 0, vec![state])]);
 }
+
+#[test]
+fn a_wait_that_turns_out_to_be_pinned_says_so_at_its_beginning() {
+    let (begin, pinned) = (
+        park(0, WaitFlags::NONE),
+        EventKind::Pinned { lock: Some(LOCK) },
+    );
+    let steps = [
+        (1, 1, begin),
+        (2, 1, WOKE),
+        (3, 1, begin),
+        (4, 2, begin),
+        (5, 1, pinned),
+    ];
+    let marks = picked(&steps, |fact| match fact {
+        Fact::Event(EventKind::ParkBegin { flags, .. }) => Some(flags.has(WaitFlags::PINNED)),
+        _ => None,
+    });
+    assert_eq!(marks, [(1, 1, false), (3, 1, true), (4, 2, false)]);
+}

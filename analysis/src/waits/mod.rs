@@ -162,6 +162,10 @@ impl Tracker {
                     (self.thread(id, definitions), self.stack(stack, definitions));
                 self.sleep(thread, stack, timeout.0);
             }
+            EventKind::Pinned { lock } => {
+                let lock = lock.map(|lock| self.lock(lock, definitions).0);
+                self.pin(id.get(), lock);
+            }
             EventKind::SleepEnd => self.sleep_end(id.get()),
             EventKind::MonitorEnter {
                 lock,

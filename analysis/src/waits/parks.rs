@@ -74,28 +74,20 @@ impl Tracker {
             0 => None,
             timeout => Some(self.now.saturating_add(timeout)),
         };
-        let pinned = flags.has(WaitFlags::PINNED);
         let waiter = Waiter {
             thread,
             stack: stack.caller,
             lock,
             kind,
             reentry,
-            pinned,
+            pinned: flags.has(WaitFlags::PINNED),
         };
         let rest = Rest::new(self.now, deadline, stack.full, ongoing);
-        match self
-            .threads
-            .get_mut(thread.id)
-            .map(|state| &mut state.activity)
-        {
-            // A pinned virtual thread reports one park twice.
-            Some(Activity::Idle(first, _)) if pinned && first.lock == lock => first.pinned = true,
-            // Only its stacks tell whether a semaphore is a resource or a signal.
-            _ if kind.is_idle() || kind == WaitKind::Semaphore && stack.full.is_some() => {
-                self.begin_idle(waiter, rest, stack, again)
-            }
-            _ => self.block(waiter, rest, owner, again),
+        // Only its stacks tell whether a semaphore is a resource or a signal.
+        if kind.is_idle() || kind == WaitKind::Semaphore && stack.full.is_some() {
+            self.begin_idle(waiter, rest, stack, again)
+        } else {
+            self.block(waiter, rest, owner, again)
         }
     }
 

@@ -161,13 +161,8 @@ impl Tracker {
                 self.logs.resume(ticket, self.now, owner);
                 ticket
             }
-            // A pinned virtual thread reports one park twice, and a notified thread may block
-            // on the monitor without a wake-up in between.
-            Activity::Blocked(ticket, _)
-                if ticket.lock == waiter.lock && (again || waiter.pinned) =>
-            {
-                ticket
-            }
+            // A notified thread may block on the monitor without a wake-up in between.
+            Activity::Blocked(ticket, _) if again && ticket.lock == waiter.lock => ticket,
             activity => {
                 self.leave(id, activity, Outcome::Lost);
                 self.logs.open(waiter, self.now, owner, &self.tables)
@@ -177,6 +172,23 @@ impl Tracker {
             self.logs.pin(ticket);
         }
         self.set_activity(id, Activity::Blocked(ticket, rest));
+    }
+
+    /// Marks the wait that a virtual thread is in, unless what keeps its carrier is a wait within it.
+    pub(super) fn pin(&mut self, thread: u64, lock: Option<Lock>) {
+        match self
+            .threads
+            .get_mut(thread)
+            .map(|state| &mut state.activity)
+        {
+            Some(Activity::Blocked(ticket, _)) if lock == Some(ticket.lock) => {
+                self.logs.pin(*ticket)
+            }
+            Some(Activity::Idle(waiter, _)) if lock.is_none_or(|lock| lock == waiter.lock) => {
+                waiter.pinned = true
+            }
+            _ => {}
+        }
     }
 
     /// Ends a wait for a lock, unless the thread blocks again.

@@ -338,3 +338,17 @@ fn without_a_release_the_last_taker_is_only_inferred() {
         ["A.put = 490 inferred", "[unknown] = 20"]
     );
 }
+
+#[test]
+fn a_wait_is_pinned_only_by_an_event_that_names_its_lock() {
+    let (mut s, lock) = reentrant();
+    let other = s.lock("[I", LockKind::ClassInit);
+    s.at(0).park("waiter", lock, "A.take");
+    s.at(10)
+        .event("waiter", EventKind::Pinned { lock: Some(other) });
+    assert_eq!(s.at(20).summary().pinned_waits, 0);
+    s.at(30)
+        .event("waiter", EventKind::Pinned { lock: Some(lock) });
+    let summary = s.at(1000).summary();
+    assert_eq!((summary.waits, summary.pinned_waits), (1, 1));
+}

@@ -36,6 +36,7 @@ pub(super) fn write<W: Write>(
             .put("queued", queued)
             .put("own_task", own_task),
         EventKind::MonitorSpin { lock, weight } => f.lock(lock).put("weight_ns", weight.0),
+        EventKind::Pinned { lock } => f.lock(lock),
         EventKind::TaskRunner { runner } => f.thread("runner", runner),
         EventKind::ReleaseSite { stack, frame } | EventKind::ReturnSite { stack, frame } => {
             f.put("frame", frame).stack("stack", Some(stack))
@@ -242,6 +243,7 @@ fn name(kind: EventKind) -> &'static str {
         EventKind::SharedHolder { .. } => "shared_holder",
         EventKind::PoolWorker { .. } => "pool_worker",
         EventKind::MonitorSpin { .. } => "monitor_spin",
+        EventKind::Pinned { .. } => "thread_pinned",
         EventKind::TaskRunner { .. } => "task_runner",
         EventKind::ReleaseSite { .. } => "release_site",
         EventKind::ReturnSite { .. } => "return_site",

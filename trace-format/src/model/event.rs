@@ -119,6 +119,8 @@ pub enum EventKind {
     /// The sampler found the event's thread spinning for a monitor, in no recorded wait. The sample
     /// stands for `weight` of such time.
     MonitorSpin { lock: LockId, weight: Nanos },
+    /// The wait for `lock` that this virtual thread has begun turns out to keep its carrier.
+    Pinned { lock: Option<LockId> },
     /// A snapshot was asked for, or the recording ends. The waits open now are its content, and
     /// the [`SampleSource::Dump`] samples since the previous one name the owners.
     MonitorDump,
@@ -252,6 +254,17 @@ pub enum EventKind {
     },
     /// The JVM is exiting.
     VmEnd,
+}
+
+impl EventKind {
+    /// The flags of an event that begins a park on `wanted`, or a wait to enter it.
+    pub fn flags_of_wait_for(&mut self, wanted: Option<LockId>) -> Option<&mut WaitFlags> {
+        match self {
+            Self::ParkBegin { lock, flags, .. } if *lock == wanted => Some(flags),
+            Self::MonitorEnter { lock, flags, .. } if Some(*lock) == wanted => Some(flags),
+            _ => None,
+        }
+    }
 }
 
 /// Facts about the beginning of a wait.

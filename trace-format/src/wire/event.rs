@@ -124,6 +124,7 @@ event_records! {
     45 ReleaseSite { stack, frame }
     46 ReturnSite { stack, frame }
     47 MonitorSpin { lock, weight }
+    48 Pinned { lock }
     50 MechanismOff { mechanism, why }
     51 VmEventsLost { count }
     60 SpanBegin { span, name, id, mode }

@@ -8,13 +8,13 @@ use crate::samples::*;
 /// The fields of each event type in turn, for `every_kind([2, 3, 4, 7])`. A `1` before a number is
 /// the tag of a present option.
 #[rustfmt::skip]
-const FIELDS: [&[u64]; 55] = [
+const FIELDS: [&[u64]; 56] = [
     &[], &[], &[2], &[4], &[1, 3, 7], &[], &[1, 2, 1, 3, 1, 4, 7, 3], &[1, 1], &[4, 1, 2, 1, 3],
     &[2, 4, 1, 3], &[2, 1, 3, 1, 4, 3], &[2, 1, 1], &[2, 1, 3, 4], &[2, 1, 3, 7, 3], &[2, 1],
     &[2, 1, 3, 1], &[2], &[2], &[2, 3, 4, 1, 3, 3, 4, 1, 3], &[], &[2], &[2, 4], &[], &[2, 3],
     &[2, 4, 1, 3], &[2, 4, 1, 3], &[4, 2], &[2, 3, 4], &[1, 2, 3, 4], &[2], &[], &[2, 3], &[2],
     &[2, 3, 4, 7], &[], &[4], &[1, 3, 1], &[2, 1, 3], &[2, 4, 3, 1], &[4], &[2, 4], &[1, 3, 1],
-    &[2], &[2, 3, 4, 7], &[3, 1, 4], &[3, 1, 4], &[2, 2],
+    &[2], &[2, 3, 4, 7], &[3, 1, 4], &[3, 1, 4], &[2, 2], &[1, 2],
     &[2, 2], &[7],
     &[2, 4, 3, 4, 7, 1], &[2, 3, 4, 7], &[7, 2], &[2, 3, 4], &[2], &[2],
 ];
@@ -23,7 +23,7 @@ const FIELDS: [&[u64]; 55] = [
 fn every_event_type_has_its_documented_number_and_fields() {
     let kinds = every_kind([2, 3, 4, 7]);
     assert_eq!(kinds.len(), FIELDS.len());
-    for ((number, fields), kind) in (1..=47).chain(50..=51).chain(60..).zip(FIELDS).zip(kinds) {
+    for ((number, fields), kind) in (1..=48).chain(50..=51).chain(60..).zip(FIELDS).zip(kinds) {
         let mut forge = Forge::new("{}");
         forge.events(
             &[(1 << 40, vec![(0, 0), (0x03_0201, 0)])],

@@ -249,6 +249,7 @@ pub fn every_kind([a, b, c, d]: [u64; 4]) -> Vec<EventKind> {
             lock,
             weight: Nanos(a),
         },
+        Pinned { lock: Some(lock) },
         MechanismOff {
             mechanism: text,
             why: text,

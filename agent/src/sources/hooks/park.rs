@@ -154,7 +154,10 @@ pub fn before_park(jni: Jni<'_>, timeout: Timeout) -> Option<u64> {
         let actor = context.actor(jni, None)?;
         if actor.is_virtual {
             // The hook class has recorded this park, and now it turns out to keep its carrier.
-            context.mark_pinned(actor.id);
+            let blocker = blocker_of(context, jni, actor.thread).map(|(blocker, _)| blocker);
+            cares_for(context, blocker.as_ref(), true).then_some(())?;
+            let (time, lock) = (context.now(), blocker.map(|blocker| blocker.id()));
+            context.record(time, actor.id, EventKind::Pinned { lock });
             return None;
         }
         park_begin(context, jni, actor, timeout).map(|()| context.recording.serial())

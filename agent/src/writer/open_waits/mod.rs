@@ -85,6 +85,20 @@ impl OpenWaits {
                 Some((event, None)) => self.doubted_until = self.doubted_until.max(event.time),
                 None => {}
             }
+            // Once it is pinned, a thread says nothing more until the wait ends.
+            run.last().inspect(|&event| self.pin(event));
+        }
+    }
+
+    fn pin(&mut self, event: &Event) {
+        if let (EventKind::Pinned { lock }, Some(thread)) = (event.kind, event.thread)
+            && let Some((_, kind)) = [&mut self.recent, &mut self.for_locks, &mut self.others]
+                .into_iter()
+                .find_map(|table| table.get_mut(&thread))
+                .filter(|(began, _)| *began < event.time)
+            && let Some(flags) = kind.flags_of_wait_for(lock)
+        {
+            *flags = flags.with(WaitFlags::PINNED, true);
         }
     }
 

@@ -102,3 +102,17 @@ fn a_thread_whose_events_may_be_lost_is_counted_until_it_speaks_again() {
     waits.observe(&[event(1, 60, END), event(2, 60, END)]);
     assert_eq!(waits.for_file(Nanos(50)), [event(3, 50, ONGOING)]);
 }
+
+#[test]
+fn a_wait_that_turns_out_to_be_pinned_in_a_later_buffer_is_restated_so() {
+    let pinned = EventKind::Pinned { lock: None };
+    let mut waits = OpenWaits::default();
+    waits.observe(&[event(1, 10, BEGIN), event(2, 30, BEGIN)]);
+    waits.prune(Nanos(15));
+    waits.observe(&[event(1, 20, pinned), event(2, 20, pinned)]);
+    let kept = park(WaitFlags::ONGOING.with(WaitFlags::PINNED, true));
+    assert_eq!(
+        waits.for_file(Nanos(50)),
+        [event(1, 50, kept), event(2, 50, ONGOING)]
+    );
+}

@@ -35,7 +35,8 @@ pub(super) fn fall_asleep(context: &mut Context<'_>, me: CurrentThread<'_>) -> O
         } if is_me(thread) && *monitor == me.pending_monitor() => {
             let (thread, lock, is_first) = (*thread, lock.id, !mem::replace(slept, true));
             if is_first && context.is_carrier() {
-                context.mark_pinned(thread);
+                let time = context.now();
+                context.record(time, thread, EventKind::Pinned { lock: Some(lock) });
             }
             Some(Sleep { lock, end: None })
         }
