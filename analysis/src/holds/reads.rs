@@ -123,7 +123,7 @@ impl Stratum {
             reads.push(Read {
                 position: self.position + (time - stretch.start),
                 stretch: index,
-                objection: objection(stretch, verdict, reading),
+                objection: objection(stretch, verdict, time, reading),
                 running: !matches!(reading, Reading::Resting(_)),
             });
         };
@@ -203,14 +203,16 @@ impl Stratum {
 }
 
 /// What a read found, unless that is the verdict.
-fn objection(stretch: &Stretch, verdict: Blame, reading: Reading) -> Option<Blame> {
+fn objection(stretch: &Stretch, verdict: Blame, time: u64, reading: Reading) -> Option<Blame> {
     let found = match reading {
         // Readers have it, though no release by them was seen: the next one was on its way already.
         Reading::Unnamed if verdict == Blame::HandOff => Blame::Holder(stretch.reader()?),
         Reading::Unnamed => return None,
         Reading::Free => Blame::HandOff,
         // It has the lock, and has yet to say so.
-        Reading::Running(thread) | Reading::Resting(thread) if stretch.is_successor(thread) => {
+        Reading::Running(thread) | Reading::Resting(thread)
+            if stretch.is_successor(thread, time) =>
+        {
             Blame::HandOff
         }
         Reading::Running(thread) | Reading::Resting(thread) => {

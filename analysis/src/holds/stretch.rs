@@ -238,9 +238,9 @@ impl Stretch {
         }
     }
 
-    /// Whether `thread` is the waiter whose acquisition ends the stretch.
-    pub fn is_successor(&self, thread: Thread) -> bool {
-        matches!(self.closing, Closing::Took(taking) if taking.queued && taking.thread.id == thread.id)
+    /// Whether `thread` is at `time` in the wait whose acquisition ends the stretch.
+    pub fn is_successor(&self, thread: Thread, time: u64) -> bool {
+        matches!(self.closing, Closing::Took(taking) if taking.thread.id == thread.id && taking.since < time)
     }
 
     /// The reader that took the lock at the stretch's beginning. Others may have come since.

@@ -200,7 +200,7 @@ impl Logs {
             kind,
             ..
         } = pending.wait.waiter;
-        let unparked = unpark.map_or(0, |(_, time)| time);
+        let (since, unparked) = (pending.wait.start, unpark.map_or(0, |(_, time)| time));
         log.waiters -= 1;
         log.push(
             time,
@@ -209,6 +209,7 @@ impl Logs {
                     thread,
                     stack,
                     queued: true,
+                    since,
                     exclusive: !matches!(kind, WaitKind::ReadLock | WaitKind::ClassInit),
                     unparked,
                 })
@@ -269,6 +270,7 @@ impl Logs {
             thread: waiter.thread,
             stack: waiter.stack,
             queued: false,
+            since: time,
             exclusive: true,
             unparked: 0,
         };

@@ -31,6 +31,8 @@ pub(crate) struct Taking {
     pub stack: Option<Stack>,
     /// Whether the thread counted as a waiter.
     pub queued: bool,
+    /// When its wait began. Before that it may have had the lock, unseen.
+    pub since: u64,
     /// Whether it has the lock to itself from here on. A reader does not, and a thread that waited
     /// for a class's initialization holds nothing.
     pub exclusive: bool,

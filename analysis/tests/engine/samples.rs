@@ -62,6 +62,30 @@ fn samples_overrule_a_hand_off_that_a_barger_used() {
     );
 }
 
+/// `spinner` blocks at 3000 µs and has the lock at 3500, without a release that is seen.
+#[test]
+fn a_read_of_the_next_to_get_the_lock_is_hand_off_only_within_its_wait() {
+    let rows = |read_at: u64| {
+        let (mut s, lock) = monitor();
+        s.at(0).enter("last", lock, "A.get*", None);
+        s.at(1000).exit("first", lock, "A.put*");
+        s.at(read_at).read(lock, Some("spinner"));
+        s.at(3000).enter("spinner", lock, "A.clear*", None);
+        s.at(3500).entered("spinner", lock);
+        s.at(4000).exit("spinner", lock, "A.clear*");
+        s.entered("last", lock);
+        s.rows("waiter-thread,holder-thread")
+    };
+    assert_eq!(
+        rows(2000)[..2],
+        ["last | spinner = 3000", "last | first = 1000"]
+    );
+    assert_eq!(
+        rows(3499)[..2],
+        ["last | [hand-off] = 2500", "last | first = 1000"]
+    );
+}
+
 /// The releases all name one site, while the samples find a 2:1 mix and a free lock a quarter of the time.
 #[test]
 fn a_hot_lock_is_judged_by_its_samples() {
